@@ -1,0 +1,5 @@
+"""The browser tools, host side."""
+
+from harness.browser.browser import Browser
+
+__all__ = ["Browser"]

@@ -1,0 +1,155 @@
+"""Turning what a container says into a result. The page may own the browser: nothing is trusted.
+
+Every field is checked for its type and cut to its bound. An error's sentence is always ours.
+"""
+
+import contextlib
+import re
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from harness.errors import ConfigError, require_number
+from harness.gateway import Gateway, Refusal
+from harness.policy.urls import UrlError, parse_url
+from harness.sandbox.tunnel import Json, ProtocolError
+from harness.text import cut, shorten, well_formed
+
+T = TypeVar("T")
+
+MAX_CHARS = 100_000
+MAX_OFFSET = 2_000_000
+MAX_TITLE = 300
+MAX_LINKS = 200
+MAX_LINK_TEXT = 100
+MAX_ANSWER = 4 << 20
+
+SENTENCES = {
+    "timeout": "The page did not load in time; try again later or try another page.",
+    "bad_certificate": "The site's certificate could not be verified, so it was not read.",
+    "too_many_redirects": "The page redirects in a loop; try another URL.",
+    "too_large": "The page sent too much data or opened too many connections; try another page.",
+    "connection_failed": "The server closed the connection without a proper answer; try later.",
+    "port_not_allowed": "Browsers refuse that port, which belongs to another protocol; use another.",
+    "load_failed": "The page could not be loaded; check the URL or try another page.",
+    "browser_crashed": "The browser crashed on this page; try another page.",
+    "out_of_memory": "The page used more memory than the browser has; try another page.",
+    "sandbox_lost": "The sandbox stopped during the call; try again.",
+    "protocol_error": "The browser misbehaved and was destroyed; do not open this page again.",
+    "no_sandbox": "No sandbox could be started; the operator should run `harness doctor`.",
+    "busy": "Too many calls are waiting; try again shortly.",
+    "closed": "The browser has been closed; the operator must start another.",
+}
+_FAILURES = {
+    "timeout|ERR_TIMED_OUT": "timeout",
+    "crashed": "browser_crashed",
+    "ERR_CERT.*|ERR_SSL.*": "bad_certificate",
+    "ERR_TOO_MANY_REDIRECTS": "too_many_redirects",
+    "ERR_UNSAFE_PORT": "port_not_allowed",
+    "ERR_EMPTY_RESPONSE|ERR_CONNECTION.*|ERR_SOCKS.*": "connection_failed",
+}
+
+
+@dataclass(frozen=True)
+class Window:
+    """The part of a page that a call asks for."""
+
+    offset: int = 0
+    max_chars: int = 4000
+    links: bool = False
+
+    def check(self) -> None:
+        try:
+            require_number("offset", self.offset, 0, MAX_OFFSET, whole=True)
+            require_number("max_chars", self.max_chars, 1, MAX_CHARS, whole=True)
+        except ConfigError as error:
+            raise Refusal("invalid_argument", str(error)) from None
+        if not isinstance(self.links, bool):
+            raise Refusal("invalid_argument", "links must be true or false.")
+
+
+def refusal(code: str) -> Refusal:
+    return Refusal(code, SENTENCES[code])
+
+
+def field(answer: Json, name: str, kind: type[T]) -> T:
+    value = answer.get(name)
+    if type(value) is not kind:
+        raise ProtocolError(f"{name} is missing or of the wrong type")
+    return value
+
+
+def blocked(gateway: Gateway) -> list[Json]:
+    return [
+        {"host": host, "port": port, "reason": refused.reason}
+        for (host, port), refused in gateway.blocked.items()
+    ]
+
+
+def failure(refused: Refusal, gateway: Gateway) -> Json:
+    return {"error": refused.reason, "code": refused.code, "blocked": blocked(gateway)}
+
+
+def explain(answer: Json, gateway: Gateway) -> Refusal:
+    """Why a load failed. The container says where; the reason comes from the gateway's record."""
+    name = field(answer, "failure", str)
+    if name == "download":
+        kind = re.match(r"[a-z]{1,20}/[a-z0-9.+-]{1,80}", field(answer, "type", str).lower())
+        what = f"a file ({kind[0]})" if kind else "a file"
+        return Refusal("download", f"The URL is {what}, not a page, and was not kept; try a page.")
+    with contextlib.suppress(UrlError):
+        last = parse_url(answer.get("url"), 1 << 17)
+        where = (last.host, last.port)
+        if name.startswith(("ERR_SOCKS", "ERR_BLOCKED_BY_CLIENT")):
+            refused = gateway.blocked.get(where) or gateway.failed.get(where)
+            if refused is None and not gateway.allowlist.check_connection(*where):
+                refused = Refusal("host_not_allowed", gateway.allowlist.check_connection(*where).reason)
+            if refused and refused.code.endswith(("_failed", "address_not_allowed")):
+                return refused
+            if refused:
+                return redirected(last.host, refused.reason)
+    code = next((c for names, c in _FAILURES.items() if re.fullmatch(names, name)), "load_failed")
+    return refusal(code)
+
+
+def redirected(host: str, reason: str) -> Refusal:
+    return Refusal("redirect_blocked", f"A redirect to {host} was blocked: {reason}")
+
+
+def page(answer: Json, url: str, window: Window, gateway: Gateway) -> Json:
+    status = field(answer, "status", int)
+    if not 100 <= status <= 999:
+        raise ProtocolError("status is out of range")
+    title, text = (well_formed(field(answer, name, str)) for name in ("title", "text"))
+    shown, overflow = cut(text, window.max_chars), field(answer, "overflow", bool)
+    result = {
+        "url": url,
+        "status": status,
+        "title": shorten(title, MAX_TITLE),
+        "text": shown,
+        "truncated": shown != text or overflow,
+        "blocked": blocked(gateway),
+    }
+    if shown != text:
+        result["next_offset"] = window.offset + len(shown)
+    links = field(answer, "links", list) if window.links else []
+    if window.links:
+        result["links"] = [link for link in map(_link, links[:MAX_LINKS]) if link]
+    over = {
+        "url": len(answer["url"]) > 8192,
+        "title": len(title) > MAX_TITLE,
+        "links": len(links) > MAX_LINKS,
+        "blocked": gateway.blocked_more,
+    }
+    if any(over.values()):
+        result["cut"] = [name for name, was in over.items() if was]
+    return result
+
+
+def _link(pair: Any) -> Json | None:
+    match pair:
+        case [str(url), str(text)]:
+            with contextlib.suppress(UrlError):
+                label = shorten(" ".join(well_formed(text).split()), MAX_LINK_TEXT)
+                return {"url": parse_url(url, 2048).href, "text": label}
+            return None
+    raise ProtocolError("a link is not a URL and a text")

@@ -1,0 +1,63 @@
+"""The first program in a container: receive the real one, and end it when the owner has gone.
+
+Standard input brings a ten-digit length and that much JSON, then stays open while the owner lives.
+"""
+
+import base64
+import json
+import linecache
+import os
+import select
+import signal
+import sys
+import traceback
+
+
+def watch(child: int, seconds: float) -> None:
+    """A process of its own, since a busy program would starve a thread."""
+
+    def child_ended(*_: object) -> None:
+        pid, status = os.waitpid(child, os.WNOHANG)
+        if pid:
+            code = os.waitstatus_to_exitcode(status)
+            os._exit(code if code >= 0 else 128 - code)
+
+    signal.signal(signal.SIGCHLD, child_ended)
+    child_ended()
+    hangup = select.poll()
+    hangup.register(0, select.POLLHUP | select.POLLRDHUP)
+    hangup.poll(seconds * 1000)
+    os._exit(124)
+
+
+def receive(size: int) -> bytearray:
+    data = bytearray()
+    while len(data) < size:  # Unbuffered: what follows belongs to the program.
+        data += os.read(0, size - len(data)) or sys.exit(124)
+    return data
+
+
+def main() -> None:
+    job = json.loads(receive(int(receive(10))))
+    if child := os.fork():
+        watch(child, job["seconds"])
+    if not job["keep_stdin"]:
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for path, content in job["files"].items():
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(base64.b64decode(content))
+    os.environ.update(job["environment"])
+    code, program = job["code"], type(sys)("__main__")
+    sys.modules["boot"], sys.modules["__main__"] = sys.modules["__main__"], program
+    linecache.cache["<sandbox>"] = (len(code), None, code.splitlines(True), "<sandbox>")
+    try:
+        exec(compile(code, "<sandbox>", "exec"), vars(program))
+    except Exception as error:
+        frames = error.__traceback__ and error.__traceback__.tb_next  # Leave this file out.
+        traceback.print_exception(type(error), error, frames)
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

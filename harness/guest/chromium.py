@@ -1,0 +1,80 @@
+"""Chromium, launched so that its only way out is the tunnel."""
+
+import asyncio
+import contextlib
+import os
+from pathlib import Path
+
+from playwright._repo_version import version
+from playwright.async_api import Error, async_playwright
+
+from harness.guest.runtime import Guest
+from harness.guest.tab import Tab
+from harness.sandbox.tunnel import Json
+
+HERE = Path(__file__).parent
+ARGUMENTS = [
+    "--autoplay-policy=user-gesture-required",
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--in-process-gpu",
+]
+
+
+async def trust(certificates: list[str]) -> None:
+    """Add roots where Chromium looks for them. It still checks names and dates."""
+    folder = Path.home() / ".pki" / "nssdb"
+    for number, pem in enumerate(certificates):
+        folder.mkdir(parents=True, exist_ok=True)
+        arguments = ["-A", "-a", "-d", f"sql:{folder}", "-t", "CP,,", "-n", f"root-{number}"]
+        certutil = await asyncio.create_subprocess_exec("certutil", *arguments, stdin=-1)
+        await certutil.communicate(pem.encode())
+        if certutil.returncode:
+            raise RuntimeError("certutil refused a certificate in ca_cert")
+
+
+class Chromium(Guest):
+    tab: Tab
+
+    async def op_start(self, playwright: str, certificates: list[str]) -> Json:
+        if version != playwright:
+            return {"playwright": version}
+        trusting = asyncio.create_task(trust(certificates))
+        driver = await async_playwright().start()
+        self.browser = await driver.chromium.launch(
+            args=ARGUMENTS, proxy={"server": f"socks5://127.0.0.1:{await self.listen_socks()}"}
+        )
+        self.browser.on("disconnected", lambda browser: os._exit(70))
+        await trusting
+        self.context = await self.browser.new_context(
+            accept_downloads=False, viewport={"width": 1280, "height": 800}
+        )
+        await self.context.add_init_script((HERE / "watch.js").read_text())
+        # Unlike `context.route`, this sees every hop of a redirect. It pauses documents only.
+        self._devtools = await self.browser.new_browser_cdp_session()
+        self._devtools.on("Fetch.requestPaused", self._judge_document)
+        await self._devtools.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
+        self.tab = Tab(await self.context.new_page())
+        self._approved = ""
+        return {"playwright": version, "chromium": self.browser.version}
+
+    async def op_read(self, url: str, timeout: float, wait: float, **window: int) -> Json:
+        self._approved = url
+        return await self.tab.visit(url, timeout, wait, window)
+
+    async def _judge_document(self, paused: Json) -> None:
+        """Ask the host about the rules that the gateway cannot see. A broken browser would not."""
+        url, request = paused["request"]["url"], {"requestId": paused["requestId"]}
+        with contextlib.suppress(Error, OSError):
+            if self.tab.frozen:
+                reason = "Aborted"  # Chromium stays on the page that it has.
+            elif url == self._approved or (await self.tunnel.call("document", {"url": url[:16384]}))["go"]:
+                await self._devtools.send("Fetch.continueRequest", request)
+                return
+            else:
+                reason = "BlockedByClient"
+            await self._devtools.send("Fetch.failRequest", request | {"errorReason": reason})
+
+
+def main() -> None:
+    Chromium().run()

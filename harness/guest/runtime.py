@@ -1,0 +1,67 @@
+"""The container's end of the tunnel. Each `op_NAME` method of a guest answers the call NAME."""
+
+import asyncio
+import contextlib
+import os
+import socket
+import traceback
+from typing import NoReturn
+
+from harness.sandbox.pipes import SocketPipe, splice
+from harness.sandbox.tunnel import CONNECTED, Json, Stream, Tunnel
+
+
+class Guest:
+    tunnel: Tunnel
+
+    def run(self) -> NoReturn:
+        asyncio.run(self._run())
+
+    async def _run(self) -> NoReturn:
+        # Move the tunnel off 0 and 1, so that no child inherits it and no `print` corrupts it.
+        source, sink = os.fdopen(os.dup(0), "rb", 0), os.fdopen(os.dup(1), "wb", 0)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(1 << 18)
+        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), source)
+        transport, protocol = await loop.connect_write_pipe(asyncio.streams.FlowControlMixin, sink)
+        stdio = SocketPipe(reader, asyncio.StreamWriter(transport, protocol, None, loop))
+        self.tunnel = Tunnel(self._serve, host=False)
+        try:
+            await self.tunnel.run(stdio.read, stdio.write)
+        finally:
+            os._exit(0)
+
+    async def _serve(self, request: Json, stream: Stream) -> None:
+        if request["op"] == "connect":
+            server = SocketPipe(*await asyncio.open_connection(request["host"], request["port"]))
+            with contextlib.closing(server):
+                await stream.write(CONNECTED)
+                return await splice(stream, server)
+        arguments = await stream.read_json(1 << 30)
+        try:
+            answer = await getattr(self, "op_" + request["op"])(**arguments)
+        except Exception:
+            return traceback.print_exc()
+        await stream.write_json(answer or {})
+
+    async def listen_socks(self) -> int:
+        """Serve SOCKS5 on loopback, passing each name on unresolved. Returns the port."""
+        server = await asyncio.start_server(self._socks, "127.0.0.1", 0)
+        return int(server.sockets[0].getsockname()[1])
+
+    async def _socks(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, ValueError):
+            await reader.readexactly((await reader.readexactly(2))[1])
+            writer.write(b"\x05\x00")
+            _, command, _, kind = await reader.readexactly(4)
+            if kind == 3:
+                host = (await reader.readexactly((await reader.readexactly(1))[0])).decode()
+            else:
+                family, size = (socket.AF_INET, 4) if kind == 1 else (socket.AF_INET6, 16)
+                host = socket.inet_ntop(family, await reader.readexactly(size))
+            port = int.from_bytes(await reader.readexactly(2))
+            if command == 1:
+                stream = await self.tunnel.connect(host, port)
+                writer.write(b"\x05\x00\x00\x01" + bytes(6))
+                await splice(SocketPipe(reader, writer), stream)

@@ -1,0 +1,185 @@
+"""Loading a page, waiting until it has settled, and reading it with its frames."""
+
+import asyncio
+import contextlib
+import json
+import re
+import time
+from pathlib import Path
+
+from playwright.async_api import Error, Frame, Page, Request, Response
+
+from harness.sandbox.tunnel import Json
+
+READ = (Path(__file__).parent / "read.js").read_text()
+MAX_FRAMES = 50
+MAX_LINKS = 200
+# Requests whose answers can change the text. Images and fonts cannot.
+CONTENT = {"document", "script", "stylesheet", "xhr", "fetch"}
+NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
+
+
+class Tab:
+    def __init__(self, page: Page) -> None:
+        self.page = page
+        self.frozen = False
+        self.crashed = asyncio.Event()
+        self._loading: set[Request] = set()
+        self._activity = 0.0
+        self._latest: Response | None = None  # For the main frame, shown or not.
+        self._shown: Response | None = None
+        self._failure: Json = {}
+        self._navigations = 0
+        page.on("request", self._on_request)
+        page.on("requestfinished", self._on_finished)
+        page.on("requestfailed", self._on_failed)
+        page.on("response", self._on_response)
+        page.on("framenavigated", self._on_navigated)
+        page.on("crash", lambda page: self.crashed.set())
+
+    async def visit(self, url: str | None, timeout: float, wait: float, window: Json) -> Json:
+        """Go to `url`, or stay if it is None, and read. A failure is {"failure": its name}."""
+        reading = asyncio.create_task(self._visit(url, wait, window))
+        crash = asyncio.create_task(self.crashed.wait())
+        await asyncio.wait([reading, crash], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        try:
+            if self.crashed.is_set():
+                return {"failure": "crashed"}
+            return reading.result() if reading.done() else {"failure": "timeout"}
+        finally:
+            self.frozen = False
+            reading.cancel()
+            crash.cancel()
+
+    async def _visit(self, url: str | None, wait: float, window: Json) -> Json:
+        self._navigations = 0
+        if url is not None:
+            self._latest = None
+            try:
+                await self.page.goto(url, wait_until="commit", timeout=0)
+            except Error as error:
+                return self._explain(error.message)
+        parsed: float | None = None
+        while True:
+            if parsed is None:
+                with contextlib.suppress(Error):
+                    await self.page.wait_for_load_state("domcontentloaded", timeout=250)
+            waited = 0.0 if parsed is None else time.monotonic() - parsed
+            self.frozen = waited > wait or self._navigations > 20
+            patience = 0.0 if self.frozen else wait * 0.6 - waited  # For timers. Requests get more.
+            try:
+                seen = await self._read(self.page.main_frame, window, patience, [MAX_FRAMES])
+            except Error:  # It is between two documents.
+                await asyncio.sleep(0.01)
+                continue
+            if seen["url"].startswith("chrome-error:"):
+                return self._explain(self._failure.get("failure", ""))
+            if seen["state"] == "loading":
+                if not (seen["overflow"] and self._shown and "content-length" in self._shown.headers):
+                    await asyncio.sleep(0.01)
+                    continue
+                return self._answer(seen, window)  # It has an end, and we would keep no more of it.
+            parsed = parsed or time.monotonic()
+            if self.frozen or self._settled(seen, waited, patience):
+                return self._answer(seen, window)
+            await asyncio.sleep(min(0.01 + waited / 5, 0.1))
+
+    def _settled(self, seen: Json, waited: float, patience: float) -> bool:
+        if any(request.resource_type in CONTENT for request in self._loading):
+            return False
+        # A script may be waiting for `load`. Otherwise this is only so that `blocked` is whole.
+        if seen["state"] != "complete" and (patience > 0 if seen["scripted"] else waited < 0.25):
+            return False
+        if seen["scripted"] and time.monotonic() - self._activity < 0.025:
+            return False
+        return not seen["busy"] or (patience <= 0 and bool(seen["parts"]))
+
+    async def _read(self, frame: Frame, window: Json, patience: float, allowance: list[int]) -> Json:
+        children, elements = [], []
+        for child in frame.child_frames:
+            if allowance[0] > 0 and child.url and not child.url.startswith("chrome-error:"):
+                allowance[0] -= 1
+                with contextlib.suppress(Error):
+                    elements.append(await child.frame_element())
+                    children.append(child)
+        # JavaScript counts an emoji as two.
+        limit = 1 << 22 if window["links"] else 2 * (window["offset"] + window["max_chars"]) + 64
+        top = frame is self.page.main_frame and self._shown
+        refresh = top.headers.get("refresh") if top else None
+        options = {"limit": limit, "links": window["links"], "horizon": patience * 1000}
+        answer = await frame.evaluate(READ, {"frames": elements, "refresh": refresh, **options})
+        seen: Json = json.loads(answer)
+        seen["overflow"] |= allowance[0] <= 0
+        parts = []
+        for part in seen["parts"]:
+            if isinstance(part, str) or "frame" not in part:
+                parts.append(part)
+                continue
+            try:
+                reading = self._read(children[part["frame"]], window, patience, allowance)
+                inner = await asyncio.wait_for(reading, 2)
+            except (Error, TimeoutError):
+                seen["busy"] = True
+                continue
+            if not inner["url"].startswith("chrome-error:"):
+                parts += ["\n", *inner["parts"]] if inner["parts"] else []
+                for flag in ("busy", "scripted", "overflow"):
+                    seen[flag] |= inner[flag]
+        return seen | {"parts": parts, "framed": bool(children)}
+
+    def _answer(self, seen: Json, window: Json) -> Json:
+        pieces, links, size = [], {}, 0
+        for part in seen["parts"]:
+            if isinstance(part, str):
+                pieces.append(part if size or not seen["framed"] else part.lstrip("\n"))
+                size += len(pieces[-1])
+            elif size + 2 >= window["offset"] and len(links) <= MAX_LINKS:
+                links.setdefault(part["url"], str(part.get("text", ""))[:400])
+        start = window["offset"]
+        return {
+            "url": seen["url"],
+            "status": self._shown.status if self._shown else 200,
+            "title": seen["title"],
+            "text": "".join(pieces)[start : start + window["max_chars"] + 16],
+            "links": list(links.items()),
+            "overflow": seen["overflow"],
+        }
+
+    def _explain(self, message: str) -> Json:
+        found = re.search(r"net::(ERR_\w+)", message)
+        name, response = found[1] if found else "failed", self._latest
+        if response and (name in NO_BODY or response.status in (204, 205)):
+            empty = {"title": "", "text": "", "links": [], "overflow": False}
+            return {"url": response.url[:16384], "status": response.status, **empty}
+        if response and ("Download is starting" in message or name == "ERR_ABORTED"):
+            return {"failure": "download", "type": response.headers.get("content-type", "")[:200]}
+        return {"failure": name, "url": self._failure.get("url", "")}
+
+    def _is_main(self, request: Request) -> bool:
+        return request.is_navigation_request() and request.frame is self.page.main_frame
+
+    def _on_request(self, request: Request) -> None:
+        self._loading.add(request)
+        if self._is_main(request) and not request.redirected_from:
+            self._navigations += 1
+
+    def _on_finished(self, request: Request) -> None:
+        self._loading.discard(request)
+        if request.resource_type in CONTENT:
+            self._activity = time.monotonic()
+
+    def _on_failed(self, request: Request) -> None:
+        self._on_finished(request)
+        if self._is_main(request):
+            self._failure = {"failure": request.failure or "", "url": request.url[:16384]}
+
+    def _on_response(self, response: Response) -> None:
+        if self._is_main(response.request):
+            self._latest = response
+
+    def _on_navigated(self, frame: Frame) -> None:
+        if frame is self.page.main_frame and self._latest and self._latest is not self._shown:
+            # A download or a 204 is never shown, though a change of fragment may follow it.
+            if frame.url.split("#")[0] == self._latest.url.split("#")[0]:
+                self._shown = self._latest
+                self._loading &= {self._latest.request}  # The last document's are dead.

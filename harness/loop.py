@@ -1,0 +1,70 @@
+"""One event loop, on a thread of its own, runs all of the harness's I/O.
+
+So one implementation serves sync and async callers, inside a notebook's running loop too, and
+warm containers are looked after while the caller is busy with something else.
+"""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_lock = threading.Lock()
+_thread: threading.Thread | None = None
+_loop: asyncio.AbstractEventLoop
+_tasks: set[asyncio.Task[Any]] = set()
+
+
+def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
+    global _loop, _thread
+    with _lock:
+        if _thread is None or not _thread.is_alive():  # A forked child has no such thread.
+            _loop = asyncio.new_event_loop()
+            _thread = threading.Thread(target=_loop.run_forever, name="harness", daemon=True)
+            _thread.start()
+    return asyncio.run_coroutine_threadsafe(work, _loop)
+
+
+def run(work: Coroutine[Any, Any, T]) -> T:
+    """Wait for `work`. An interrupt cancels it, which destroys its containers."""
+    if threading.current_thread() is _thread:
+        work.close()
+        raise RuntimeError("This code runs on the harness's own loop: await the async form.")
+    future = submit(work)
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+async def arun(work: Coroutine[Any, Any, T]) -> T:
+    if threading.current_thread() is _thread:
+        return await work
+    return await asyncio.wrap_future(submit(work))
+
+
+def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    """Start a task that may outlive its caller: asyncio alone holds tasks only weakly."""
+    task = asyncio.create_task(work)
+    _tasks.add(task)
+    task.add_done_callback(_tasks.discard)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return task
+
+
+async def blocking(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+    """Like `asyncio.to_thread`, but a stuck call fills no pool and never delays exit."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            future.set_result(function(*args, **kwargs))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(future)

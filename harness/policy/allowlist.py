@@ -1,0 +1,146 @@
+"""Which hosts and ports are approved.
+
+Invariants:
+- What no entry matches is refused, so an empty list allows nothing.
+- An entry that cannot mean what it seems to mean is refused when it is loaded.
+- Entries and URLs go through the same parser, so that spelling never changes a verdict.
+"""
+
+import functools
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from publicsuffixlist import PublicSuffixList
+
+from harness.errors import ConfigError
+from harness.policy.urls import DEFAULT_PORTS, Url, UrlError, as_address, parse_host, parse_url
+
+_ENTRY = re.compile(
+    r"(?:(?P<scheme>[^:/]*)://)?(?P<wildcard>\*\.)?(?P<host>\[[^\]]*\]|[^:/?#]*)"
+    r"(?::(?P<port>[^/?#]*))?(?P<rest>.*)",
+    re.DOTALL,
+)
+_public_suffixes = functools.cache(PublicSuffixList)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A verdict with its reason. `url` is as the browser will see it, or "" if there is none."""
+
+    allowed: bool
+    reason: str
+    url: str = ""
+    code: str = "allowed"
+
+    def __bool__(self) -> bool:
+        return self.allowed  # `if allowlist.check(url):` must not pass a refusal.
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    host: str
+    wildcard: bool
+    ports: frozenset[int]
+    scheme: str | None
+
+    def matches(self, host: str, port: int, scheme: str | None) -> bool:
+        named = host.endswith("." + self.host) if self.wildcard else host == self.host
+        return named and port in self.ports and (scheme is None or self.scheme in (None, scheme))
+
+
+def strings(name: str, values: Iterable[str]) -> list[str]:
+    """A list of text. A lone string would otherwise be read one letter at a time."""
+    if isinstance(values, Iterable) and not isinstance(values, str | bytes | dict):
+        items = list(values)
+        if all(isinstance(item, str) for item in items):
+            return items
+    raise ConfigError(f'{name} must be a list of strings, written as ["first", "second"].')
+
+
+def parse_entry(typed: str) -> Entry:
+    def refuse(problem: str) -> ConfigError:
+        return ConfigError(f"The allowlist entry {typed!r:.100} {problem}.")
+
+    text = typed.strip()
+    if "@" in text:
+        raise ConfigError("An allowlist entry holds a user name or password; give the host alone.")
+    if re.search(r"[,;\s]", text):
+        raise refuse("holds a space or a separator; give each host as an entry of its own")
+    if ":" in text and "[" not in text and as_address(text):
+        raise refuse(f"is an IPv6 address; write '[{text}]'")
+    parts = _ENTRY.fullmatch(text)
+    assert parts is not None  # Every part is optional.
+    scheme = None if parts["scheme"] is None else parts["scheme"].lower()
+    host, port, wildcard = parse_host(parts["host"]), parts["port"], bool(parts["wildcard"])
+    if scheme is not None and scheme not in DEFAULT_PORTS:
+        raise refuse("has a scheme other than http or https; use 'host' or 'host:port'")
+    if "*" in parts["host"]:
+        raise refuse("has a * that is not a leading '*.'; use 'example.com' or '*.example.com'")
+    if parts["host"].startswith(".") and (bare := parse_host(parts["host"][1:])):
+        raise refuse(f"starts with a dot; use '*.{bare}' for subdomains, '{bare}' for the host")
+    if host is None:
+        raise refuse("is not a host; use 'example.com', '*.example.com' or 'example.com:8443'")
+    if port is not None and not (re.fullmatch("[0-9]{1,5}", port) and 0 < int(port) < 65536):
+        raise refuse(f"has no valid port; use '{host}' or '{host}:PORT', from 1 to 65535")
+    if parts["rest"] not in ("", "/"):
+        form = text.removesuffix(parts["rest"])
+        raise refuse(f"has a path, but a host is approved whole or not at all; use {form!r}")
+    if (address := as_address(host)) is not None:
+        if wildcard or (address.version == 4 and host != parts["host"].removesuffix(".")):
+            raise refuse(f"would mean the address {host}; if that is intended, use '{host}'")
+    elif wildcard and _public_suffixes().is_public(host):
+        raise refuse(f"would approve sites that anyone can register; use '*.yoursite.{host}'")
+    ports = [int(port)] if port else [DEFAULT_PORTS[scheme]] if scheme else DEFAULT_PORTS.values()
+    return Entry(text, host, wildcard, frozenset(ports), scheme)
+
+
+class Allowlist:
+    """Approved hosts. Those in `subresources` may serve parts of a page, but never a page."""
+
+    def __init__(self, entries: Iterable[str] = (), *, subresources: Iterable[str] = ()) -> None:
+        self._pages = [parse_entry(text) for text in strings("allow", entries)]
+        self._parts = [parse_entry(text) for text in strings("subresources", subresources)]
+
+    def __repr__(self) -> str:
+        parts = f", subresources={[entry.text for entry in self._parts]}" if self._parts else ""
+        return f"Allowlist({self.entries}{parts})"
+
+    @property
+    def entries(self) -> list[str]:
+        return [entry.text for entry in self._pages]
+
+    def check(self, url: str) -> Decision:
+        """May the browser open this URL as a page?"""
+        try:
+            return self._check_parsed(parse_url(url))
+        except UrlError as error:
+            return Decision(False, str(error), code=error.code)
+
+    def check_connection(self, host: str, port: int) -> Decision:
+        """May a connection go there? A host and a port are all that the gateway knows."""
+        for entry in self._pages + self._parts:
+            if entry.matches(host, port, None):
+                return Decision(True, f"{host} is approved by the entry {entry.text}.")
+        return Decision(False, _not_listed(host, port), code="host_not_allowed")
+
+    def _check_parsed(self, url: Url) -> Decision:
+        if url.had_credentials:
+            reason = "URLs with a user name or password are refused; send it without them."
+            return Decision(False, reason, url.href, "credentials_in_url")
+        for entry in self._pages:
+            if entry.matches(url.host, url.port, url.scheme):
+                return Decision(True, f"{url.host} is approved by the entry {entry.text}.", url.href)
+        if any(entry.matches(url.host, url.port, url.scheme) for entry in self._parts):
+            reason = f"{url.host} is approved for subresources only, so its pages cannot be opened."
+            return Decision(False, reason, url.href, "subresource_only")
+        reason = _not_listed(url.host, url.port)
+        if any(entry.host == url.host and entry.scheme == "https" for entry in self._pages):
+            reason = f"{url.origin} is not approved; use https on the approved port."
+        return Decision(False, reason, url.href, "host_not_allowed")
+
+
+def _not_listed(host: str, port: int) -> str:
+    entry = host if port in DEFAULT_PORTS.values() else f"{host}:{port}"
+    return f"{entry} is not on the allowlist; only the operator can add it."

@@ -1,0 +1,13 @@
+"""Where the image contexts and chapters are: in the wheel, or beside the package in a checkout."""
+
+import re
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent
+_ROOT = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent
+IMAGES = _ROOT / "images"
+NOTEBOOKS = _ROOT / "notebooks"
+
+_PINS = (IMAGES / "debian" / "requirements.txt").read_text()
+PLAYWRIGHT_VERSION: str = re.findall(r"^playwright==([\d.]+)", _PINS, re.MULTILINE)[0]
+BROWSER_IMAGE = f"browser-sandbox-lab:debian-{PLAYWRIGHT_VERSION}"

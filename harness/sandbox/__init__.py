@@ -1,0 +1,1 @@
+"""Starting an isolated process, talking to it and destroying it."""

@@ -1,0 +1,98 @@
+"""Containers started ahead of time. Each is handed out once, and none ever comes back."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from harness import loop
+from harness.sandbox.link import Link
+
+IDLE_SECONDS = 600
+
+
+class Pool:
+    def __init__(self, start: Callable[[], Coroutine[Any, Any, Link]], size: int) -> None:
+        self._start, self._size = start, size
+        self._spares: dict[asyncio.Task[Link], asyncio.Future[None]] = {}  # With "it was taken".
+        self._keepers: list[asyncio.Task[None]] = []
+        self._leaving: set[asyncio.Task[None]] = set()
+        self._wanted = asyncio.Event()
+
+    async def fill(self) -> None:
+        """Return when every spare is ready. Raises what kept one from starting."""
+        self._open()
+        while len(self._spares) < self._size or not all(map(_usable, self._spares)):
+            self._wanted.set()
+            await asyncio.sleep(0.01)
+            if starting := [spare for spare in self._spares if not spare.done()]:
+                for spare in (await asyncio.wait(starting))[0]:
+                    spare.result()
+
+    async def take(self) -> Link:
+        self._open()
+        self._wanted.set()
+        ready = [spare for spare in self._spares if _usable(spare)]
+        starting = [spare for spare in self._spares if not spare.done()]
+        if not ready + starting:
+            return await self._start()
+        spare = (ready + starting)[0]
+        self._spares.pop(spare).set_result(None)
+        try:
+            return await spare
+        except asyncio.CancelledError:
+            self._abandon(spare)
+            raise
+
+    def discard(self, link: Link) -> asyncio.Task[None]:
+        return self._track(link.close())
+
+    async def close(self) -> None:
+        for keeper in self._keepers:
+            keeper.cancel()
+        while self._spares:
+            self._abandon(self._spares.popitem()[0])
+        while self._leaving:
+            await asyncio.wait(self._leaving)
+
+    def _open(self) -> None:
+        self._keepers = self._keepers or [loop.spawn(self._keep()) for _ in range(self._size)]
+
+    async def _keep(self) -> None:
+        """Keep one spare, replacing it when it is taken, dies or grows old."""
+        while True:
+            spare, taken = loop.spawn(self._start()), asyncio.get_running_loop().create_future()
+            self._spares[spare] = taken
+            await asyncio.wait([spare])
+            if spare.cancelled() or spare.exception():
+                self._spares.pop(spare, None)
+                self._wanted.clear()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._wanted.wait(), 30)
+                continue
+            link = spare.result()
+            either = [taken, link.carrying]
+            await asyncio.wait(either, timeout=IDLE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            if self._spares.pop(spare, None):
+                await asyncio.shield(self.discard(link))
+            else:  # A start takes a whole core, so let a quick call finish first.
+                await asyncio.wait([link.carrying], timeout=0.25)
+
+    def _abandon(self, spare: asyncio.Task[Link]) -> None:
+        async def undo() -> None:
+            await asyncio.wait([spare])
+            if not spare.cancelled() and not spare.exception():
+                await spare.result().close()
+
+        spare.cancel()
+        self._track(loop.spawn(undo()))
+
+    def _track(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
+        self._leaving.add(task)
+        task.add_done_callback(self._leaving.discard)
+        return task
+
+
+def _usable(spare: asyncio.Task[Link]) -> bool:
+    started = spare.done() and not spare.cancelled() and not spare.exception()
+    return started and not spare.result().carrying.done()

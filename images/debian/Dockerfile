@@ -1,0 +1,21 @@
+ARG BASE=debian:bookworm-slim
+FROM ${BASE}
+
+ENV PLAYWRIGHT_BROWSERS_PATH=/ms-playwright LANG=C.UTF-8
+COPY requirements.txt check.py /opt/lab/
+
+# One layer, so that what is deleted takes no space. libnss3-tools adds roots for --ca-cert.
+# Mesa and its LLVM come as dependencies, and a headless browser loads neither.
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
+      ca-certificates chromium-headless-shell fonts-liberation libnss3-tools python3 python3-pip \
+ && pip install --break-system-packages --no-cache-dir --require-hashes -r /opt/lab/requirements.txt \
+ && apt-get purge -y --auto-remove python3-pip \
+ && ln -s python3 /usr/local/bin/python && ln -s /usr/bin/python3 /usr/local/bin/python3 \
+ && rm -rf /var/lib/apt/lists/* /var/cache/apt/* /usr/lib/*/dri /usr/lib/*/libLLVM* /usr/lib/*/libz3*
+
+# Debian has the browser, so put it where Playwright looks for its own download.
+# The check launches it and records both versions in /opt/lab/versions.json.
+RUN python3 /opt/lab/check.py --link /usr/lib/chromium/chromium-headless-shell
+
+USER 65534:65534
