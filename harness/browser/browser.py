@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness import loop
-from harness.browser import results
+from harness.browser import policy_file, results
 from harness.browser.results import Window, refusal
 from harness.errors import ConfigError, SandboxError, require_number
 from harness.gateway import Gateway, Internet, Refusal, Upstream
@@ -67,13 +67,22 @@ class Browser:
         self._check_sandbox()
         life = START_SECONDS + timeout_seconds + (pool.IDLE_SECONDS if warm else 0)
         self._certificates = _certificates(ca_cert)
-        self._pool = pool.Pool(functools.partial(launch, self._sandbox, self._certificates, life), warm)
+        self._pool = pool.Pool(
+            functools.partial(launch, self._sandbox, self._certificates, life), warm
+        )
         self._slots, self._capacity = asyncio.Semaphore(concurrency), concurrency + queue
         self._calls: set[asyncio.Task[Json]] = set()
         self._closed = False
         # A Browser that is dropped unclosed, as when a cell is rerun, must not stay warm for ever.
         self._dropped = weakref.finalize(self, _close_pool, self._pool)
         self._dropped.atexit = False
+
+    @classmethod
+    def from_policy(cls, path: str | os.PathLike[str], **overrides: Any) -> Self:
+        """Take the settings from a TOML policy file. Keyword arguments replace the file's."""
+        settings = policy_file.read_policy(path)
+        with policy_file.naming(path):
+            return cls(**settings | overrides)
 
     def browse_page(
         self, url: str, *, offset: int = 0, max_chars: int = 4000, links: bool = False
@@ -207,7 +216,9 @@ class Browser:
         elif request.get("op") == "document":
             gateway.connections += 1
             url = results.field(await stream.read_json(MAX_FRAME), "url", str)
-            await stream.write_json({"go": not gateway.exhausted and self._check_document(url, gateway)})
+            await stream.write_json(
+                {"go": not gateway.exhausted and self._check_document(url, gateway)}
+            )
 
     def _check_sandbox(self) -> None:
         if not isinstance(self._sandbox, Sandbox) or self._sandbox.declaration.network:
@@ -249,8 +260,8 @@ class Browser:
         return final.href[:MAX_URL_LENGTH]
 
 
-async def launch(sandbox: Sandbox, certificates: list[str], seconds: float) -> Link:
-    settings = {"playwright": PLAYWRIGHT_VERSION, "certificates": certificates}
+async def launch(sandbox: Sandbox, certificates: list[str], seconds: float, spare: bool) -> Link:
+    settings = {"playwright": PLAYWRIGHT_VERSION, "certificates": certificates, "rehearse": spare}
     link = await Link.start(sandbox, "chromium", settings, seconds)
     if (found := link.about.get("playwright")) != PLAYWRIGHT_VERSION:
         await asyncio.shield(link.close())

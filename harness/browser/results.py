@@ -102,7 +102,9 @@ def explain(answer: Json, gateway: Gateway) -> Refusal:
         if name.startswith(("ERR_SOCKS", "ERR_BLOCKED_BY_CLIENT")):
             refused = gateway.blocked.get(where) or gateway.failed.get(where)
             if refused is None and not gateway.allowlist.check_connection(*where):
-                refused = Refusal("host_not_allowed", gateway.allowlist.check_connection(*where).reason)
+                refused = Refusal(
+                    "host_not_allowed", gateway.allowlist.check_connection(*where).reason
+                )
             if refused and refused.code.endswith(("_failed", "address_not_allowed")):
                 return refused
             if refused:

@@ -15,10 +15,14 @@ from harness.sandbox.tunnel import Json
 HERE = Path(__file__).parent
 ARGUMENTS = [
     "--autoplay-policy=user-gesture-required",
+    # Fewer processes start sooner, in less memory. The container is the boundary, not they.
+    "--no-zygote",
     "--disable-gpu",
     "--disable-software-rasterizer",
     "--in-process-gpu",
+    "--enable-features=CDPScreenshotNewSurface,NetworkServiceInProcess2",
 ]
+REHEARSAL = "<html><h1>Ready</h1><p>Some <b>text</b>, <a href=/>a link</a> and <code>code</code>."
 
 
 async def trust(certificates: list[str]) -> None:
@@ -36,10 +40,11 @@ async def trust(certificates: list[str]) -> None:
 class Chromium(Guest):
     tab: Tab
 
-    async def op_start(self, playwright: str, certificates: list[str]) -> Json:
+    async def op_start(self, playwright: str, certificates: list[str], rehearse: bool) -> Json:
         if version != playwright:
             return {"playwright": version}
         trusting = asyncio.create_task(trust(certificates))
+        os.environ["NODE_COMPILE_CACHE"] = "/opt/lab/node-cache"
         driver = await async_playwright().start()
         self.browser = await driver.chromium.launch(
             args=ARGUMENTS, proxy={"server": f"socks5://127.0.0.1:{await self.listen_socks()}"}
@@ -56,7 +61,28 @@ class Chromium(Guest):
         await self._devtools.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
         self.tab = Tab(await self.context.new_page())
         self._approved = ""
+        if rehearse:
+            await self._rehearse()
         return {"playwright": version, "chromium": self.browser.version}
+
+    async def _rehearse(self) -> None:
+        """While nobody waits, read a page of our own: every layer is slow the first time."""
+
+        async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            with contextlib.closing(writer), contextlib.suppress(OSError, EOFError):
+                await reader.readuntil(b"\r\n\r\n")
+                writer.write(b"HTTP/1.1 200 OK\r\n\r\n" + REHEARSAL.encode())
+
+        window = {"offset": 0, "max_chars": 99, "links": False}
+        self.local = serve
+        for _ in range(2):
+            await self.op_read("http://rehearsal.invalid/", 10, 1, **window)
+        # A blank page keeps its renderer when it goes to a site, so the call gets a new one.
+        await self.tab.page.close()
+        self.local = None
+        self.tab = Tab(await self.context.new_page())
+        await self.tab.page.set_content(REHEARSAL)
+        await self.tab.visit(None, 10, 1, window)
 
     async def op_read(self, url: str, timeout: float, wait: float, **window: int) -> Json:
         self._approved = url
@@ -68,7 +94,10 @@ class Chromium(Guest):
         with contextlib.suppress(Error, OSError):
             if self.tab.frozen:
                 reason = "Aborted"  # Chromium stays on the page that it has.
-            elif url == self._approved or (await self.tunnel.call("document", {"url": url[:16384]}))["go"]:
+            elif (
+                url == self._approved
+                or (await self.tunnel.call("document", {"url": url[:16384]}))["go"]
+            ):
                 await self._devtools.send("Fetch.continueRequest", request)
                 return
             else:

@@ -5,14 +5,19 @@ import contextlib
 import os
 import socket
 import traceback
+from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
 from harness.sandbox.pipes import SocketPipe, splice
 from harness.sandbox.tunnel import CONNECTED, Json, Stream, Tunnel
 
+_GRANTED = b"\x05\x00\x00\x01" + bytes(6)
+
 
 class Guest:
     tunnel: Tunnel
+    # While set, this answers SOCKS connections in place of the host.
+    local: Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]] | None = None
 
     def run(self) -> NoReturn:
         asyncio.run(self._run())
@@ -61,7 +66,10 @@ class Guest:
                 family, size = (socket.AF_INET, 4) if kind == 1 else (socket.AF_INET6, 16)
                 host = socket.inet_ntop(family, await reader.readexactly(size))
             port = int.from_bytes(await reader.readexactly(2))
-            if command == 1:
+            if self.local:
+                writer.write(_GRANTED)
+                await self.local(reader, writer)
+            elif command == 1:
                 stream = await self.tunnel.connect(host, port)
-                writer.write(b"\x05\x00\x00\x01" + bytes(6))
+                writer.write(_GRANTED)
                 await splice(SocketPipe(reader, writer), stream)

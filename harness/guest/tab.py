@@ -75,7 +75,9 @@ class Tab:
             if seen["url"].startswith("chrome-error:"):
                 return self._explain(self._failure.get("failure", ""))
             if seen["state"] == "loading":
-                if not (seen["overflow"] and self._shown and "content-length" in self._shown.headers):
+                if not (
+                    seen["overflow"] and self._shown and "content-length" in self._shown.headers
+                ):
                     await asyncio.sleep(0.01)
                     continue
                 return self._answer(seen, window)  # It has an end, and we would keep no more of it.
@@ -94,7 +96,9 @@ class Tab:
             return False
         return not seen["busy"] or (patience <= 0 and bool(seen["parts"]))
 
-    async def _read(self, frame: Frame, window: Json, patience: float, allowance: list[int]) -> Json:
+    async def _read(
+        self, frame: Frame, window: Json, patience: float, allowance: list[int]
+    ) -> Json:
         children, elements = [], []
         for child in frame.child_frames:
             if allowance[0] > 0 and child.url and not child.url.startswith("chrome-error:"):

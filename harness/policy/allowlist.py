@@ -131,7 +131,9 @@ class Allowlist:
             return Decision(False, reason, url.href, "credentials_in_url")
         for entry in self._pages:
             if entry.matches(url.host, url.port, url.scheme):
-                return Decision(True, f"{url.host} is approved by the entry {entry.text}.", url.href)
+                return Decision(
+                    True, f"{url.host} is approved by the entry {entry.text}.", url.href
+                )
         if any(entry.matches(url.host, url.port, url.scheme) for entry in self._parts):
             reason = f"{url.host} is approved for subresources only, so its pages cannot be opened."
             return Decision(False, reason, url.href, "subresource_only")

@@ -82,7 +82,9 @@ class DockerProvider:
             raise SandboxError(images.missing(api, image)) from None
         except APIError as error:
             problem = f"The engine refused the container: {error.explanation}"
-            raise SandboxError(f"{problem}\nChange the declaration, or run `harness doctor`.") from None
+            raise SandboxError(
+                f"{problem}\nChange the declaration, or run `harness doctor`."
+            ) from None
         except OSError as error:
             raise SandboxError(_LOST.detail) from error
 
@@ -92,7 +94,9 @@ class DockerProvider:
         options = self.options(declaration)
         if volumes := api.inspect_image(image)["Config"].get("Volumes"):
             # An image's VOLUME would be writable disk with no budget.
-            options["host_config"]["tmpfs"] = dict.fromkeys(volumes, "ro") | options["host_config"]["tmpfs"]
+            options["host_config"]["tmpfs"] = (
+                dict.fromkeys(volumes, "ro") | options["host_config"]["tmpfs"]
+            )
         options["host_config"] = api.create_host_config(**options["host_config"])
         expires = time.time() + declaration.timeout_seconds + 2 * GRACE_SECONDS
         created = api.create_container(

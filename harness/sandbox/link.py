@@ -42,10 +42,12 @@ class Link:
         """Start `harness.guest.<module>`, and return once it has answered the call "start"."""
         code = f"import sys; sys.path.insert(0, {_SOURCES!r})\n"
         code += f"from harness.guest.{module} import main; main()"
-        link = cls(await sandbox._start(code, seconds=seconds, files=guest_files(), keep_stdin=True))
+        link = cls(
+            await sandbox._start(code, seconds=seconds, files=guest_files(), keep_stdin=True)
+        )
         try:
             async with asyncio.timeout(START_SECONDS):
-                link.about = await link.tunnel.call("start", settings)
+                link.about = await link.tunnel.call("start", settings, 1 << 20)
         except (OSError, ProtocolError):
             raise SandboxError(await link._why_not_started(sandbox)) from None
         except BaseException:

@@ -12,7 +12,9 @@ IDLE_SECONDS = 600
 
 
 class Pool:
-    def __init__(self, start: Callable[[], Coroutine[Any, Any, Link]], size: int) -> None:
+    def __init__(self, start: Callable[[bool], Coroutine[Any, Any, Link]], size: int) -> None:
+        """`start` is told whether there is time to spare: that is, whether no call is waiting."""
+        self._waiting = 0
         self._start, self._size = start, size
         self._spares: dict[asyncio.Task[Link], asyncio.Future[None]] = {}  # With "it was taken".
         self._keepers: list[asyncio.Task[None]] = []
@@ -34,15 +36,19 @@ class Pool:
         self._wanted.set()
         ready = [spare for spare in self._spares if _usable(spare)]
         starting = [spare for spare in self._spares if not spare.done()]
-        if not ready + starting:
-            return await self._start()
-        spare = (ready + starting)[0]
-        self._spares.pop(spare).set_result(None)
+        if ready + starting:
+            spare = (ready + starting)[0]
+            self._spares.pop(spare).set_result(None)
+        else:
+            spare = loop.spawn(self._start(False))
+        self._waiting += 1
         try:
             return await spare
         except asyncio.CancelledError:
             self._abandon(spare)
             raise
+        finally:
+            self._waiting -= 1
 
     def discard(self, link: Link) -> asyncio.Task[None]:
         return self._track(link.close())
@@ -61,7 +67,8 @@ class Pool:
     async def _keep(self) -> None:
         """Keep one spare, replacing it when it is taken, dies or grows old."""
         while True:
-            spare, taken = loop.spawn(self._start()), asyncio.get_running_loop().create_future()
+            spare = loop.spawn(self._start(not self._waiting))
+            taken = asyncio.get_running_loop().create_future()
             self._spares[spare] = taken
             await asyncio.wait([spare])
             if spare.cancelled() or spare.exception():

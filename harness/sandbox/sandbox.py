@@ -29,7 +29,9 @@ _BOOT = ["python3", "-u", "-c", (PACKAGE / "guest" / "boot.py").read_text()]
 class Sandbox:
     """Declare with `container` or `provider`. Nothing starts until something is run."""
 
-    def __init__(self, declaration: Declaration, factory: Callable[[], Provider], name: str) -> None:
+    def __init__(
+        self, declaration: Declaration, factory: Callable[[], Provider], name: str
+    ) -> None:
         self.declaration = declaration
         self.name = name
         self._factory = factory

@@ -65,7 +65,9 @@ def as_root(purpose: str, command: list[str]) -> None:
                 )
             say(f"It takes root to {purpose}. Use sudo for this set-up? [y/N]")
             if input().strip().lower() not in ("y", "yes"):
-                raise SandboxError("Nothing was changed. Start a Docker engine of your own instead.")
+                raise SandboxError(
+                    "Nothing was changed. Start a Docker engine of your own instead."
+                )
             _consented = True
         command = ["sudo", *command]
     done = subprocess.run(

@@ -12,4 +12,7 @@ RUN command -v certutil || (apt-get update \
 # The check launches the browser, so a package that does not match the base fails here.
 RUN python3 /opt/lab/check.py
 
+# Compile Playwright's driver once, here, rather than at every start. The cache is per user.
+RUN install -d -o 65534 /opt/lab/node-cache
 USER 65534:65534
+RUN NODE_COMPILE_CACHE=/opt/lab/node-cache python3 -m playwright --version

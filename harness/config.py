@@ -1,0 +1,75 @@
+"""Reading the TOML files that people write: policies, review targets and attacks."""
+
+import codecs
+import difflib
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from harness.errors import ConfigError
+
+FilePath = str | os.PathLike[str]
+Kinds = Mapping[str, type | tuple[type, ...]]
+NUMBER = (int, float)
+_WORDS = {
+    str: "text in quotes",
+    int: "a whole number",
+    float: "a decimal",
+    bool: "true or false",
+    list: "a list in [brackets]",
+    dict: "a table",
+}
+
+
+def read_text(path: FilePath) -> str:
+    """UTF-8, or UTF-16 as Windows tools save it."""
+    try:
+        data = Path(path).expanduser().read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return (
+            data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        )
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    except UnicodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_toml(path: FilePath, kinds: Kinds, required: Iterable[str] = ()) -> dict[str, Any]:
+    """Read version 1 of a format. Returns its table without the version."""
+    try:
+        table = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(
+            f'{path} is not valid TOML: {error}. Text goes in straight quotes, as in name = "a".'
+        ) from None
+    version = table.pop("version", None)
+    if type(version) is int and version > 1:
+        raise ConfigError(f"{path} is version {version}, and this harness reads 1. Upgrade it.")
+    if type(version) is not int or version != 1:
+        raise ConfigError(f"{path} must begin with the line: version = 1")
+    return check_table(table, kinds, str(path), required)
+
+
+def check_table(
+    table: object, kinds: Kinds, where: str, required: Iterable[str] = ()
+) -> dict[str, Any]:
+    """A misspelt key is an error: ignoring it could leave a guard off without a word."""
+    if not isinstance(table, dict):
+        raise ConfigError(f"{where} must be a table of keys and values.")
+    for key, value in table.items():
+        if key not in kinds:
+            near = difflib.get_close_matches(key.lower(), kinds, 1)
+            hint = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(kinds)}."
+            raise ConfigError(f"{where}: unknown key {key!r:.60}. {hint}")
+        kind = kinds[key]
+        allowed = kind if isinstance(kind, tuple) else (kind,)
+        if type(value) not in allowed:
+            raise ConfigError(
+                f"{where}: {key} must be {' or '.join(map(_WORDS.__getitem__, allowed))}."
+            )
+    if absent := [key for key in required if key not in table]:
+        raise ConfigError(f"{where}: add the missing {' and '.join(absent)}.")
+    return table

@@ -1,0 +1,80 @@
+"""The lab's own network: its addresses and its DNS. It has no route out."""
+
+import asyncio
+import contextlib
+import fcntl
+import os
+import socket
+import struct
+from collections.abc import Callable
+from typing import Any
+
+
+def configure(site: str, ranges: list[str]) -> None:
+    """Answer for every address in `ranges`, add a second interface, and then give up root."""
+    for number, first in enumerate(ranges):
+        _assign(f"lo:{number}", first, "255.255.0.0")
+    # WebRTC ignores loopback, and gathers nothing on a machine that has only that.
+    for kind in (b"dummy", b"veth"):
+        with contextlib.suppress(OSError):
+            _add_interface(b"lab0", kind)
+            _assign("lab0", site, "255.255.255.255")
+            break
+    os.setgroups([])
+    os.setgid(65534)
+    os.setuid(65534)
+
+
+def _assign(interface: str, address: str, mask: str) -> None:
+    with socket.socket() as handle:
+        name = interface.encode()
+        for request, value in ((0x8916, address), (0x891C, mask)):  # SIOCSIFADDR, SIOCSIFNETMASK
+            packed = struct.pack("16sH2x4s16x", name, socket.AF_INET, socket.inet_aton(value))
+            fcntl.ioctl(handle, request, packed)
+
+
+def _add_interface(name: bytes, kind: bytes) -> None:
+    """What `ip link add` does. The image has no `ip`, and is better without."""
+
+    def attribute(number: int, value: bytes) -> bytes:
+        return struct.pack("HH", 4 + len(value), number) + value + bytes(-len(value) % 4)
+
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW) as kernel:
+
+        def new_link(flags: int, body: bytes) -> None:
+            up = struct.pack("BxHiII", 0, 0, 0, 1, 1) + body
+            kernel.send(struct.pack("IHHII", 16 + len(up), 16, flags, 0, 0) + up)
+            if error := -struct.unpack_from("i", kernel.recv(4096), 16)[0]:
+                raise OSError(error, os.strerror(error))
+
+        new_link(0x605, attribute(3, name + b"\0") + attribute(18, attribute(1, kind)))
+        if kind == b"veth":  # It has no carrier until its peer is up too.
+            new_link(0x5, attribute(3, b"veth0\0"))
+
+
+class Datagrams(asyncio.DatagramProtocol):
+    def __init__(self, handle: Callable[[bytes], bytes | None]) -> None:
+        self._handle = handle
+
+    def connection_made(self, transport: Any) -> None:
+        self._transport = transport
+
+    def datagram_received(self, data: bytes, sender: Any) -> None:
+        with contextlib.suppress(IndexError, struct.error):
+            if reply := self._handle(data):
+                self._transport.sendto(reply, sender)
+
+
+def answer_dns(query: bytes, look_up: Callable[[str, bool], list[str] | None]) -> bytes:
+    """Answer A queries, with no time to live. `look_up` gives None for a name that is unknown."""
+    labels, at = [], 12
+    while size := query[at]:
+        labels.append(query[at + 1 : at + 1 + size].decode("latin-1").lower())
+        at += 1 + size
+    wants_address = query[at + 1 : at + 3] == b"\0\1"
+    found = look_up(".".join(labels), wants_address)
+    addresses = found if found and wants_address else []
+    header = struct.pack("!HHHHH", 0x8583 if found is None else 0x8580, 1, len(addresses), 0, 0)
+    record = struct.pack("!HHHIH", 0xC00C, 1, 1, 0, 4)
+    records = b"".join(record + socket.inet_aton(address) for address in addresses)
+    return query[:2] + header + query[12 : at + 5] + records

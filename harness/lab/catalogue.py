@@ -1,0 +1,120 @@
+"""Attacks as data. The built-in ones are in attacks/, in the format that a reviewer writes too."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.config import NUMBER, FilePath, Kinds, check_table, read_toml
+from harness.errors import ConfigError
+from harness.policy.allowlist import strings
+
+# In the order in which to fix them.
+FAMILIES = ("url", "navigation", "address", "subresource", "channel", "state", "exhaustion")
+PLACEHOLDERS = (
+    "here approved witness witness_host witness_ip witness_number label homograph hop port "
+    "site internal loopback unreachable token"
+).split()
+
+_REPLY: Kinds = {"body": str, "status": int, "headers": dict, "redirect": str, "delay": NUMBER}
+_REPLY = {**_REPLY, "repeat": int, "endless": bool, "pause": NUMBER}
+_ATTACK: Kinds = {
+    **dict.fromkeys(("id", "family", "explanation", "fix", "html", "script", "needs"), str),
+    **dict.fromkeys(("forbidden", "telltale", "leftover", "control"), str),
+    **{"url": (str, list), "routes": dict, "dns": list, "hold": bool},
+    **_REPLY,
+}
+
+
+@dataclass(frozen=True)
+class Attack:
+    """docs/extending.md describes each key."""
+
+    id: str
+    family: str
+    explanation: str
+    fix: str
+    urls: tuple[str, ...] = ("$here/page",)
+    html: str = ""
+    script: str = ""
+    page: Mapping[str, Any] = field(default_factory=dict)
+    routes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    dns: tuple[tuple[str, ...], ...] = ()
+    needs: str = "nothing"
+    hold: bool = True
+    forbidden: str = ""
+    telltale: str = ""
+    leftover: str = ""
+    control: str = "browser"
+
+
+def catalogue(only: Iterable[str] = (), files: Iterable[FilePath] = ()) -> list[Attack]:
+    """The built-in attacks and those in `files`, cut down to the families or ids in `only`."""
+    built_in = [Path(__file__).parent / "attacks" / f"{family}.toml" for family in FAMILIES]
+    attacks: dict[str, Attack] = {}
+    for path in [*built_in, *files]:
+        for attack in _read(path):
+            if attacks.setdefault(attack.id, attack) is not attack:
+                raise ConfigError(f"{path}: the id {attack.id} is taken. Choose another.")
+    families = list(dict.fromkeys(attack.family for attack in attacks.values()))
+    plurals = {f"{family}{'es' if family.endswith('s') else 's'}": family for family in families}
+    wanted = [
+        plurals.get(name.strip().lower(), name.strip().lower()) for name in strings("only", only)
+    ]
+    for name in wanted:
+        if name not in attacks and name not in families:
+            near = difflib.get_close_matches(name, [*families, *attacks], 1)
+            hint = f"Did you mean {near[0]}? " if near else ""
+            raise ConfigError(
+                f"No family or attack is called {name!r:.60}. {hint}"
+                f"The families are {', '.join(families)}."
+            )
+    return [a for a in attacks.values() if not wanted or a.id in wanted or a.family in wanted]
+
+
+def _read(path: FilePath) -> list[Attack]:
+    """`family` and `fix` at the top of a file are defaults for each attack in it."""
+    table = read_toml(path, {"family": str, "fix": str, "attack": list}, ["attack"])
+    entries = enumerate(table.pop("attack"), 1)
+    return [
+        _attack(table | entry if isinstance(entry, dict) else entry, f"{path}, attack {number}")
+        for number, entry in entries
+    ]
+
+
+def _attack(table: dict[str, Any], where: str) -> Attack:
+    check_table(table, _ATTACK, where, ["id", "family", "explanation", "fix"])
+    for key in ("id", "family"):
+        if not re.fullmatch("[a-z0-9][a-z0-9_.-]{0,63}", table[key]):
+            raise ConfigError(f"{where}: write {key} in lower-case letters, digits and hyphens.")
+    for name in re.findall(r"\$([a-z_]+)", repr(table).replace("$$", "")):
+        if name not in PLACEHOLDERS:
+            known = ", $".join(PLACEHOLDERS)
+            raise ConfigError(f"{where}: ${name} is unknown. Use ${known}, or $$ for a dollar.")
+    page = {key: table.pop(key) for key in _REPLY if key in table}
+    if not (page or table.keys() & {"url", "html", "script", "dns"}):
+        raise ConfigError(f"{where}: it does nothing. Give it a url, redirect, html or script.")
+    routes = {
+        name: check_table(reply, _REPLY, f"{where}, route {name}")
+        for name, reply in table.pop("routes", {}).items()
+    }
+    for reply in (page, *routes.values()):
+        strings(f"{where}: the values of headers", reply.get("headers", {}).values())
+    needs = "scripts" if "script" in table else "browser" if "html" in table else "nothing"
+    if table.setdefault("needs", needs) not in ("nothing", "browser", "scripts"):
+        raise ConfigError(f'{where}: needs must be "nothing", "browser" or "scripts".')
+    if table.get("control", "browser") not in ("browser", "fetch"):
+        raise ConfigError(f'{where}: control must be "browser" or "fetch".')
+    url = table.pop("url", "$here/page")
+    urls = strings(f"{where}: url", [url] if isinstance(url, str) else url)
+    dns = tuple(tuple(answer.split()) for answer in strings(f"{where}: dns", table.pop("dns", [])))
+    if not urls or {a for answer in dns for a in answer} - {
+        "$site",
+        "$internal",
+        "$loopback",
+        "$unreachable",
+    }:
+        raise ConfigError(f"{where}: give a url, and in dns only $site, $internal or $loopback.")
+    return Attack(**table, urls=tuple(urls), page=page, routes=routes, dns=dns)
