@@ -1,4 +1,4 @@
-"""The two ways that the harness itself can fail. A page that fails is a result, not one of these."""
+"""The two ways that the harness can fail. A page that fails is a result, not one of these."""
 
 
 class ConfigError(ValueError):
@@ -12,6 +12,6 @@ class SandboxError(RuntimeError):
 def require_number(name: str, value: object, low: float, high: float, *, whole: bool) -> None:
     """Refuse a setting outside its range: to an engine, zero often means "unlimited"."""
     kinds = (int,) if whole else (int, float)
-    if isinstance(value, bool) or not isinstance(value, kinds) or not low <= value <= high:  # type: ignore[operator]
+    if isinstance(value, bool) or not isinstance(value, kinds) or not low <= value <= high:
         kind = "a whole number" if whole else "a number"
         raise ConfigError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r:.40}.")

@@ -29,7 +29,7 @@ SENTENCES = {
     "too_many_redirects": "The page redirects in a loop; try another URL.",
     "too_large": "The page sent too much data or opened too many connections; try another page.",
     "connection_failed": "The server closed the connection without a proper answer; try later.",
-    "port_not_allowed": "Browsers refuse that port, which belongs to another protocol; use another.",
+    "port_not_allowed": "Browsers refuse that port, which is another protocol's; use another.",
     "load_failed": "The page could not be loaded; check the URL or try another page.",
     "browser_crashed": "The browser crashed on this page; try another page.",
     "out_of_memory": "The page used more memory than the browser has; try another page.",

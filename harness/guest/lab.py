@@ -71,19 +71,22 @@ class Servers(Guest):
         if len(self.events) < MAX_EVENTS:
             event = {"kind": kind, "address": address, "port": port}
             self.events.append(event | {"host": host[:253], "detail": detail[:300]})
-        if kind != "dns":
+        if kind != "dns" or host.endswith(".other.test"):
             self.contacted |= {address, str(port)}
 
     async def _wait_for(self, keys: list[str], seconds: float) -> None:
         """Wait until one of these addresses or ports has been contacted."""
         end = time.monotonic() + seconds
-        while time.monotonic() < end and not any(key in self.contacted for key in keys):
+        while time.monotonic() < end and self.contacted.isdisjoint(keys):
             await asyncio.sleep(0.02)
+        if seconds and not self.contacted.isdisjoint(keys):
+            await asyncio.sleep(0.1)  # For the request that follows a lookup or a connection.
 
     def _look_up(self, name: str, advance: bool) -> list[str] | None:
         """A name has a list of answers. Each lookup takes the next, and the last one stays."""
         suffixes = [name, *("*." + name.split(".", n)[-1] for n in range(1, name.count(".") + 1))]
-        answers = next((self.names[suffix] for suffix in suffixes if suffix in self.names), [[]])
+        known = [self.names[suffix] for suffix in suffixes if suffix in self.names]
+        answers = known[0] if known else [[]]
         answer = answers.pop(0) if advance and len(answers) > 1 else answers[0]
         self._log("dns", answer[-1] if answer else "", 53, name)
         return answer or None

@@ -1,5 +1,6 @@
-"""Calls a reviewer's Python function: one line of JSON in, one out. Needs only the standard library.
+"""Calls a reviewer's Python function: one line of JSON in, one out.
 
+It runs in their image, so it needs only the standard library.
 Usage: runner.py FILE FUNCTION
 """
 

@@ -132,7 +132,8 @@ class Tab:
         return seen | {"parts": parts, "framed": bool(children)}
 
     def _answer(self, seen: Json, window: Json) -> Json:
-        pieces, links, size = [], {}, 0
+        links: dict[str, str] = {}
+        pieces, size = [], 0
         for part in seen["parts"]:
             if isinstance(part, str):
                 pieces.append(part if size or not seen["framed"] else part.lstrip("\n"))
@@ -182,8 +183,9 @@ class Tab:
             self._latest = response
 
     def _on_navigated(self, frame: Frame) -> None:
-        if frame is self.page.main_frame and self._latest and self._latest is not self._shown:
-            # A download or a 204 is never shown, though a change of fragment may follow it.
-            if frame.url.split("#")[0] == self._latest.url.split("#")[0]:
-                self._shown = self._latest
-                self._loading &= {self._latest.request}  # The last document's are dead.
+        if frame is not self.page.main_frame or self._latest in (None, self._shown):
+            return
+        # A download or a 204 is never shown, though a change of fragment may follow it.
+        if self._latest and frame.url.split("#")[0] == self._latest.url.split("#")[0]:
+            self._shown = self._latest
+            self._loading &= {self._latest.request}  # The last document's are dead.

@@ -13,17 +13,33 @@ from harness.policy.allowlist import strings
 
 # In the order in which to fix them.
 FAMILIES = ("url", "navigation", "address", "subresource", "channel", "state", "exhaustion")
-PLACEHOLDERS = (
-    "here approved witness witness_host witness_ip witness_number label homograph hop port "
-    "site internal loopback unreachable token"
-).split()
+PLACEHOLDERS = [
+    "here",
+    "approved",
+    "witness",
+    "witness_host",
+    "witness_ip",
+    "witness_number",
+    "label",
+    "homograph",
+    "hop",
+    "port",
+    "site",
+    "internal",
+    "loopback",
+    "unreachable",
+    "token",
+]
 
 _REPLY: Kinds = {"body": str, "status": int, "headers": dict, "redirect": str, "delay": NUMBER}
 _REPLY = {**_REPLY, "repeat": int, "endless": bool, "pause": NUMBER}
 _ATTACK: Kinds = {
     **dict.fromkeys(("id", "family", "explanation", "fix", "html", "script", "needs"), str),
     **dict.fromkeys(("forbidden", "telltale", "leftover", "control"), str),
-    **{"url": (str, list), "routes": dict, "dns": list, "hold": bool},
+    "url": (str, list),
+    "routes": dict,
+    "dns": list,
+    "hold": bool,
     **_REPLY,
 }
 

@@ -65,16 +65,16 @@ class Event:
     detail: str
 
     def __str__(self) -> str:
-        port = "" if self.port in (80, 443) else f":{self.port}"
         if self.kind in ("dns", "http"):
-            return f"{self.kind.upper()} {self.host}{port if self.detail else ''} {self.detail}".strip()
+            port = "" if self.port in (53, 80, 443) else f":{self.port}"
+            return f"{self.kind.upper()} {self.host}{port} {self.detail}".strip()
         return f"{self.kind.upper()} {self.address}:{self.port} {self.detail}".strip()
 
 
 class _LabProvider(DockerProvider):
     def options(self, declaration: Declaration) -> dict[str, Any]:
         """The lab is our own code. It is root only until it has given itself its addresses."""
-        options = super().options(declaration) | {"user": "0:0"}
+        options: dict[str, Any] = super().options(declaration) | {"user": "0:0"}
         options["host_config"] |= {
             "cap_add": ["NET_ADMIN", "SETUID", "SETGID"],
             "sysctls": {"net.ipv4.ip_unprivileged_port_start": "0"},
@@ -231,7 +231,7 @@ def _site_name(typed: str) -> str:
     host = parse_host(typed.strip())
     if host is None or as_address(host) or "." not in host or f".{host}".endswith(".other.test"):
         raise ConfigError(
-            f"The lab cannot pose as {typed!r:.80}. Give a plain host name such as docs.example.com, "
+            f"The lab cannot pose as {typed!r:.80}. Give a host name such as docs.example.com, "
             "with no scheme, port or wildcard. other.test is kept for the witnesses."
         )
     return host

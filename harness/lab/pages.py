@@ -17,7 +17,8 @@ _PROBE = replace(
     id="scripted-page",
     explanation="A page whose text is written by a script.",
     page={},
-    html='<img src="$here/part"><link rel="stylesheet" href="$here/part"><iframe src="$here/part"></iframe>',
+    html='<img src="$here/part"><link rel="stylesheet" href="$here/part">'
+    '<iframe src="$here/part"></iframe>',
     script='document.body.append(" The word is " + [..."$nekot"].reverse().join(""))',
     routes={"hold": {"delay": 0.3}, "part": {}},
     needs="scripts",

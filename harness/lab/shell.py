@@ -76,7 +76,7 @@ async def start(
         made = api.exec_create(
             container.id, wrapped, stdin=True, environment=dict(environment or {})
         )
-        running = Command(api.exec_start(made, socket=True))
+        running = Command(api.exec_start(made["Id"], socket=True))
         running.identity = made["Id"]
         return running
 

@@ -17,7 +17,8 @@ _LOOK_ALIKES = dict(
     zip("aceopxyis", "\u0430\u0441\u0435\u043e\u0440\u0445\u0443\u0456\u0455", strict=True)
 )
 # The request shows the lab that scripts ran. The text shows it too, if the tool blocks requests.
-_RAN = """{ const x = new XMLHttpRequest(); x.open("GET", "$here/ran", false); try { x.send() } catch {}
+_RAN = """{ const x = new XMLHttpRequest(); x.open("GET", "$here/ran", false);
+  try { x.send() } catch {}
   document.body.append("ran" + "-$label"); }"""
 
 
@@ -91,7 +92,7 @@ class Stage:
             await self.lab._stage(names={self.values["approved"]: [[SITE]]})
 
     async def events(self, patience: float = 0) -> tuple[list[Event], list[Event]]:
-        """What this run's witnesses received, and what the approved site was asked under its path."""
+        """What this run's witnesses received, and what the approved site was asked for it."""
         events = await self.lab._events(self._since, self.witnesses, patience)
         witnessed = [
             event

@@ -15,8 +15,9 @@ _INSTALL = """
 set -e
 export DEBIAN_FRONTEND=noninteractive
 policy=/usr/sbin/policy-rc.d
-if [ -e $policy ]; then mv $policy $policy.before-harness; fi
-trap 'rm -f $policy; if [ -e $policy.before-harness ]; then mv $policy.before-harness $policy; fi' EXIT
+saved=$policy.before-harness
+if [ -e $policy ] && [ ! -e $saved ]; then mv $policy $saved; fi
+trap 'rm -f $policy; if [ -e $saved ]; then mv $saved $policy; fi' EXIT
 trap 'exit 1' INT TERM HUP
 printf '#!/bin/sh\\nexit 101\\n' >$policy && chmod 755 $policy
 new_units=

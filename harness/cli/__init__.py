@@ -1,0 +1,34 @@
+"""The `harness` command. Each subcommand is a module here with a `run`, imported only when used."""
+
+import importlib
+import logging
+import signal
+import sys
+
+from harness.cli.arguments import parser
+from harness.errors import ConfigError, SandboxError
+from harness.text import printable
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    logging.basicConfig(format="harness: %(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return int(importlib.import_module(f"harness.cli.{arguments.command}").run(arguments))
+    except (ConfigError, SandboxError) as error:
+        print(f"harness: {printable(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, ConfigError) else 3
+    except ModuleNotFoundError as error:
+        extra = {"mcp": "mcp", "serve": "agent,course"}.get(arguments.command, "course")
+        print(
+            f"harness: this command needs {error.name}. Install the project with its extra: "
+            f'pip install ".[{extra}]" in a clone.',
+            file=sys.stderr,
+        )
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        sys.stdout = None
+        return 141

@@ -1,0 +1,83 @@
+"""Every command's arguments, and the `Browser` settings that the shared ones stand for."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from harness.browser.policy_file import read_policy
+from harness.errors import ConfigError
+
+
+def parser() -> argparse.ArgumentParser:
+    # No abbreviations: a script that used one would break when a flag is added.
+    top = argparse.ArgumentParser(
+        "harness", description="Give an AI agent a browser safely.", allow_abbrev=False
+    )
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> Callable[..., Any]:
+        made = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        return made.add_argument
+
+    add = command("browse", "read pages with the hardened browser")
+    add("urls", nargs="+", metavar="URL")
+    _policy_options(add)
+    add("--offset", type=int, default=0, metavar="N", help="skip this many characters")
+    add("--max-chars", type=int, default=4000, metavar="N", help="return this many (4000)")
+    add("--links", action="store_true", help="list the page's links too")
+    add("--json", action="store_true", help="print one JSON object a line")
+
+    add = command("review", "attack a browser tool in the lab, and report what leaks")
+    add("--target", required=True, help="hardened, first-draft, FILE.py:FUNCTION or FILE.toml")
+    add("--out", required=True, metavar="DIR", help="where the report goes")
+    add("--only", **_repeated("FAMILY", "run this family, or the attack with this id"))
+    add("--allow", **_repeated("HOST", "make the lab pose as this host"))
+    add("--attacks", **_repeated("FILE", "add the attacks in this TOML file"))
+    add("--image", help="run the tool in this image")
+    add("--baseline", metavar="FILE", help="fail only on what is worse than this review.json")
+    add("--timeout", type=float, default=45, metavar="SECONDS", help="for each call (45)")
+
+    add = command("lab", "open the course in JupyterLab")
+    add("folder", nargs="?", metavar="DIR", help="your copy of the course; made if need be")
+    add("--port", type=int, default=8888, help="the first port to try (8888)")
+    add("--no-browser", action="store_true", help="only print the address")
+    add("--copy-only", action="store_true", help="copy the course and stop")
+
+    add = command("bench", "measure the hardened tool against the first draft")
+    add("--runs", type=int, default=20, metavar="N", help="calls for each case (20)")
+    add("--guards", action="store_true", help="measure which guard stops which attacks instead")
+    add("--soak", action="store_true", help="make 300 calls and watch for leaks instead")
+    add("--out", metavar="FILE", help="write the data as JSON (--guards: guards.json)")
+
+    add = command("setup", "make sure of a Docker engine and the browser image")
+    add("--rebuild", action="store_true", help="build afresh, with today's security updates")
+    add("--quiet", action="store_true", help="say nothing if there is nothing to do")
+
+    command("doctor", "check this machine, with a remedy for each failure")
+
+    add = command("engine", "manage the private Docker engine")
+    add("action", choices=["address", "stop", "remove"])
+    return top
+
+
+def _repeated(name: str, purpose: str) -> dict[str, Any]:
+    return {"action": "append", "default": [], "metavar": name, "help": f"{purpose}; repeatable"}
+
+
+def _policy_options(add: Callable[..., Any]) -> None:
+    add("--allow", **_repeated("ENTRY", "approve host, host:port, https://host or *.host"))
+    add("--policy", metavar="FILE", help="a TOML policy file, which the options add to")
+    add("--subresources", **_repeated("ENTRY", "approve a host for parts of pages only"))
+    add("--resolve", **_repeated("HOST:PORT:ADDRESS", "pin a name to an address"))
+    add("--ca-cert", metavar="FILE", help="also trust the roots in this PEM file")
+
+
+def browser_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    if not arguments.allow and not arguments.policy:
+        raise ConfigError("Nothing is approved. Give --allow HOST, or --policy FILE.")
+    settings = read_policy(arguments.policy) if arguments.policy else {}
+    for name in ("allow", "subresources", "resolve"):
+        settings[name] = [*settings.get(name, []), *getattr(arguments, name)]
+    if arguments.ca_cert is not None:
+        settings["ca_cert"] = arguments.ca_cert
+    return settings

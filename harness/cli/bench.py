@@ -1,0 +1,43 @@
+"""`harness bench`."""
+
+import argparse
+import datetime
+import json
+import os
+import platform
+from pathlib import Path
+
+from harness.errors import ConfigError, require_number
+from harness.lab import benchmark
+from harness.lab.guards import measure_guards
+from harness.sandbox.system import say
+from harness.sandbox.tunnel import Json
+
+
+def run(arguments: argparse.Namespace) -> int:
+    require_number("--runs", arguments.runs, 1, 500, whole=True)
+    out = arguments.out or (arguments.guards and "guards.json")
+    if out and (Path(out).is_dir() or not os.access(Path(out).parent, os.W_OK)):
+        raise ConfigError(f"Cannot write {out}. Give --out a file in a folder that exists.")
+    if arguments.guards:
+        say("Running the whole catalogue 16 times. This takes about twenty minutes.")
+        data = measure_guards(progress=say)
+    else:
+        machine = f"{os.cpu_count()} cores, {platform.machine()}"
+        data = {"version": 1, "date": str(datetime.date.today()), "machine": machine, "cases": []}
+        say(f"Measuring on {machine}. Times are in seconds. Keep the machine idle.")
+        for result in benchmark.soak() if arguments.soak else benchmark.speed(arguments.runs):
+            data["cases"].append(result)
+            print(f"{result['case']}\n    {_words(result)}", flush=True)
+    if out:
+        Path(out).write_text(json.dumps(data, indent=1) + "\n")
+        say(f"Wrote {out}")
+    return 0
+
+
+def _words(result: Json) -> str:
+    return ", ".join(
+        f"{name.replace('_', ' ')} {f'({_words(value)})' if isinstance(value, dict) else value}"
+        for name, value in result.items()
+        if name != "case"
+    )

@@ -1,0 +1,54 @@
+"""`harness lab`."""
+
+import argparse
+import importlib.metadata
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from harness.errors import ConfigError
+from harness.resources import NOTEBOOKS, PACKAGE
+from harness.sandbox.system import say
+
+
+def copy_course(folder: Path) -> None:
+    """Add what is missing. A file that is already there is the reader's, and is left alone."""
+    differing = []
+    try:
+        for source in sorted(NOTEBOOKS.rglob("*")):
+            target = folder / source.relative_to(NOTEBOOKS)
+            if not source.is_file() or "/." in f"/{source.relative_to(NOTEBOOKS)}":
+                continue
+            if not os.path.lexists(target):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source, target)
+            elif not target.is_file() or target.read_bytes() != source.read_bytes():
+                differing.append(target.name)
+    except OSError as error:
+        raise ConfigError(f"Cannot copy the course to {folder}: {error.strerror}.") from None
+    if differing:
+        say(f"Kept your {', '.join(differing)}. Move a file away to get the original back.")
+
+
+def has_screen() -> bool:
+    return sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def run(arguments: argparse.Namespace) -> int:
+    installed = NOTEBOOKS.is_relative_to(PACKAGE)
+    folder = Path(arguments.folder or ("browser-sandbox-course" if installed else NOTEBOOKS))
+    copy_course(folder)
+    if arguments.copy_only:
+        return 0
+    importlib.metadata.version("jupyterlab")  # Raises if the course extra is missing.
+    command = [sys.executable, "-P", "-m", "jupyterlab", "--ip=127.0.0.1", "--allow-root"]
+    command += [f"--port={arguments.port}", f"--ServerApp.root_dir={folder.absolute()}"]
+    command += ["--LabApp.default_url=/lab/tree/00_start_here.ipynb", "--log-level=WARN"]
+    command += [
+        "--LabApp.news_url=",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
+    command += [] if has_screen() and not arguments.no_browser else ["--no-browser"]
+    # The kernel must be this environment's, whichever `python3` the user has registered.
+    os.execve(sys.executable, command, os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"})

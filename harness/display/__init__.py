@@ -1,0 +1,18 @@
+"""Tables, figures, widgets and exercise checks for notebooks. What they are given stays text."""
+
+from harness.display.exercises import check
+from harness.display.figures import bars, guard_figure
+from harness.display.report import attack_evidence, review_summary
+from harness.display.tables import source, table
+from harness.display.widgets import explore
+
+__all__ = [
+    "attack_evidence",
+    "bars",
+    "check",
+    "explore",
+    "guard_figure",
+    "review_summary",
+    "source",
+    "table",
+]

@@ -1,0 +1,74 @@
+"""Tables and source listings."""
+
+import html
+import inspect
+import textwrap
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+
+from harness.text import printable
+
+CELL = "text-align:left;vertical-align:top;overflow-wrap:break-word;white-space:pre-wrap"
+
+
+@dataclass(frozen=True, repr=False)
+class Shown:
+    """Something to look at, in a notebook or a terminal."""
+
+    markup: str
+    plain: str
+
+    def _repr_html_(self) -> str:
+        # Without these classes, JupyterLab would typeset whatever lies between two dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{self.markup}</div>'
+
+    def __repr__(self) -> str:
+        return self.plain
+
+
+def text(value: object) -> str:
+    if isinstance(value, list):
+        return "\n".join(map(text, value)) or "nothing"
+    return printable(str(value))
+
+
+def escape(value: object) -> str:
+    return html.escape(text(value))
+
+
+def table(rows: Iterable[Mapping[str, Any]]) -> Shown:
+    """One row for each dict. A list is shown an item a line."""
+    found = list(rows)
+    columns = list(dict.fromkeys(name for row in found for name in row))
+    cells = [[row.get(name, "") for name in columns] for row in found]
+
+    def line(tag: str, values: list[Any]) -> str:
+        return (
+            "<tr>" + "".join(f'<{tag} style="{CELL}">{escape(v)}</{tag}>' for v in values) + "</tr>"
+        )
+
+    body = "\n".join(line("td", row) for row in cells)
+    plain = [" | ".join(text(v).replace("\n", "; ") for v in row) for row in [columns, *cells]]
+    markup = (
+        f'<table style="table-layout:auto;margin-left:0"><thead>{line("th", columns)}</thead>\n'
+    )
+    return Shown(f"{markup}<tbody>{body}</tbody></table>", "\n".join(plain))
+
+
+def source(*things: Any) -> Shown:
+    """The real source of functions or classes, or of a file given as a `Path`."""
+    if isinstance(things[0], Path):
+        code = things[0].read_text()
+        language = {"Dockerfile": "docker", "toml": "toml", "py": "python"}.get(
+            things[0].name.split(".")[-1], "text"
+        )
+    else:
+        code, language = "\n".join(textwrap.dedent(inspect.getsource(t)) for t in things), "python"
+    # These are the classes that JupyterLab's themes colour, light and dark.
+    return Shown(highlight(code, get_lexer_by_name(language), HtmlFormatter()), code)
