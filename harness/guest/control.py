@@ -14,7 +14,9 @@ from harness.sandbox.tunnel import Json
 class Control(Guest):
     async def op_start(self) -> Json:
         driver = await async_playwright().start()
-        self.browser = await driver.chromium.launch(args=["--disable-gpu", "--in-process-gpu"])
+        self.browser = await driver.chromium.launch(
+            args=["--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"]
+        )
         self.pages: dict[str, Page] = {}
         return {"chromium": self.browser.version}
 

@@ -167,7 +167,7 @@ class Servers(Guest):
         headers = {"Content-Type": "text/html; charset=utf-8", "Access-Control-Allow-Origin": "*"}
         headers |= {"Cache-Control": "no-store", "Connection": "close"} | reply.get("headers", {})
         if repeat is not None:
-            headers["Content-Length"] = str(len(body) * repeat)
+            headers.setdefault("Content-Length", str(len(body) * repeat))
         writer.write(_head(reply["status"], headers))
         for _ in iter(int, 1) if repeat is None else range(repeat):
             writer.write(body)

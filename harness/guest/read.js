@@ -1,9 +1,9 @@
 // One frame's visible text in reading order, as parts: strings, {frame: index} and {url, text}.
 // `innerText` would leave out shadow roots, frames, and whatever is waiting to be scrolled to.
 ({ frames, limit, links, horizon, refresh }) => {
-  const SKIPPED = /^(script|style|noscript|template|head|title|desc|canvas|video|audio|textarea|datalist)$/;
+  const SKIPPED = /^(script|style|noscript|template|head|title|desc|canvas|video|audio|textarea|datalist|defs|symbol)$/;
   const parts = [];
-  let size = 0, breaks = 0, gap = "", label = null;
+  let size = 0, breaks = 0, gap = "", label = null, woken = false;
 
   const emit = (text) => {
     const piece = (size ? "\n".repeat(breaks) || gap : "") + text.slice(0, limit - size + 2);
@@ -37,6 +37,7 @@
     };
     const frame = frames.indexOf(element);
     if (frame >= 0 || name === "iframe") {
+      if (element.loading === "lazy") { element.loading = "eager"; woken = true; }
       if (frame >= 0 && style.visibility === "visible") { parts.push({ frame }); size++; breaks ||= 1; }
       return;
     }
@@ -69,17 +70,17 @@
   const watch = window.__harness, now = watch ? watch.now() : 0;
   const scripted = !!document.querySelector("script, [onload], [onerror]") || !!watch?.until || !!watch?.timers.size;
   refresh ||= document.querySelector("meta[http-equiv='refresh' i]")?.content;
-  let busy = document.readyState === "loading" || (!!refresh && (parseFloat(refresh) || 0) * 1000 < horizon + now);
+  let busy = woken || document.readyState === "loading" || (!!refresh && (parseFloat(refresh) || 0) * 1000 < horizon + now);
   if (watch && scripted) {
     busy ||= now < Math.max(watch.until, watch.changed) + 25 || (window === top && watch.frames.size > 0);
     watch.timers.forEach((due) => { busy ||= due < now + horizon; });
   }
-  return JSON.stringify({
+  return {
     parts, busy, scripted,
     more: size > limit,
     overflow: !!watch?.overflow,
     state: document.readyState,
     title: String(document.title).slice(0, 2000),
     url: location.href.slice(0, 16384),
-  });
+  };
 }

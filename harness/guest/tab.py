@@ -16,6 +16,7 @@ MAX_FRAMES = 50
 MAX_LINKS = 200
 # Requests whose answers can change the text. Images and fonts cannot.
 CONTENT = {"document", "script", "stylesheet", "xhr", "fetch"}
+CUT_SHORT = re.compile("CONNECTION|LENGTH_MISMATCH|CHUNKED|DECODING|PROTOCOL")
 NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
 
 
@@ -29,7 +30,7 @@ class Tab:
         self._latest: Response | None = None  # For the main frame, shown or not.
         self._shown: Response | None = None
         self._failure: Json = {}
-        self._navigations = 0
+        self._navigations = self._changes = 0
         page.on("request", self._on_request)
         page.on("requestfinished", self._on_finished)
         page.on("requestfailed", self._on_failed)
@@ -67,6 +68,7 @@ class Tab:
             waited = 0.0 if parsed is None else time.monotonic() - parsed
             self.frozen = waited > wait or self._navigations > 20
             patience = 0.0 if self.frozen else wait * 0.6 - waited  # For timers. Requests get more.
+            changes = self._changes
             try:
                 seen = await self._read(self.page.main_frame, window, patience, [MAX_FRAMES])
             except Error:  # It is between two documents.
@@ -74,13 +76,14 @@ class Tab:
                 continue
             if seen["url"].startswith("chrome-error:"):
                 return self._explain(self._failure.get("failure", ""))
+            if self._shown and CUT_SHORT.search(self._shown.request.failure or ""):
+                return {"failure": "ERR_CONNECTION_CLOSED"}  # Part of a page is not the page.
+            seen["busy"] |= changes != self._changes  # A frame came or moved while we read.
             if seen["state"] == "loading":
-                if not (
-                    seen["overflow"] and self._shown and "content-length" in self._shown.headers
-                ):
-                    await asyncio.sleep(0.01)
-                    continue
-                return self._answer(seen, window)  # It has an end, and we would keep no more of it.
+                if seen["overflow"] and self._shown and "content-length" in self._shown.headers:
+                    await self.page.evaluate("stop()")  # It has an end, and we would keep no more.
+                await asyncio.sleep(0.01)
+                continue
             parsed = parsed or time.monotonic()
             if self.frozen or self._settled(seen, waited, patience):
                 return self._answer(seen, window)
@@ -111,8 +114,7 @@ class Tab:
         top = frame is self.page.main_frame and self._shown
         refresh = top.headers.get("refresh") if top else None
         options = {"limit": limit, "links": window["links"], "horizon": patience * 1000}
-        answer = await frame.evaluate(READ, {"frames": elements, "refresh": refresh, **options})
-        seen: Json = json.loads(answer)
+        seen = await self._evaluate(frame, {"frames": elements, "refresh": refresh, **options})
         seen["overflow"] |= allowance[0] <= 0
         parts = []
         for part in seen["parts"]:
@@ -130,6 +132,21 @@ class Tab:
                 for flag in ("busy", "scripted", "overflow"):
                     seen[flag] |= inner[flag]
         return seen | {"parts": parts, "framed": bool(children)}
+
+    async def _evaluate(self, frame: Frame, options: Json) -> Json:
+        try:
+            return dict(await frame.evaluate(READ, options))
+        except Error as error:
+            if frame is not self.page.main_frame or "TypeError" not in error.message:
+                raise
+        # The page has replaced something that Playwright needs, as by naming a function Map.
+        devtools = await self.page.context.new_cdp_session(self.page)
+        call = f"({READ})({json.dumps(options | {'frames': []})})"
+        answer = await devtools.send(
+            "Runtime.evaluate", {"expression": call, "returnByValue": True}
+        )
+        await devtools.detach()
+        return dict(answer["result"]["value"])
 
     def _answer(self, seen: Json, window: Json) -> Json:
         links: dict[str, str] = {}
@@ -183,6 +200,7 @@ class Tab:
             self._latest = response
 
     def _on_navigated(self, frame: Frame) -> None:
+        self._changes += frame is not self.page.main_frame
         if frame is not self.page.main_frame or self._latest in (None, self._shown):
             return
         # A download or a 204 is never shown, though a change of fragment may follow it.

@@ -1,7 +1,7 @@
 // Runs in every frame before the page does, and keeps track of whether more is about to appear.
 // A page can defeat all this, and gains only a worse reading of itself.
 (() => {
-  const MAX_TEXT = 2e6, MAX_NODES = 2e5;
+  const MAX_TEXT = 2e6, MAX_NODES = 1e5;
   const now = performance.now.bind(performance), apply = Reflect.apply, Wrapper = Proxy;
   const watch = { timers: new Map(), frames: new Set(), until: 0, changed: 0, overflow: false, now };
   Object.defineProperty(window, "__harness", { value: watch });
@@ -45,33 +45,44 @@
   window.navigation?.addEventListener("navigate", (event) => event.destination.sameDocument || expect(500));
 
   // Laying out tens of megabytes would hang the browser, so text past the limit is dropped first.
-  let text = 0, nodes = 0;
+  let text = 0, nodes = 0, draining = false;
   const shown = (node) => !/^(script|style|noscript|title|textarea)$/.test(node.parentNode?.localName);
-  const trim = () => {
+  const cutAt = (node, keep) => {
+    const root = document.documentElement;
+    root.hidden = true;
+    root.offsetWidth; // Drop the layout now, or each removal below would pay for all of it.
+    if (node.nodeType === 3) node.data = node.data.slice(0, keep); else node.replaceChildren();
+    for (; node.parentNode; node = node.parentNode) while (node.nextSibling) node.parentNode.lastChild.remove();
+    root.hidden = false;
+    watch.overflow = true;
+    observer.takeRecords();
+    text = nodes = 0;
+    if (document.readyState !== "loading") return;
+    // The rest is still coming. Take the page out of the parser's way until it has.
+    const kept = root.cloneNode(true);
+    root.replaceChildren();
+    root.hidden = draining = true;
+    document.addEventListener("readystatechange", () => root.replaceWith(kept), { once: true });
+  };
+  const measure = () => {
     text = nodes = 0;
     const walker = document.createTreeWalker(document, 5);
     for (let node; (node = walker.nextNode()); ) {
       const size = node.nodeType === 3 && shown(node) ? node.length : 0;
-      if (++nodes > MAX_NODES || text + size > MAX_TEXT) {
-        const rest = document.createRange();
-        rest.setStart(node, size ? Math.min(size, MAX_TEXT - text) : 0);
-        rest.setEndAfter(document.documentElement.lastChild);
-        rest.deleteContents();
-        watch.overflow = true;
-        text = MAX_TEXT;
-        return;
-      }
+      if (++nodes > MAX_NODES || text + size > MAX_TEXT) return cutAt(node, MAX_TEXT - text);
       text += size;
     }
   };
-  new MutationObserver((records) => {
+  const observer = new MutationObserver((records) => {
     watch.changed = now();
+    if (draining) return;
     for (const record of records) {
       for (const node of record.type === "childList" ? record.addedNodes : [record.target]) {
         nodes += 1 + (node.childElementCount || 0);
         if (shown(node)) text += node.length ?? node.textContent?.length ?? 0;
-        if (text > MAX_TEXT || nodes > MAX_NODES) return trim();
+        if (text > MAX_TEXT || nodes > MAX_NODES) return measure();
       }
     }
-  }).observe(document, { childList: true, characterData: true, subtree: true });
+  });
+  observer.observe(document, { childList: true, characterData: true, subtree: true });
 })();

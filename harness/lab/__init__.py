@@ -1,6 +1,7 @@
 """The lab, and reviews run in it. The names here are the stable interface."""
 
 from harness.lab.first_draft import FirstDraft
+from harness.lab.guards import measure_guards
 from harness.lab.lab import INTERNAL, SECRET, SITE, Lab, Reply, redirect
 from harness.lab.report import Report
 from harness.lab.reviewing import review
@@ -13,6 +14,7 @@ __all__ = [
     "Lab",
     "Reply",
     "Report",
+    "measure_guards",
     "redirect",
     "review",
 ]

@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 import tempfile
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +16,7 @@ import trustme
 from harness import loop
 from harness.browser import Browser
 from harness.errors import ConfigError, SandboxError
+from harness.gateway import Gateway, Refusal
 from harness.policy.allowlist import strings
 from harness.policy.urls import Address, as_address, parse_host
 from harness.resources import BROWSER_IMAGE
@@ -142,6 +143,20 @@ class Lab:
     def browser(self, allow: Iterable[str] | None = None, **settings: Any) -> Browser:
         """The hardened tool, its gateway resolving and connecting inside the lab."""
         return Browser(self.hosts if allow is None else allow, **self._settings() | settings)
+
+    def browser_with(self, connect: Callable[[str, int], Awaitable[Pipe]]) -> Browser:
+        """The same, with a gateway of your own: `connect` raises OSError to refuse."""
+
+        class Yours(Gateway):
+            async def connect(self, host: str, port: int) -> Pipe:
+                try:
+                    return await connect(host, port)
+                except OSError as error:
+                    raise Refusal("host_not_allowed", str(error)) from None
+
+        browser = self.browser()
+        browser._gateway_type = Yours
+        return browser
 
     async def resolve(self, host: str) -> list[Address]:
         answer = await loop.arun(self._link.tunnel.call("resolve", {"host": host}))
