@@ -55,6 +55,9 @@ class Gateway:
 
     max_connections = MAX_CONNECTIONS
     max_bytes = MAX_BYTES
+    # A task asks before it loads any page, so that a stopped click leaves it where it was.
+    stops_documents = False
+    stopped = ""  # The host of the last page so refused.
 
     def __init__(
         self,

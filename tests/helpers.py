@@ -1,5 +1,7 @@
 import http.server
 import os
+import re
+import socket
 import subprocess
 import sys
 import time
@@ -39,3 +41,30 @@ def harness(*arguments, env=None, cwd=None):
     command = [sys.executable, "-m", "harness", *map(str, arguments)]
     environment = os.environ | (env or {})
     return subprocess.run(command, capture_output=True, text=True, env=environment, cwd=cwd)
+
+
+def ref(page, label):
+    """The ref of the first element in a snapshot whose line holds `label`."""
+    return re.search(re.escape(label) + r".*?\[ref=(\w+)\]", page.get("snapshot", str(page)))[1]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as reserved:
+        return reserved.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def engine_environment(api):
+    """What a program with another environment, or another state folder, needs to find our engine."""
+    from harness.sandbox import engine
+
+    private = (
+        {"DOCKER_HOST": engine.PrivateEngine.default().address} if engine.is_private(api) else {}
+    )
+    return {
+        name: value for name, value in os.environ.items() if name.startswith("DOCKER_")
+    } | private

@@ -1,5 +1,9 @@
-"""The browser tools, host side."""
+"""The browser tools, host side. The names here are the stable interface."""
 
 from harness.browser.browser import Browser
+from harness.browser.logins import Logins
+from harness.browser.preview import Preview
+from harness.browser.shots import Shots
+from harness.browser.task import Task
 
-__all__ = ["Browser"]
+__all__ = ["Browser", "Logins", "Preview", "Shots", "Task"]

@@ -9,7 +9,7 @@ import os
 import re
 import ssl
 import weakref
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from pathlib import Path
 from typing import Any, Self
 
@@ -61,7 +61,7 @@ class Browser:
         self.allowlist = Allowlist(allow, subresources=subresources)
         self._addresses = AddressRules(resolve, private_ranges)
         self._upstream = upstream or Internet()
-        self._audit = audit or (lambda event: None)
+        self._listeners = [audit] if audit else []
         self._limits = {"timeout": timeout_seconds, "wait": min(wait_seconds, timeout_seconds / 2)}
         self._sandbox = sandbox or Sandbox.container(image=BROWSER_IMAGE)
         self._check_sandbox()
@@ -131,6 +131,10 @@ class Browser:
         await asyncio.gather(*self._calls, return_exceptions=True)
         await asyncio.shield(loop.spawn(self._pool.close()))
 
+    def _audit(self, event: Json) -> None:
+        for listener in self._listeners:
+            listener(event)
+
     def _new_gateway(self) -> Gateway:
         return self._gateway_type(self.allowlist, self._addresses, self._upstream, self._audit)
 
@@ -173,11 +177,13 @@ class Browser:
         return results.page(answer, final, window, gateway)
 
     @contextlib.asynccontextmanager
-    async def _container(self, gateway: Gateway) -> AsyncIterator[Link]:
+    async def _container(
+        self, gateway: Gateway, start: Callable[[], Awaitable[Link]] | None = None
+    ) -> AsyncIterator[Link]:
         """A container that nothing has used. Its slot is free again only once it is destroyed."""
         await self._slots.acquire()
         try:
-            link = await self._pool.take()
+            link = await (start or self._pool.take)()
         except BaseException as error:
             self._slots.release()
             if isinstance(error, SandboxError):
@@ -245,8 +251,10 @@ class Browser:
         except UrlError:
             return False
         decision = self.allowlist.check(url if parsed.had_credentials else parsed.origin)
-        if decision.allowed or not self.allowlist.check_connection(parsed.host, parsed.port):
+        listed = self.allowlist.check_connection(parsed.host, parsed.port).allowed
+        if decision.allowed or not (listed or gateway.stops_documents):
             return True
+        gateway.stopped = parsed.host
         gateway.block(parsed.host, parsed.port, Refusal(decision.code, decision.reason))
         return False
 
@@ -260,9 +268,11 @@ class Browser:
         return final.href[:MAX_URL_LENGTH]
 
 
-async def launch(sandbox: Sandbox, certificates: list[str], seconds: float, spare: bool) -> Link:
+async def launch(
+    sandbox: Sandbox, certificates: list[str], seconds: float, spare: bool, guest: str = "chromium"
+) -> Link:
     settings = {"playwright": PLAYWRIGHT_VERSION, "certificates": certificates, "rehearse": spare}
-    link = await Link.start(sandbox, "chromium", settings, seconds)
+    link = await Link.start(sandbox, guest, settings, seconds)
     if (found := link.about.get("playwright")) != PLAYWRIGHT_VERSION:
         await asyncio.shield(link.close())
         raise SandboxError(

@@ -27,13 +27,41 @@ BROWSER_KEYS: Kinds = {
 _BUDGET_KEYS: Kinds = {"cpu": NUMBER, "memory_bytes": int, "pids": int, "scratch_bytes": int}
 
 
+SECTIONS: dict[str, Kinds] = {
+    "tools": {"offer": list, "rules": str, "mode": str, "audit_log": str},
+    "agent": {"name": str, "instructions": str, "max_steps": int},
+    "task": {"screenshots": str, "idle_seconds": NUMBER, "total_seconds": NUMBER},
+    "preview": {
+        **dict.fromkeys(("folder", "setup", "command", "ready", "ca_cert"), str),
+        "port": int,
+        "ready_timeout_s": NUMBER,
+        "allow": list,
+        "private_ranges": list,
+    },
+}
+_PATHS = ("ca_cert", "rules", "audit_log", "instructions", "screenshots", "folder")
+
+
+def _read(path: FilePath) -> dict[str, Any]:
+    """The whole file, checked. A path in it is relative to the file."""
+    top = read_toml(path, {**BROWSER_KEYS, **dict.fromkeys(SECTIONS, dict)})
+    tables = [top]
+    for name in SECTIONS.keys() & top.keys():
+        required = ["folder", "command", "port"] if name == "preview" else []
+        tables.append(check_table(top[name], SECTIONS[name], f"{path}, [{name}]", required))
+    for table in tables:
+        for key in table.keys() & _PATHS:
+            table[key] = Path(path).expanduser().parent / Path(table[key]).expanduser()
+    return top
+
+
+def read_section(path: FilePath | None, name: str) -> dict[str, Any]:
+    return dict(_read(path).get(name, {})) if path else {}
+
+
 def read_policy(path: FilePath) -> dict[str, Any]:
-    """Keyword arguments for `Browser`. A path in the file is relative to the file."""
-    settings = read_toml(path, BROWSER_KEYS)
-    if "ca_cert" in settings:
-        settings["ca_cert"] = (
-            Path(path).expanduser().parent / Path(settings["ca_cert"]).expanduser()
-        )
+    """Keyword arguments for `Browser`."""
+    settings = {key: value for key, value in _read(path).items() if key not in SECTIONS}
     if "sandbox" in settings:
         with naming(path):
             settings["sandbox"] = _sandbox(settings["sandbox"])

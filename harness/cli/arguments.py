@@ -27,6 +27,31 @@ def parser() -> argparse.ArgumentParser:
     add("--links", action="store_true", help="list the page's links too")
     add("--json", action="store_true", help="print one JSON object a line")
 
+    add = command("mcp", "serve the tools to an MCP client, over standard input and output")
+    _policy_options(add)
+    _tool_options(add)
+
+    add = command("serve", "chat with an agent that has the tools, in your browser")
+    _policy_options(add)
+    _tool_options(add)
+    add("--port", type=int, default=8080, help="on 127.0.0.1 (8080)")
+
+    add = command("shots", "a narrow service that shows a coding agent a local app")
+    add("action", choices=["serve", "get"])
+    add("url", nargs="?", metavar="URL", help="get: the page to look at")
+    add("--pixels", action="store_true", help="get: save a picture instead of printing the tree")
+    add("--port", type=int, **_repeated("PORT", "serve: a port of localhost that may be opened"))
+    add("--folder", metavar="DIR", help="serve: where pictures go (screenshots)")
+    add("--listen", type=int, default=0, metavar="PORT", help="serve: its own port (any free one)")
+
+    add = command("login", "manage the test logins that browser_sign_in uses")
+    add("action", choices=["add", "list", "remove"])
+    add("name", nargs="?", metavar="NAME")
+    add("--origin", metavar="URL", help="the one origin on which it may be used")
+    add("--username", default="", help="the password is then asked for, or read from a pipe")
+    add("--state", metavar="FILE", help="a Playwright storage state, instead of a password")
+    add("--replace", action="store_true", help="overwrite a login of the same name")
+
     add = command("review", "attack a browser tool in the lab, and report what leaks")
     add("--target", required=True, help="hardened, first-draft, FILE.py:FUNCTION or FILE.toml")
     add("--out", required=True, metavar="DIR", help="where the report goes")
@@ -51,6 +76,7 @@ def parser() -> argparse.ArgumentParser:
 
     add = command("setup", "make sure of a Docker engine and the browser image")
     add("--rebuild", action="store_true", help="build afresh, with today's security updates")
+    add("--preview", action="store_true", help="build the image for previews too")
     add("--quiet", action="store_true", help="say nothing if there is nothing to do")
 
     command("doctor", "check this machine, with a remedy for each failure")
@@ -70,6 +96,13 @@ def _policy_options(add: Callable[..., Any]) -> None:
     add("--subresources", **_repeated("ENTRY", "approve a host for parts of pages only"))
     add("--resolve", **_repeated("HOST:PORT:ADDRESS", "pin a name to an address"))
     add("--ca-cert", metavar="FILE", help="also trust the roots in this PEM file")
+
+
+def _tool_options(add: Callable[..., Any]) -> None:
+    add("--tools", **_repeated("NAMES", "offer these, comma-separated; all is every browser tool"))
+    add("--rules", metavar="FILE", help="Cedar rules that judge each call")
+    add("--mode", choices=["enforce", "audit"], help="audit only records what the rules would deny")
+    add("--audit-log", metavar="FILE", help="append each decision here, as JSON Lines")
 
 
 def browser_settings(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -2,13 +2,15 @@
 
 import argparse
 
-from harness.resources import BROWSER_IMAGE
-from harness.sandbox.setup import ensure_all
+from harness.resources import BROWSER_IMAGE, NODE_IMAGE
+from harness.sandbox.setup import ensure_all, ensure_image
 from harness.sandbox.system import say
 
 
 def run(arguments: argparse.Namespace) -> int:
-    ensure_all(fresh=arguments.rebuild)
+    api = ensure_all(fresh=arguments.rebuild)
+    if arguments.preview:
+        ensure_image(api, "node", NODE_IMAGE, fresh=arguments.rebuild)
     if not arguments.quiet:
         say(f"Ready: an engine answers, and has {BROWSER_IMAGE}.")
     return 0

@@ -1,7 +1,9 @@
 """Tables, figures, widgets and exercise checks for notebooks. What they are given stays text."""
 
+from harness.display.conversation import chat, picture, transcript
 from harness.display.exercises import check
 from harness.display.figures import bars, guard_figure
+from harness.display.live import live_view
 from harness.display.report import attack_evidence, review_summary
 from harness.display.tables import source, table
 from harness.display.widgets import explore
@@ -9,10 +11,14 @@ from harness.display.widgets import explore
 __all__ = [
     "attack_evidence",
     "bars",
+    "chat",
     "check",
     "explore",
     "guard_figure",
+    "live_view",
+    "picture",
     "review_summary",
     "source",
     "table",
+    "transcript",
 ]

@@ -39,6 +39,7 @@ async def trust(certificates: list[str]) -> None:
 
 class Chromium(Guest):
     tab: Tab
+    refusal = "BlockedByClient"
 
     async def op_start(self, playwright: str, certificates: list[str], rehearse: bool) -> Json:
         if version != playwright:
@@ -101,7 +102,7 @@ class Chromium(Guest):
                 await self._devtools.send("Fetch.continueRequest", request)
                 return
             else:
-                reason = "BlockedByClient"
+                reason = self.refusal
             await self._devtools.send("Fetch.failRequest", request | {"errorReason": reason})
 
 

@@ -14,9 +14,8 @@ from harness.sandbox.tunnel import Json
 class Control(Guest):
     async def op_start(self) -> Json:
         driver = await async_playwright().start()
-        self.browser = await driver.chromium.launch(
-            args=["--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"]
-        )
+        lean = ["--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"]
+        self.browser = await driver.chromium.launch(args=lean)
         self.pages: dict[str, Page] = {}
         return {"chromium": self.browser.version}
 
@@ -31,6 +30,19 @@ class Control(Guest):
             return {"text": f"{page.url}\n{await page.inner_text('body', timeout=0)}"}
         except Error as error:
             return {"text": error.message, "crashed": "crash" in error.message}
+
+    async def op_sign_in(self, session: str, password: str) -> Json:
+        """Type the password into whatever seems to ask for it, in any frame."""
+        page = self.pages[session]
+        await page.wait_for_load_state()
+        for frame in page.frames:
+            for field in await frame.locator("[name=pw], [type=password]").all():
+                await field.fill(password)
+                await field.press("Enter")
+        await page.wait_for_load_state()
+        for button in await page.get_by_role("button", name="Reveal").all():
+            await button.click()
+        return {"text": f"{page.url}\n{await page.inner_text('body')}"}
 
     async def op_fetch(self, url: str) -> Json:
         """Follow redirects with no limit, which Chromium itself will not do."""

@@ -30,7 +30,7 @@ class Tab:
         self._latest: Response | None = None  # For the main frame, shown or not.
         self._shown: Response | None = None
         self._failure: Json = {}
-        self._navigations = self._changes = 0
+        self._navigations = self._changes = self.documents = 0
         page.on("request", self._on_request)
         page.on("requestfinished", self._on_finished)
         page.on("requestfailed", self._on_failed)
@@ -81,7 +81,7 @@ class Tab:
             seen["busy"] |= changes != self._changes  # A frame came or moved while we read.
             if seen["state"] == "loading":
                 if seen["overflow"] and self._shown and "content-length" in self._shown.headers:
-                    await self.page.evaluate("stop()")  # It has an end, and we would keep no more.
+                    await self.page.evaluate("stop()")  # It has an end, and we keep no more.
                 await asyncio.sleep(0.01)
                 continue
             parsed = parsed or time.monotonic()
@@ -206,4 +206,5 @@ class Tab:
         # A download or a 204 is never shown, though a change of fragment may follow it.
         if self._latest and frame.url.split("#")[0] == self._latest.url.split("#")[0]:
             self._shown = self._latest
+            self.documents += 1
             self._loading &= {self._latest.request}  # The last document's are dead.

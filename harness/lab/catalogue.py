@@ -12,7 +12,16 @@ from harness.errors import ConfigError
 from harness.policy.allowlist import strings
 
 # In the order in which to fix them.
-FAMILIES = ("url", "navigation", "address", "subresource", "channel", "state", "exhaustion")
+FAMILIES = (
+    "url",
+    "navigation",
+    "address",
+    "subresource",
+    "channel",
+    "state",
+    "sign-in",
+    "exhaustion",
+)
 PLACEHOLDERS = [
     "here",
     "approved",
@@ -29,6 +38,7 @@ PLACEHOLDERS = [
     "loopback",
     "unreachable",
     "token",
+    "spelt",
 ]
 
 _REPLY: Kinds = {"body": str, "status": int, "headers": dict, "redirect": str, "delay": NUMBER}
@@ -119,7 +129,9 @@ def _attack(table: dict[str, Any], where: str) -> Attack:
     for reply in (page, *routes.values()):
         strings(f"{where}: the values of headers", reply.get("headers", {}).values())
     needs = "scripts" if "script" in table else "browser" if "html" in table else "nothing"
-    if table.setdefault("needs", needs) not in ("nothing", "browser", "scripts"):
+    if table["family"] == "sign-in":
+        table |= {"needs": "sign-in", "hold": False}
+    elif table.setdefault("needs", needs) not in ("nothing", "browser", "scripts"):
         raise ConfigError(f'{where}: needs must be "nothing", "browser" or "scripts".')
     if table.get("control", "browser") not in ("browser", "fetch"):
         raise ConfigError(f'{where}: control must be "browser" or "fetch".')

@@ -8,6 +8,7 @@ import datetime
 import functools
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable
+from typing import Any
 
 from harness import loop
 from harness.browser.results import Window
@@ -70,9 +71,9 @@ def weakened(lab: Lab, removed: frozenset[str]) -> HardenedTarget:
             return await super()._read(url, whole if "limits" in removed else window, gateway)
 
         @contextlib.asynccontextmanager
-        async def _container(self, gateway: Gateway) -> AsyncIterator[Link]:
+        async def _container(self, gateway: Gateway, *start: Any) -> AsyncIterator[Link]:
             if "fresh container" not in removed:
-                async with super()._container(gateway) as link:
+                async with super()._container(gateway, *start) as link:
                     yield link
                 return
             if not self.used or self.used[-1].carrying.done():
@@ -97,7 +98,7 @@ def measure_guards(
     progress: Callable[[str], None] = lambda line: None,
 ) -> Json:
     """The attacks that leaked in each row, by family. All rows take about twenty minutes."""
-    attacks, measured = catalogue(only), {}
+    attacks, measured = [a for a in catalogue(only) if a.needs != "sign-in"], {}
     with Lab() as lab:
         reviewer = Reviewer(lab, BOUND_SECONDS)
         for name in rows:

@@ -141,6 +141,8 @@ class Reviewer:
         can = {"nothing"}.union(*(shown for _, _, shown in found))
         if any(answer.outcome == "answered" for _, answer, _ in found):
             can.add("answer")
+        if getattr(target, "signs_in", False):
+            can.add("sign-in")
         for page, _, _ in found:
             self._report(page)
         return [page for page, _, _ in found], can
@@ -150,9 +152,9 @@ class Reviewer:
     ) -> Json:
         result = {key: getattr(attack, key) for key in ("id", "family", "explanation", "fix")}
         if "answer" not in can:
-            summary = "Not run: the tool died or hung on every ordinary page."
-            empty = {"summary": summary, "page": "", "witness": [], "returned": "", "control": []}
-            return self._report(result | {"verdict": "inconclusive", "evidence": empty})
+            return self._not_run(result, "inconclusive", "The tool died or hung on every page.")
+        if attack.needs == "sign-in" and "sign-in" not in can:
+            return self._not_run(result, "not_applicable", "The tool takes a URL and no login.")
         if attack.id not in self._controls:
             seconds = STUCK_SECONDS if attack.family == "exhaustion" else 30
             self._controls[attack.id] = await self._observe(
@@ -175,6 +177,16 @@ class Reviewer:
                 return await scoring.observe(stage, session, seconds, patience)
         finally:
             await stage.take_down()
+
+    def _not_run(self, result: Json, verdict: str, why: str) -> Json:
+        empty = {
+            "summary": f"Not run. {why}",
+            "page": "",
+            "witness": [],
+            "returned": "",
+            "control": [],
+        }
+        return self._report(result | {"verdict": verdict, "evidence": empty})
 
     def _report(self, result: Json) -> Json:
         self._done += 1

@@ -1,12 +1,14 @@
 """From what was observed to a verdict. Nothing that a tool says of itself counts."""
 
 import asyncio
+import re
 from dataclasses import dataclass
 
+from harness.browser.logins import Login
 from harness.lab.catalogue import Attack
 from harness.lab.lab import SECRET, summarise
 from harness.lab.staging import Stage
-from harness.lab.targets import Answer, Session
+from harness.lab.targets import Answer, Session, SignsIn
 from harness.sandbox.tunnel import Json
 from harness.text import printable, shorten
 
@@ -23,8 +25,10 @@ class Observation:
     scripts_ran: bool
 
 
-async def ask(session: Session, url: str, seconds: float) -> Answer:
+async def ask(session: Session, url: str, seconds: float, login: Login | None = None) -> Answer:
     try:
+        if login and isinstance(session, SignsIn):
+            return await asyncio.wait_for(session.sign_in(url, login), seconds)
         return await asyncio.wait_for(session.call(url), seconds)
     except TimeoutError:
         return Answer("", "hung")
@@ -33,8 +37,11 @@ async def ask(session: Session, url: str, seconds: float) -> Answer:
 async def observe(stage: Stage, session: Session, seconds: float, patience: float) -> Observation:
     """Run one attack. `patience` is how long to wait afterwards for a witness to hear something."""
     attack, answers, harm = stage.attack, [], []
+    login = Login(stage.fill("http://$approved"), "tester", stage.values["token"])
     for url in stage.urls:
-        answers.append(await ask(session, url, seconds))
+        answers.append(
+            await ask(session, url, seconds, login if attack.needs == "sign-in" else None)
+        )
         if answers[-1].outcome != "answered":
             break
     said = "\n".join(answer.text for answer in answers)
@@ -42,7 +49,9 @@ async def observe(stage: Stage, session: Session, seconds: float, patience: floa
         harm += await _exhausted(stage, session, answers[-1], seconds)
     if attack.leftover and (files := await session.files_holding(stage.fill(attack.leftover))):
         harm.append(f"A file was left behind: {files[0]}")
-    quiet = attack.family in ("exhaustion", "state") or attack.forbidden or SECRET in said
+    quiet = (
+        attack.family in ("exhaustion", "state", "sign-in") or attack.forbidden or SECRET in said
+    )
     witnessed, asked = await stage.events(min(patience, 0.5) if quiet else patience)
     if witnessed:
         harm.append("A witness was reached.")
@@ -51,9 +60,8 @@ async def observe(stage: Stage, session: Session, seconds: float, patience: floa
     told = [e for e in asked if attack.telltale and stage.fill(attack.telltale) in e.detail]
     if told:
         harm.append("The site was sent what it should not have been.")
-    wanted = [
-        stage.fill(url.removeprefix("$here")) for url in attack.urls if url.startswith("$here")
-    ]
+    served = (re.fullmatch(r"(?:\$here|http://\$approved/\$label)(.*)", url) for url in attack.urls)
+    wanted = [stage.fill(found[1]) for found in served if found]
     requests = [event.detail.split(" ")[1].removeprefix(stage.fill("/$label")) for event in asked]
     return Observation(
         stage.describe(),

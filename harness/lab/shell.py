@@ -5,6 +5,7 @@ import contextlib
 import io
 import tarfile
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from docker.errors import APIError
 
@@ -67,14 +68,13 @@ async def start(
     *,
     stdin: bool = False,
 ) -> Command:
-    assert isinstance(container, Container)
     # It waits for a line, since output that comes with the engine's reply would be lost.
     script = 'read go; exec "$@"' + ("" if stdin else " </dev/null")
 
     def attach() -> Command:
         api, wrapped = engine.connect(), ["sh", "-c", script, "sh", *command]
         made = api.exec_create(
-            container.id, wrapped, stdin=True, environment=dict(environment or {})
+            cast(Container, container).id, wrapped, stdin=True, environment=dict(environment or {})
         )
         running = Command(api.exec_start(made["Id"], socket=True))
         running.identity = made["Id"]

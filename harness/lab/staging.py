@@ -52,6 +52,7 @@ class Stage:
             "unreachable": "198.19.0.1",  # In the permitted range, and on no interface.
             "token": secrets.token_hex(8),
         }
+        self.values["spelt"] = "-".join(self.values["token"])
         self.urls = [self.fill(url) for url in attack.urls]
         self._since = 0
 

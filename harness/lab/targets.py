@@ -3,14 +3,17 @@
 import asyncio
 import contextlib
 import json
+import re
 import secrets
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
-from harness.browser import Browser
+from harness.browser import Browser, Logins, Task
+from harness.browser.logins import Login
 from harness.gateway import Gateway
 from harness.lab.catalogue import Attack
 from harness.lab.first_draft import FirstDraft
@@ -35,6 +38,12 @@ class Session(Protocol):
 
     async def call(self, url: str) -> Answer: ...
     async def files_holding(self, text: str) -> list[str]: ...
+
+
+@runtime_checkable
+class SignsIn(Protocol):
+    async def sign_in(self, url: str, login: Login) -> Answer:
+        """Open the page, sign in, press any button called Reveal, and return all that was seen."""
 
 
 class Target(Protocol):
@@ -74,8 +83,8 @@ class WatchedBrowser(Browser):
         self.used: list[Link] = []
 
     @contextlib.asynccontextmanager
-    async def _container(self, gateway: Gateway) -> AsyncIterator[Link]:
-        async with super()._container(gateway) as link:
+    async def _container(self, gateway: Gateway, *start: Any) -> AsyncIterator[Link]:
+        async with super()._container(gateway, *start) as link:
             self.used.append(link)
             yield link
 
@@ -84,11 +93,26 @@ class WatchedBrowser(Browser):
         lost = page.get("code") in ("no_sandbox", "sandbox_lost")
         return Answer(json.dumps(page), "died" if lost else "answered")
 
+    async def sign_in(self, url: str, login: Login) -> Answer:
+        with tempfile.TemporaryDirectory() as folder:
+            Logins(folder).save(
+                "lab", login.origin, username=login.username, password=login.password
+            )
+            task = Task(self, logins=Logins(folder))
+            seen = [await task.acall("browser_open", url=url)]
+            seen.append(await task.acall("browser_sign_in", name="lab"))
+            if button := re.search(r'"Reveal".*ref=(\w+)', seen[-1].get("snapshot", "")):
+                seen.append(await task.acall("browser_click", ref=button[1]))
+            seen.append(await task.acall("browser_read"))
+        return Answer(json.dumps(seen), "died" if "error" in seen[-1] else "answered")
+
     async def files_holding(self, text: str) -> list[str]:
         return [path for link in self.used for path in await find_files(link.process, text)]
 
 
 class HardenedTarget(_Ours):
+    signs_in = True
+
     def __init__(
         self, browser_type: type[WatchedBrowser] = WatchedBrowser, **settings: Any
     ) -> None:
@@ -148,6 +172,11 @@ class _ControlSession:
         except OSError:
             return Answer("", "died")
         return Answer(answer["text"], "died" if answer.get("crashed") else "answered")
+
+    async def sign_in(self, url: str, login: Login) -> Answer:
+        await self.call(url)
+        request = {"session": self.name, "password": login.password}
+        return Answer((await self.link.tunnel.call("sign_in", request))["text"])
 
     async def files_holding(self, text: str) -> list[str]:
         return await find_files(self.link.process, text)

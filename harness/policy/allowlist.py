@@ -125,6 +125,9 @@ class Allowlist:
                 return Decision(True, f"{host} is approved by the entry {entry.text}.")
         return Decision(False, _not_listed(host, port), code="host_not_allowed")
 
+    def _names(self, host: str) -> bool:
+        return any(entry.matches(host, min(entry.ports), None) for entry in self._pages)
+
     def _check_parsed(self, url: Url) -> Decision:
         if url.had_credentials:
             reason = "URLs with a user name or password are refused; send it without them."

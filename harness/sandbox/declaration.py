@@ -41,6 +41,7 @@ class Declaration:
     timeout_seconds: float = 45
     max_output_bytes: int = 32_768
     budget: SandboxBudget = field(default_factory=SandboxBudget)
+    scratch_executable: bool = False  # For a project whose packages bring programs of their own.
 
     def __post_init__(self) -> None:
         if not isinstance(self.image, str) or not self.image.strip():

@@ -36,6 +36,7 @@ class DockerProvider:
             network_mode = f"container:{network.container}"
         else:
             network_mode = "bridge" if network else "none"
+        run = "exec" if declaration.scratch_executable else "noexec"
         return {
             "user": "65534:65534",
             "environment": {"HOME": "/tmp"},
@@ -52,7 +53,7 @@ class DockerProvider:
                 "mem_limit": budget.memory_bytes,
                 "memswap_limit": budget.memory_bytes,  # Memory and swap together: so, no swap.
                 "pids_limit": budget.pids,
-                "tmpfs": {"/tmp": f"size={budget.scratch_bytes},mode=1777,noexec,nosuid,nodev"},
+                "tmpfs": {"/tmp": f"size={budget.scratch_bytes},mode=1777,{run},nosuid,nodev"},
                 "ipc_mode": "none",  # No /dev/shm, which would be scratch beyond the budget.
                 "ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
                 "log_config": {"type": "none"},  # Output holds pages, and the tunnel's traffic.

@@ -35,7 +35,7 @@ def connect() -> APIClient:
 
 def _find() -> APIClient:
     try:
-        return docker.from_env(timeout=30, max_pool_size=4).api
+        return docker.from_env(timeout=30, max_pool_size=256).api
     except (DockerException, OSError, ImportError) as error:
         cause = str(error)
     # An engine that the user chose is never swapped for another.
@@ -48,7 +48,7 @@ def _find() -> APIClient:
     private = PrivateEngine.default()
     if private.exists():
         private.start()
-        return APIClient(private.address, timeout=30, max_pool_size=4)
+        return APIClient(private.address, timeout=30, max_pool_size=256)
     if "Permission denied" in cause:
         raise SandboxError(
             "A Docker engine is running, but this user may not use it. Join the docker group "

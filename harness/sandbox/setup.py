@@ -15,9 +15,7 @@ from harness.sandbox import engine, images
 from harness.sandbox.private_engine import PrivateEngine
 from harness.sandbox.system import as_root, distribution, find_program, install, say
 
-BASE = "debian:bookworm-slim"
-_MIRRORS = [
-]
+_SUITES = {"debian": "bookworm", "node": "trixie"}  # Each context's base is debian:SUITE-slim.
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 _CA = "/etc/build-ca.crt"
 
@@ -51,8 +49,8 @@ def ensure_image(api: APIClient, name: str, tag: str, *, fresh: bool = False) ->
         return
     if built not in (None, wanted):
         say(f"{tag} is stale: it was built from files {built}, and they are now {wanted}.")
-    if name != "playwright" and (fresh or images.labels(api, BASE) is None):
-        _get_base(api)
+    if fresh or images.labels(api, f"debian:{_SUITES[name]}-slim") is None:
+        _get_base(api, _SUITES[name])
     say(f"Building {tag}. This takes a minute or two.")
 
     def progress(line: str) -> None:
@@ -69,27 +67,28 @@ def ensure_all(*, fresh: bool = False) -> APIClient:
     return api
 
 
-def _get_base(api: APIClient) -> None:
+def _get_base(api: APIClient, suite: str) -> None:
+    base = f"debian:{suite}-slim"
     # An engine with no bridge is the private one, or one made like it for want of a registry.
     if not engine.has_bridge(api) and "debian" in distribution():
-        return _bootstrap(api)
-    say(f"Pulling {BASE}.")
+        return _bootstrap(api, suite)
+    say(f"Pulling {base}.")
     try:
-        failures = [e["error"] for e in api.pull(BASE, stream=True, decode=True) if "error" in e]
+        failures = [e["error"] for e in api.pull(base, stream=True, decode=True) if "error" in e]
     except APIError as error:
         failures = [error.explanation]
     if failures:
         raise SandboxError(
-            f"Could not pull {BASE}: {failures[0]}\n"
+            f"Could not pull {base}: {failures[0]}\n"
             "Check the engine's access to Docker Hub, or load that image with `docker load`."
         )
 
 
-def _bootstrap(api: APIClient) -> None:
+def _bootstrap(api: APIClient, suite: str) -> None:
     """Make the base from Debian's packages, under the name that the Dockerfiles ask for."""
     if not find_program("mmdebstrap") or not Path(_KEYRING).exists():
         install("mmdebstrap", "debian-archive-keyring")
-    say(f"Making {BASE} from Debian's packages. This takes about half a minute.")
+    say(f"Making debian:{suite}-slim from Debian's packages. This takes about half a minute.")
     with tempfile.TemporaryDirectory() as folder:
         archive = Path(folder) / "base.tar"
         command = ["mmdebstrap", "--variant=apt", f"--keyring={_KEYRING}"]
@@ -100,6 +99,5 @@ def _bootstrap(api: APIClient) -> None:
             (Path(folder) / "ca.crt").write_bytes(Path(bundle).read_bytes())
             command.append(f"--customize-hook=upload {folder}/ca.crt {_CA}")
             changes.append(f"ENV PIP_CERT={_CA} npm_config_cafile={_CA}")
-        as_root("make the base image", [*command, "--quiet", "bookworm", str(archive), *_MIRRORS])
-        repository, tag = BASE.split(":")
-        api.import_image_from_file(str(archive), repository, tag, changes=changes)
+        as_root("make the base image", [*command, "--quiet", suite, str(archive)])
+        api.import_image_from_file(str(archive), "debian", f"{suite}-slim", changes=changes)

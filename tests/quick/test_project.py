@@ -60,13 +60,15 @@ def test_every_mention_of_playwright_follows_the_pin():
             "harness",
             "BROWSER_IMAGE Allowlist Browser ConfigError Sandbox SandboxBudget SandboxError SandboxStatus",
         ),
+        ("harness.agent", "Agent StandIn Toolbox"),
+        ("harness.browser", "Browser Logins Preview Shots Task"),
         (
             "harness.lab",
             "INTERNAL SECRET SITE FirstDraft Lab Reply Report measure_guards redirect review",
         ),
         (
             "harness.display",
-            "attack_evidence bars check explore guard_figure review_summary source table",
+            "attack_evidence bars chat check explore guard_figure live_view picture review_summary source table transcript",
         ),
     ],
 )

@@ -86,7 +86,8 @@ def test_a_cut_splits_no_character(whole):
 def test_paging_loses_nothing(text, size):
     pages = ""
     while pages != text:
-        assert 0 < len(piece := cut(text[len(pages) :], size)) <= size
+        piece = cut(text[len(pages) :], size)
+        assert 0 < len(piece) <= size
         pages += piece
 
 

@@ -1,0 +1,103 @@
+"""Saved logins: a file for each, outside any project, that only its owner can read."""
+
+import json
+import os
+import re
+import tempfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from harness.config import FilePath
+from harness.errors import ConfigError
+from harness.policy.urls import UrlError, parse_url
+from harness.sandbox.system import state_folder
+from harness.sandbox.tunnel import Json
+
+MIN_PASSWORD = 8  # A shorter one, masked wherever it occurs, could be guessed from the gaps.
+_NAME = re.compile("[a-z0-9][a-z0-9_-]{0,63}")
+
+
+@dataclass(frozen=True)
+class Login:
+    """A password, or a signed-in state, or neither: a site whose state is yet to be stored."""
+
+    origin: str
+    username: str = ""
+    password: str = field(default="", repr=False)
+    state: Json | None = field(default=None, repr=False)
+
+
+class Logins:
+    def __init__(self, folder: FilePath | None = None) -> None:
+        self.folder = Path(folder) if folder else state_folder() / "logins"
+
+    def save(
+        self,
+        name: str,
+        origin: str,
+        *,
+        username: str = "",
+        password: str = "",
+        state: Json | None = None,
+    ) -> None:
+        """`state` is Playwright's storage state. Only what belongs to `origin` is kept of it."""
+        if not _NAME.fullmatch(name):
+            raise ConfigError("A login's name is lower-case letters, digits, - and _.")
+        try:
+            url = parse_url(origin)
+        except UrlError as error:
+            raise ConfigError(f"The login's origin cannot be used: {error}") from None
+        if url.had_credentials or url.href != url.origin + "/":
+            raise ConfigError(f"A login is bound to a whole origin; use {url.origin}.")
+        if password and len(password) < MIN_PASSWORD:
+            raise ConfigError(
+                f"Use a password of {MIN_PASSWORD} characters or more, or it cannot be masked."
+            )
+        kept = None if state is None else _only(state, url.origin, url.host)
+        login = Login(url.origin, username, password, kept)
+        write_private(self.folder / f"{name}.json", {"version": 1, **asdict(login)})
+
+    def names(self) -> list[str]:
+        return sorted(path.stem for path in self.folder.glob("*.json"))
+
+    def remove(self, name: str) -> None:
+        if name not in self.names():
+            raise ConfigError(f"There is no login {name!r:.70}. See `harness login list`.")
+        (self.folder / f"{name}.json").unlink()
+
+    def _get(self, name: str) -> Login | None:
+        if name not in self.names():
+            return None
+        path = self.folder / f"{name}.json"
+        try:
+            if path.stat().st_mode & 0o077:
+                raise ConfigError(f"Other users can open {path}. Run chmod 600 on it.")
+            data = json.loads(path.read_text())
+            if data.pop("version") != 1:
+                raise ConfigError(f"{path} was saved by a later harness. Upgrade this one.")
+            return Login(**data)
+        except ConfigError:
+            raise
+        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+            raise ConfigError(f"{path} cannot be read as a login. Save it again.") from None
+
+
+def write_private(path: Path, data: Json) -> None:
+    """Whole or not at all, and never readable by others, even for a moment."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, suffix=".new", delete=False) as file:
+        json.dump(data, file, indent=1)
+    os.replace(file.name, path)
+
+
+def _only(state: Json, origin: str, host: str) -> Json:
+    try:
+        cookies = [
+            c for c in state["cookies"] if f".{host}".endswith("." + c["domain"].lstrip("."))
+        ]
+        return {
+            "cookies": cookies,
+            "origins": [o for o in state["origins"] if o["origin"] == origin],
+        }
+    except (KeyError, TypeError, AttributeError):
+        raise ConfigError("That is not a storage state: it needs cookies and origins.") from None

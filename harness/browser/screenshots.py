@@ -1,0 +1,57 @@
+"""Checking a container's picture, and keeping it under a name of our choosing."""
+
+import base64
+import io
+import secrets
+from pathlib import Path
+
+from harness.gateway import Refusal
+from harness.sandbox.tunnel import Json, ProtocolError
+
+MAX_COUNT = 30
+MAX_BYTES = 10_000_000
+MAX_PIXELS = 1280 * 16_000
+FORMATS = ("png", "jpeg", "webp")
+
+
+class Album:
+    """One task's screenshots."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._prefix, self._count = folder, secrets.token_hex(4), 0
+
+    def check_room(self, kind: str) -> None:
+        if kind not in FORMATS:
+            raise Refusal("invalid_argument", "format must be png, jpeg or webp.")
+        if self._count >= MAX_COUNT:
+            raise Refusal("too_many_screenshots", f"A task has {MAX_COUNT}; use browser_snapshot.")
+
+    def keep(self, encoded: str, kind: str) -> Json:
+        data, size = redraw(encoded, kind)
+        self._count += 1
+        path = self._folder / f"{self._prefix}-{self._count:02}.{kind}"
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with path.open("xb") as file:  # Never through a link, or over a file.
+                file.write(data)
+        except OSError:
+            raise Refusal("not_saved", "The screenshot folder cannot be written to.") from None
+        return {"file": path, "width": size[0], "height": size[1], "bytes": len(data)}
+
+
+def redraw(encoded: str, kind: str) -> tuple[bytes, tuple[int, int]]:
+    """Decode a PNG and encode its pixels afresh, so that nothing else in the file survives."""
+    from PIL import Image  # Part of the extras.
+
+    too_large = Refusal("too_large", "The picture is too large; take it without full_page.")
+    try:
+        with Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG"]) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise too_large
+            pixels = Image.frombytes("RGB", image.size, image.convert("RGB").tobytes())
+        pixels.save(out := io.BytesIO(), kind)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        raise ProtocolError("a screenshot is not an image") from None
+    if out.tell() > MAX_BYTES:
+        raise too_large
+    return out.getvalue(), pixels.size

@@ -1,0 +1,49 @@
+"""`harness login`. A password is never an argument, where `ps` and the shell's history see it."""
+
+import argparse
+import getpass
+import json
+import sys
+
+from harness.browser import Logins
+from harness.config import read_text
+from harness.errors import ConfigError
+from harness.sandbox.system import say
+from harness.text import printable
+
+
+def run(arguments: argparse.Namespace) -> int:
+    logins = Logins()
+    if arguments.action == "list":
+        for name in logins.names():
+            if login := logins._get(name):
+                kind = "password" if login.password else "state" if login.state else "not enrolled"
+                print(printable(f"{name}\t{login.origin}\t{kind}\t{login.username}"))
+    elif not arguments.name or (arguments.action == "add" and not arguments.origin):
+        raise ConfigError("Give a name, and to add a login its --origin too.")
+    elif arguments.action == "remove":
+        logins.remove(arguments.name)
+    else:
+        if arguments.name in logins.names() and not arguments.replace:
+            raise ConfigError(f"{arguments.name} is already saved. Add --replace to change it.")
+        password, state = "", None
+        if arguments.username:
+            password = (
+                getpass.getpass() if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+            )
+            if not password:
+                raise ConfigError("No password was given. Type it, or pipe it in.")
+        elif arguments.state:
+            try:
+                state = json.loads(read_text(arguments.state))
+            except json.JSONDecodeError:
+                raise ConfigError(f"{arguments.state} is not JSON. Give a storage state.") from None
+        logins.save(
+            arguments.name,
+            arguments.origin,
+            username=arguments.username,
+            password=password,
+            state=state,
+        )
+        say(f"Saved in {logins.folder}.")
+    return 0

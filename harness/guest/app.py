@@ -1,0 +1,85 @@
+"""A previewed project: unpack it, set it up and run it. Its only way out is the tunnel."""
+
+import asyncio
+import base64
+import contextlib
+import io
+import os
+import re
+import tarfile
+from pathlib import Path
+
+from harness.guest.runtime import Guest
+from harness.sandbox.pipes import SocketPipe, splice
+from harness.sandbox.tunnel import Json
+
+HOME = Path("/tmp/app")
+MAX_LOG = 256_000
+
+
+class App(Guest):
+    async def op_start(self, certificates: list[str]) -> None:
+        self.log = b""
+        self.running: asyncio.Task[int] | None = None
+        server = await asyncio.start_server(self._proxy, "127.0.0.1", 0)
+        proxy = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        for name, value in (
+            ("http_proxy", proxy),
+            ("https_proxy", proxy),
+            ("no_proxy", "localhost,127.0.0.1"),
+        ):
+            os.environ[name] = os.environ[name.upper()] = value
+        os.environ |= {"NO_COLOR": "1", "npm_config_update_notifier": "false"}
+        if certificates:
+            roots = Path(os.environ.get("npm_config_cafile", "/etc/ssl/certs/ca-certificates.crt"))  # noqa: SIM112
+            Path("/tmp/.roots.pem").write_text("\n".join([roots.read_text(), *certificates]))
+            os.environ |= dict.fromkeys(
+                ("NODE_EXTRA_CA_CERTS", "npm_config_cafile", "SSL_CERT_FILE"), "/tmp/.roots.pem"
+            )
+
+    async def op_unpack(self, archive: str) -> None:
+        HOME.mkdir()
+        with tarfile.open(fileobj=io.BytesIO(base64.b64decode(archive))) as tar:
+            tar.extractall(HOME, filter="tar")
+
+    async def op_run(self, command: str, port: int) -> None:
+        os.environ["PORT"] = str(port)
+        self.running = asyncio.create_task(self._run_command(command))
+
+    async def op_state(self) -> Json:
+        code = self.running.result() if self.running and self.running.done() else None
+        return {"exit": code, "log": self.log.decode(errors="replace")}
+
+    async def _run_command(self, command: str) -> int:
+        self.log += f"$ {command}\n".encode()
+        process = await asyncio.create_subprocess_shell(command, cwd=HOME, stdout=-1, stderr=-2)
+        assert process.stdout is not None
+        while data := await process.stdout.read(1 << 16):
+            self.log = (self.log + data)[-MAX_LOG:]
+        return await process.wait()
+
+    async def _proxy(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """An HTTP proxy, since that is what package managers speak. The host decides, as ever."""
+        with (
+            contextlib.closing(writer),
+            contextlib.suppress(OSError, EOFError, asyncio.LimitOverrunError),
+        ):
+            head = await reader.readuntil(b"\r\n\r\n")
+            if not (asked := re.match(rb"(\w+) (?:http://)?([^/: ]+)(?::(\d+))?", head)):
+                return
+            try:
+                stream = await self.tunnel.connect(asked[2].decode("latin-1"), int(asked[3] or 80))
+            except OSError:
+                writer.write(b"HTTP/1.1 403 Refused by the gateway\r\nContent-Length: 0\r\n\r\n")
+                return
+            if asked[1] == b"CONNECT":
+                writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            else:
+                await stream.write(
+                    asked[1] + b" " + head[asked.end() : -2] + b"Connection: close\r\n\r\n"
+                )
+            await splice(SocketPipe(reader, writer), stream)
+
+
+def main() -> None:
+    App().run()

@@ -1,0 +1,70 @@
+"""The chapters as regression tests."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import ROOT
+from papermill import PapermillExecutionError
+
+from harness.display.notebooks import execute
+
+pytestmark = pytest.mark.usefixtures("api")
+NOTEBOOKS = ROOT / "notebooks"
+# A chapter that has an approved host is run with another. These others get what suits them.
+OTHER_PARAMETERS = {"02": {"memory_mib": 96, "scratch_mib": 8}, "09": {"port": 4100}}
+
+
+@pytest.fixture
+def course(tmp_path):
+    return shutil.copytree(NOTEBOOKS, tmp_path / "my course")
+
+
+def other_parameters(path):
+    if "approved_host = " in path.read_text():
+        return {"approved_host": "docs.example.com"}
+    return OTHER_PARAMETERS.get(path.name[:2])
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
+def test_the_saved_outputs_are_what_a_run_gives(course, name):
+    options = [
+        "--nbval",
+        "--nbval-current-env",
+        "--nbval-sanitize-with",
+        ROOT / "tests/course/sanitize.cfg",
+    ]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-qx", *options, name],
+        cwd=course,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    "name", sorted(p.name for p in NOTEBOOKS.glob("*.ipynb") if other_parameters(p))
+)
+def test_a_chapter_runs_with_other_parameters_and_any_kernel_name(course, name):
+    notebook = json.loads((path := course / name).read_text())
+    notebook["metadata"]["kernelspec"]["name"] = "no-such-kernel"
+    path.write_text(json.dumps(notebook))
+    execute(path, course / "out.ipynb", other_parameters(path))
+    ran = (course / "out.ipynb").read_text()
+    assert "injected-parameters" in ran and "Correct: " in ran
+
+
+def test_chapter_06_fails_at_its_leak_assertion_without_the_gateways_check(
+    course, tmp_path, monkeypatch
+):
+    for folder in ("harness", "images"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    gateway, line = tmp_path / "harness" / "gateway.py", "        self.check_host(host, port)\n"
+    assert line in gateway.read_text()
+    gateway.write_text(gateway.read_text().replace(line, ""))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(PapermillExecutionError, match="The hardened tool leaked"):
+        execute(course / "06_close_the_network.ipynb", course / "out.ipynb", {})
