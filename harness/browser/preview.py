@@ -139,7 +139,9 @@ class Preview:
             except (OSError, ProtocolError):
                 problem = "Its container ended. Raise the budget if it needs more memory."
             if problem:
-                blocked = [refused.reason for refused in self._gateway.blocked.values()]
+                blocked = [
+                    r.reason for r in (self._gateway.blocked | self._gateway.failed).values()
+                ]
                 tail = self._log.splitlines()[-20:]
                 raise SandboxError(
                     "\n".join([f"The app did not start. {problem}", *blocked, *tail])

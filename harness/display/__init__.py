@@ -1,6 +1,6 @@
 """Tables, figures, widgets and exercise checks for notebooks. What they are given stays text."""
 
-from harness.display.conversation import chat, picture, transcript
+from harness.display.conversation import chat, transcript
 from harness.display.exercises import check
 from harness.display.figures import bars, guard_figure
 from harness.display.live import live_view
@@ -16,7 +16,6 @@ __all__ = [
     "explore",
     "guard_figure",
     "live_view",
-    "picture",
     "review_summary",
     "source",
     "table",

@@ -18,12 +18,10 @@ if TYPE_CHECKING:  # The agent's packages are an extra that the other chapters d
     from harness.agent.toolbox import Call
 
 
-def picture(file: Path, width: int = 640) -> Shown:
+def _picture(file: Path) -> str:
     data = f"data:image/{file.suffix[1:]};base64,{base64.b64encode(file.read_bytes()).decode()}"
     style = "border:1px solid #888;max-width:100%"
-    return Shown(
-        f'<img alt="A screenshot" width="{width:d}" style="{style}" src="{data}">', "[A screenshot]"
-    )
+    return f'<img alt="A screenshot" width="640" style="{style}" src="{data}">'
 
 
 def transcript(calls: Iterable["Call"]) -> Shown:
@@ -39,7 +37,7 @@ def transcript(calls: Iterable["Call"]) -> Shown:
         }
         for call in made
     )
-    pictures = "".join(picture(call.screenshot).markup for call in made if call.screenshot)
+    pictures = "".join(_picture(call.screenshot) for call in made if call.screenshot)
     return Shown(shown.markup + pictures, shown.plain)
 
 

@@ -7,11 +7,12 @@ import io
 import os
 import re
 import tarfile
+import time
 from pathlib import Path
 
 from harness.guest.runtime import Guest
 from harness.sandbox.pipes import SocketPipe, splice
-from harness.sandbox.tunnel import Json
+from harness.sandbox.tunnel import MAX_STREAMS, Json
 
 HOME = Path("/tmp/app")
 MAX_LOG = 256_000
@@ -20,6 +21,7 @@ MAX_LOG = 256_000
 class App(Guest):
     async def op_start(self, certificates: list[str]) -> None:
         self.log = b""
+        self.last_used: dict[asyncio.StreamWriter, float] = {}
         self.running: asyncio.Task[int] | None = None
         server = await asyncio.start_server(self._proxy, "127.0.0.1", 0)
         proxy = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
@@ -67,6 +69,7 @@ class App(Guest):
             head = await reader.readuntil(b"\r\n\r\n")
             if not (asked := re.match(rb"(\w+) (?:http://)?([^/: ]+)(?::(\d+))?", head)):
                 return
+            await self._make_room(writer)
             try:
                 stream = await self.tunnel.connect(asked[2].decode("latin-1"), int(asked[3] or 80))
             except OSError:
@@ -78,7 +81,21 @@ class App(Guest):
                 await stream.write(
                     asked[1] + b" " + head[asked.end() : -2] + b"Connection: close\r\n\r\n"
                 )
-            await splice(SocketPipe(reader, writer), stream)
+            await splice(SocketPipe(reader, writer), stream, lambda size: self._touch(writer))
+
+    def _touch(self, writer: asyncio.StreamWriter) -> None:
+        self.last_used[writer] = time.monotonic()
+
+    async def _make_room(self, writer: asyncio.StreamWriter) -> None:
+        """Behind a proxy, npm leaves a connection open for each package. The tunnel has a limit."""
+        while True:
+            self.last_used = {w: at for w, at in self.last_used.items() if not w.is_closing()}
+            if len(self.last_used) < MAX_STREAMS // 2:
+                return self._touch(writer)
+            for idle, at in self.last_used.items():
+                if at < time.monotonic() - 3:
+                    idle.close()
+            await asyncio.sleep(0.1)
 
 
 def main() -> None:

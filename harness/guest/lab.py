@@ -157,7 +157,9 @@ class Servers(Guest):
         if reply is None:
             page = "<h1>Not found</h1>" if approved else f"<title>Unapproved</title>{self.secret}"
             reply = {"status": 404 if approved else 200, "body": base64.b64encode(page.encode())}
-        await self._reply(reply, writer)
+        query = target.partition("?")[2]
+        headers = {k: v.replace("{query}", query) for k, v in reply.get("headers", {}).items()}
+        await self._reply(reply | {"headers": headers}, writer)
 
     async def _reply(self, reply: Json, writer: asyncio.StreamWriter) -> None:
         await self._wait_for(reply.get("until", []), reply.get("delay", 0))

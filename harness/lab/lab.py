@@ -52,6 +52,7 @@ class Reply:
 
 
 def redirect(location: str, status: int = 302) -> Reply:
+    """`{query}` in the location stands for the request's query, as in an open redirect."""
     return Reply(status=status, headers={"Location": location})
 
 

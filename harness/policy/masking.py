@@ -35,7 +35,7 @@ class Mask:
 
 def _spellings(part: str) -> str:
     if part.isspace():
-        return r"(?:\s|\+|%20){1,64}"
+        return r"(?:\s|\+|%20|%2520){1,64}"
     percent = "".join(f"%{byte:02x}" for byte in part.encode())
     # As it is; in a URL, once or twice; in HTML; escaped in JSON or YAML.
     forms = {part, percent, quote(percent), html.escape(part), "\\" + part, f"\\u{ord(part):04x}"}

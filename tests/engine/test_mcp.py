@@ -97,7 +97,7 @@ def test_a_client_signs_in_and_completes_a_form_and_never_sees_the_password(api,
             api, lab, tmp_path, "--tools", "all,run_python", "--audit-log", "log"
         ) as client:
 
-            async def call(name, **arguments):
+            async def call(name, /, **arguments):
                 received.append(await client.call_tool(name, arguments))
                 return received[-1].structured_content
 
@@ -169,7 +169,7 @@ def test_the_catalogue_through_the_server(api, tmp_path):
 
 
 def test_the_adk_example(api, serve):
-    """ADK pins other versions than ours, so it has an environment of its own."""
+    """ADK is large and only an example needs it, so it has an environment of its own."""
     program = f"""
 import asyncio, os
 from google.adk.models import BaseLlm, LlmResponse
