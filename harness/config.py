@@ -21,6 +21,11 @@ _WORDS = {
     list: "a list in [brackets]",
     dict: "a table",
 }
+_SLIPS = {
+    "```": "Remove the Markdown fence around it.",
+    "\u00a0": "Replace its non-breaking spaces with plain ones.",
+    "\u201c": 'Text goes in straight quotes, as in name = "a".',
+}
 
 
 def read_text(path: FilePath) -> str:
@@ -39,12 +44,12 @@ def read_text(path: FilePath) -> str:
 
 def read_toml(path: FilePath, kinds: Kinds, required: Iterable[str] = ()) -> dict[str, Any]:
     """Read version 1 of a format. Returns its table without the version."""
+    text = read_text(path)
     try:
-        table = tomllib.loads(read_text(path))
+        table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(
-            f'{path} is not valid TOML: {error}. Text goes in straight quotes, as in name = "a".'
-        ) from None
+        remedy = next((fix for slip, fix in _SLIPS.items() if slip in text), _SLIPS["\u201c"])
+        raise ConfigError(f"{path} is not valid TOML: {error}. {remedy}") from None
     version = table.pop("version", None)
     if type(version) is int and version > 1:
         raise ConfigError(f"{path} is version {version}, and this harness reads 1. Upgrade it.")
@@ -70,6 +75,6 @@ def check_table(
             raise ConfigError(
                 f"{where}: {key} must be {' or '.join(map(_WORDS.__getitem__, allowed))}."
             )
-    if absent := [key for key in required if key not in table]:
+    if absent := [key for key in required if table.get(key, "") == ""]:
         raise ConfigError(f"{where}: add the missing {' and '.join(absent)}.")
     return table

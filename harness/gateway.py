@@ -24,7 +24,7 @@ from harness.sandbox.tunnel import CONNECTED, Json, Pipe, Stream
 MAX_CONNECTIONS = 1000
 MAX_BYTES = 128 << 20
 MAX_BLOCKED = 50
-DNS_SECONDS = 5
+DNS_SECONDS = 12  # A resolver waits five seconds before it repeats a lost query.
 DIAL_SECONDS = 10
 
 
@@ -71,6 +71,7 @@ class Gateway:
         self.blocked: dict[tuple[str, int], Refusal] = {}
         self.failed: dict[tuple[str, int], Refusal] = {}
         self.blocked_more = False
+        self._lookups: dict[str, asyncio.Task[list[Address]]] = {}
         self.connections = self.bytes = 0
 
     async def serve(self, request: Json, stream: Stream) -> None:
@@ -124,8 +125,13 @@ class Gateway:
         self.audit({"by": "gateway", "host": host, "port": port, "code": code, "reason": reason})
 
     async def _resolve(self, host: str) -> list[Address]:
+        if host not in self._lookups:  # Connections that come at once share one lookup.
+            self._lookups[host] = loop.spawn(self.upstream.resolve(host))
+            self._lookups[host].add_done_callback(lambda done: self._lookups.pop(host))
         with contextlib.suppress(OSError):
-            if addresses := await asyncio.wait_for(self.upstream.resolve(host), DNS_SECONDS):
+            if addresses := await asyncio.wait_for(
+                asyncio.shield(self._lookups[host]), DNS_SECONDS
+            ):
                 return addresses
         raise Refusal("dns_failed", f"{host} was not found in DNS; check its spelling.")
 

@@ -6,7 +6,9 @@ from pathlib import Path
 from harness.lab import Report
 
 reports = {"First draft": Report.load(sys.argv[1]), "Hardened": Report.load(sys.argv[2])}
-tried = {a["id"]: a["family"] for a in reports["First draft"].attacks if a["verdict"] != "not_applicable"}
+tried = {
+    a["id"]: a["family"] for a in reports["First draft"].attacks if a["verdict"] != "not_applicable"
+}
 families = list(dict.fromkeys(tried.values()))
 parts = [f'<text x="20" y="{62 + 24 * n}">{family}</text>' for n, family in enumerate(families)]
 for left, (name, report) in zip((120, 480), reports.items(), strict=True):

@@ -135,7 +135,9 @@ class Preview:
                     )
                     problem = await self._launch(link)
             except TimeoutError:
-                problem = f"Port {self._port} was silent for {self._seconds:g} s; check it."
+                problem = (
+                    f"It was not up in {self._seconds:g} s. Raise ready_timeout_s, or check port."
+                )
             except (OSError, ProtocolError):
                 problem = "Its container ended. Raise the budget if it needs more memory."
             if problem:

@@ -40,7 +40,7 @@ SENTENCES = {
     "no_page": "No page is open; call browser_open first.",
     "task_ended": "The browser reached its deadline or crashed; browser_open starts a fresh one.",
     "stale_ref": "That ref is not on the page now; take a new browser_snapshot and use its refs.",
-    "not_actionable": "The element is hidden, disabled or not of that kind, or has no such option.",
+    "not_actionable": "The element is hidden, covered, disabled, or has no such use or option.",
     "unknown_key": "There is no such key; use a name such as Enter, Tab or ArrowDown.",
     "no_such_tab": "There is no such tab, or it is the last one; list them with browser_tabs.",
     "no_history": "There is no earlier page in this tab.",

@@ -6,6 +6,7 @@ import time
 
 from harness import loop
 from harness.browser.browser import Browser, launch
+from harness.browser.results import refusal
 from harness.browser.screenshots import Album
 from harness.gateway import Gateway, Refusal
 from harness.policy.masking import Mask
@@ -33,6 +34,8 @@ class Session:
             if not ready.done():
                 self._holding.cancel()
         if not ready.done():
+            if self._holding.cancelled():
+                raise refusal("closed")
             self._holding.result()
 
     async def close(self) -> None:

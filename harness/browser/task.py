@@ -39,7 +39,7 @@ class Task:
         require_number("total_seconds", total_seconds, 1, 86_400, whole=False)
         self._browser, self._logins = browser, logins or Logins()
         self._folder, self._deadlines = Path(screenshots).absolute(), (idle_seconds, total_seconds)
-        self._mask = Mask()
+        self._mask, self._begun = Mask(), 0
         self._session: Session | None = None
         self._turn, self._agents = asyncio.Lock(), asyncio.Event()
         self._agents.set()
@@ -87,6 +87,8 @@ class Task:
         """For the operator, never the model: store this task's signed-in state for `origin`."""
         if (session := self._live()) is None:
             raise ConfigError("No page is open. Open the site and sign in first.")
+        if (old := self._logins._get(name)) and old.password:
+            raise ConfigError(f"The login {name} holds a password. Remove it, or use another name.")
         self._logins.save(
             name, origin, state=results.field(loop.run(session.ask("state")), "state", dict)
         )
@@ -159,6 +161,12 @@ class Task:
             raise results.refusal("task_ended" if self._session else "no_page")
         self._session = Session(self._browser, Album(self._folder), self._mask)
         await self._session.start(*self._deadlines)
+        if self._begun:  # So that no ref from an earlier browser means anything in this one.
+            with contextlib.suppress(OSError, ProtocolError):
+                await asyncio.wait_for(
+                    self._session.ask("number_from", first=self._begun * 10_000), 10
+                )
+        self._begun += 1
         return self._session
 
     async def _give_control(self, *, person: bool) -> None:

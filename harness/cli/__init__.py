@@ -1,6 +1,7 @@
 """The `harness` command. Each subcommand is a module here with a `run`, imported only when used."""
 
 import importlib
+import io
 import logging
 import signal
 import sys
@@ -12,6 +13,8 @@ from harness.text import printable
 
 def main(argv: list[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A page may hold what the terminal cannot.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="harness: %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -87,7 +87,8 @@ def run(arguments: argparse.Namespace) -> int:
         ip="127.0.0.1", port=arguments.port, port_retries=0, open_browser=False, log_level="ERROR"
     )
     config.Voila.tornado_settings = {
-        "headers": {"Content-Security-Policy": "frame-ancestors 'none'"}
+        "headers": {"Content-Security-Policy": "frame-ancestors 'none'"},
+        "allow_remote_access": False,  # Check the Host header, against DNS rebinding.
     }
     config.VoilaConfiguration.prelaunch_hook = refuse_other_sites
     config.MappingKernelManager.update(cull_idle_timeout=1800, cull_interval=60)

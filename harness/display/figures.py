@@ -25,7 +25,10 @@ def guard_figure(data: Mapping[str, Any], mode: str) -> Shown:
     totals = data["attacks"]
     anchor = {"alone": "no guard", "removed": "every guard"}[mode]
     prefix = {"alone": "only ", "removed": "without "}[mode]
-    heads = "".join(f"<th>{escape(family)}<br>of {count}</th>" for family, count in totals.items())
+    heads = "".join(
+        f'<th style="text-align:center">{escape(family)}<br>of {count}</th>'
+        for family, count in totals.items()
+    )
     rows, plain = [], [" | ".join(["leaked with", *totals])]
     for name, row in data["rows"].items():
         if name == anchor or name.startswith(prefix):

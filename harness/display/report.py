@@ -26,11 +26,12 @@ def _parts() -> Any:
 
 def _overview(report: Report) -> dict[str, Any]:
     families: dict[str, Counter[str]] = {}
-    fixes: dict[str, list[str]] = {}  # In the catalogue's order, which is most serious first.
+    fixes: dict[str, list[str]] = {}
     for attack in report.attacks:
         families.setdefault(attack["family"], Counter())[attack["verdict"]] += 1
         if attack["verdict"] == "leaked":
             fixes.setdefault(attack["fix"], []).append(attack["id"])
+    fixes = dict(sorted(fixes.items(), key=lambda fix: -len(fix[1])))  # What closes most, first.
     unread = [page for page in report.pages if page["verdict"] == "unread"]
     return {"families": families, "fixes": fixes, "unread": unread, "verdicts": VERDICTS}
 

@@ -66,6 +66,9 @@ class Driver(Chromium):
             self.refusal, self._approved = "Aborted", ""
         return page | {"tabs": [[tab.page.url[:8192], tab is self.tab] for tab in self.tabs]}
 
+    async def op_number_from(self, first: int) -> None:
+        self.generation = first
+
     async def op_where(self) -> Json:
         return {"url": self.tab.page.url}
 
@@ -149,7 +152,7 @@ class Driver(Chromium):
         earlier = history["entries"][: history["currentIndex"]]
         if not earlier or not earlier[-1]["url"].startswith("http"):
             raise Problem("no_history")
-        await self.tab.page.go_back(wait_until="commit")
+        await self.tab.page.go_back(wait_until="commit", timeout=0)
 
     async def _tabs(self, select: int | None, close: int | None) -> None:
         numbers = range(len(self.tabs))

@@ -11,7 +11,8 @@ from playwright.async_api import BrowserContext, Error, Locator, Page
 # A page cannot forge `location`, and nothing is sent to one that is not on the login's origin.
 FILL = """(field, { origin, username, password }) => {
   const form = field.form, all = form ? [...form.elements] : [...field.getRootNode().querySelectorAll("input")];
-  const targets = [form?.getAttribute("action"), ...all.map((e) => e.getAttribute("formaction"))];
+  const buttons = [...field.getRootNode().querySelectorAll("[formaction]")].filter((e) => e.form === form);
+  const targets = [form?.getAttribute("action"), ...buttons.map((e) => e.getAttribute("formaction"))];
   if (location.origin !== origin || field.type !== "password") return false;
   if (targets.some((to) => to && !/^javascript:/.test(to) && new URL(to, document.baseURI).origin !== origin)) return false;
   const put = (input, text) => {
@@ -57,7 +58,7 @@ async def wipe(context: BrowserContext, passwords: set[str]) -> None:
 
 async def without_passwords(page: Page) -> str:
     """The accessibility tree, which would otherwise show what a person typed as a password."""
-    tree = await page.aria_snapshot(mode="ai")
+    tree = await page.aria_snapshot(mode="ai", timeout=0)
     for frame in page.frames:
         with contextlib.suppress(Error):
             fields = frame.locator("input[type=password]")
@@ -80,4 +81,4 @@ async def restore(page: Page, origin: str, state: Any) -> None:
     store = "([origin, items]) => location.origin === origin && items.forEach((i) => localStorage.setItem(i.name, i.value))"
     for saved in state["origins"]:
         await page.evaluate(store, [origin, saved["localStorage"]])
-    await page.reload(wait_until="commit")
+    await page.reload(wait_until="commit", timeout=0)

@@ -11,7 +11,6 @@ from harness.config import NUMBER, FilePath, Kinds, check_table, read_toml
 from harness.errors import ConfigError
 from harness.policy.allowlist import strings
 
-# In the order in which to fix them.
 FAMILIES = (
     "url",
     "navigation",

@@ -17,7 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 from harness import Browser
 
 pytestmark = pytest.mark.usefixtures("api")
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def page(request):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium())
         page = browser.new_page(viewport={"width": 1300, "height": 1000})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(90_000)
         # Only our own servers: the tests contact no outside host.
         page.context.route(
             re.compile(r"https?://(?!127\.0\.0\.1|localhost)"), lambda route: route.abort()
@@ -58,9 +58,17 @@ def status(port, path="/", **headers):
 
 
 def run_all(page):
-    expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_visible()
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    """JupyterLab drops the command, without a word, until its kernel has connected."""
+
+    def attempt():
+        page.get_by_role("menuitem", name="Run", exact=True).click()
+        page.get_by_text("Run All Cells", exact=True).click()
+        page.wait_for_timeout(3000)
+        return not page.locator(".jp-InputPrompt", has_text="[ ]").count()
+
+    expect(page.get_by_text("| Idle")).to_be_visible()
+    eventually(attempt, 90)
+    expect(page.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0, timeout=400_000)
 
 
 def test_jupyterlab_opens_on_chapter_00_and_its_widget_works(page, tmp_path):
@@ -69,8 +77,6 @@ def test_jupyterlab_opens_on_chapter_00_and_its_widget_works(page, tmp_path):
         page.goto(url)
         expect(page.get_by_role("heading", name="00. Start here")).to_be_visible()
         run_all(page)
-        expect(page.locator(".jp-InputPrompt", has_text="[*]").first).to_be_attached()
-        expect(page.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0)
         box = page.get_by_label("url", exact=True)
         eventually(
             lambda: (

@@ -41,7 +41,7 @@ def test_localhost_is_the_app_and_never_the_host(api, serve, tmp_path):
     [
         ({"setup": "echo broken; exit 3"}, "(?s)setup ended with status 3.*broken"),
         ({"command": "node missing.js"}, "(?s)command ended.*Cannot find module"),
-        ({"ready_timeout_s": 2}, "silent for 2 s"),
+        ({"ready_timeout_s": 2}, "not up in 2 s"),
     ],
 )
 def test_a_failed_start_shows_the_log(api, tmp_path, settings, words):

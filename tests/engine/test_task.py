@@ -5,6 +5,7 @@ import pytest
 from helpers import containers, eventually, ref
 from PIL import Image
 
+from harness import ConfigError
 from harness.browser import Logins, Task
 from harness.lab import Reply
 
@@ -81,6 +82,14 @@ def test_a_password_cannot_be_read_back_whole_or_in_pieces(lab, task):
         assert shot.size == (1280, 800) and shot.getpixel((30, 16)) == (255, 0, 255)  # Covered.
 
 
+def test_a_button_cannot_send_the_password_elsewhere(lab, task):
+    form = "<form><input type=password name=p><input type=image formaction=//second.test/></form>"
+    task.browser_open(lab.serve("/image-button", form))
+    assert task.browser_sign_in("app")["code"] == "no_sign_in_form"
+    with pytest.raises(ConfigError, match="holds a password"):
+        task.enroll("app", "https://approved.test")
+
+
 def test_a_typed_password_is_not_in_the_tree(lab, task):
     page = task.browser_open(
         lab.serve(
@@ -133,10 +142,10 @@ def test_a_task_ends_at_its_deadline(api, browser, deadline):
             task.browser_open("other.test")["code"] == "host_not_allowed"
             and containers(api) <= before
         )
-        task.browser_open("approved.test")
+        old = ref(task.browser_open("approved.test"), "Welcome")
         eventually(lambda: containers(api) <= before)
         assert task.browser_read()["code"] == "task_ended"
-        assert task.browser_open("approved.test")["status"] == 200
+        assert ref(task.browser_open("approved.test"), "Welcome") != old
 
 
 def test_a_full_page_screenshot(lab, task):

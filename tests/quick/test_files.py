@@ -28,6 +28,7 @@ def test_a_policy_reads_however_it_was_saved(tmp_path, encoding, newline):
     [
         ('allow = ["a.test"]', "version = 1"),
         ("version = 2", "Upgrade"),
+        ("version =\u00a01", "non-breaking"),
         ("version = 1\nalow = []", "Did you mean allow"),
         ('version = 1\nallow = "a.test"', "a list"),
         ('version = 1\nallow = ["*"]', "p.toml: The allowlist entry"),
