@@ -24,7 +24,7 @@ class Pool:
     async def fill(self) -> None:
         """Return when every spare is ready. Raises what kept one from starting."""
         self._open()
-        while len(self._spares) < self._size or not all(map(_usable, self._spares)):
+        while sum(map(_usable, self._spares)) < self._size:
             self._wanted.set()
             await asyncio.sleep(0.01)
             if starting := [spare for spare in self._spares if not spare.done()]:
@@ -54,6 +54,7 @@ class Pool:
         return self._track(link.close())
 
     async def close(self) -> None:
+        self._size = 0
         for keeper in self._keepers:
             keeper.cancel()
         while self._spares:

@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 from harness.resources import PLAYWRIGHT_VERSION
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("[!.]*.ipynb"))
 # A part may import from its own layer and from those below it.
 LAYERS = [
     {"errors", "loop", "resources", "text", "config"},
