@@ -1,3 +1,4 @@
+import asyncio
 import http.client
 import json
 import os
@@ -8,6 +9,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from helpers import Hello, containers, engine_environment, eventually, harness, ref
+from mcp import Client, StdioServerParameters
 
 from harness import SandboxError
 from harness.browser import Preview
@@ -130,3 +132,28 @@ def test_the_screenshot_service_and_its_client(api, serve, tmp_path):
     assert [str(file) for file in tmp_path.glob("screenshots/*.png")] == [pixels.stdout.strip()]
     assert (away.returncode, reached) == (1, []) and "redirect_blocked" in away.stderr
     assert harness("shots", "get", "localhost:1", env=env).returncode == 3
+
+
+def test_a_policy_file_gives_an_mcp_client_a_preview(api, tmp_path):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "app.js").write_text(APP)
+    policy = 'version = 1\n[preview]\nfolder = "app"\ncommand = "node app.js"\nport = 3000'
+    (tmp_path / "policy.toml").write_text(policy)
+    arguments = [
+        "-m",
+        "harness",
+        "mcp",
+        "--tools",
+        "all",
+        "--policy",
+        str(tmp_path / "policy.toml"),
+    ]
+
+    async def use():
+        server = StdioServerParameters(
+            command=sys.executable, args=arguments, env=engine_environment(api)
+        )
+        async with Client(server) as client:
+            return await client.call_tool("browser_open", {"url": "http://localhost:3000/"})
+
+    assert asyncio.run(use()).structured_content["snapshot"].endswith("app.js")

@@ -210,3 +210,19 @@ def test_an_endpoint_error_is_explained_without_the_key(endpoint, reply, words, 
     agent, requests = endpoint(reply)
     turn = agent.ask("?")
     assert words in turn.error and KEY not in repr(turn) and len(requests) == tries
+
+
+def test_a_screenshot_reaches_the_model_and_the_transcript_without_its_path(endpoint, tmp_path):
+    from harness.display import transcript
+
+    class Camera:
+        async def abrowse_page(self, url):
+            return {"file": tmp_path / "a.png"}
+
+    (tmp_path / "a.png").write_bytes(b"abc")
+    call = {"id": "c", "function": {"name": "browse_page", "arguments": '{"url": "a.test"}'}}
+    agent, requests = endpoint(said(tool_calls=[call]), said(content="Seen"))
+    agent.toolbox = Toolbox({"browser": Camera()})
+    turn = agent.ask("Look")
+    for shown in (json.dumps(requests[-1]), transcript(turn.calls)._repr_html_()):
+        assert "data:image/png;base64,YWJj" in shown and str(tmp_path) not in shown
