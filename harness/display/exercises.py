@@ -6,7 +6,14 @@ from typing import Any
 from harness.text import printable, shorten
 
 
-def check(answer: Callable[[Any], Any], cases: Iterable[tuple[Any, Any, str]]) -> bool:
+class Checked(int):
+    """True or false for `assert`. A notebook shows nothing for it: `check` has already spoken."""
+
+    def _ipython_display_(self) -> None:
+        pass
+
+
+def check(answer: Callable[[Any], Any], cases: Iterable[tuple[Any, Any, str]]) -> Checked:
     """Each case is (what to give `answer`, what it should return, a hint if it does not)."""
     count = 0
     for count, (given, wanted, hint) in enumerate(cases, 1):
@@ -20,6 +27,6 @@ def check(answer: Callable[[Any], Any], cases: Iterable[tuple[Any, Any, str]]) -
         shown = getattr(given, "__name__", None) or shorten(repr(given), 120)
         print(printable(f"Not yet. Case {count}, {shown}: wanted {wanted!r}, {problem}."))
         print(f"Hint: {hint}")
-        return False
+        return Checked(False)
     print(f"Correct: {count} of {count} cases." if count else "There are no cases to check.")
-    return count > 0
+    return Checked(count > 0)
