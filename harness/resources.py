@@ -7,6 +7,7 @@ PACKAGE = Path(__file__).parent
 _ROOT = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent
 IMAGES = _ROOT / "images"
 NOTEBOOKS = _ROOT / "notebooks"
+SECCOMP = PACKAGE / "sandbox" / "seccomp.json"
 
 _PINS = (IMAGES / "debian" / "requirements.txt").read_text()
 PLAYWRIGHT_VERSION: str = re.findall(r"^playwright==([\d.]+)", _PINS, re.MULTILINE)[0]

@@ -272,12 +272,20 @@ async def launch(
     sandbox: Sandbox, certificates: list[str], seconds: float, spare: bool, guest: str = "chromium"
 ) -> Link:
     settings = {"playwright": PLAYWRIGHT_VERSION, "certificates": certificates, "rehearse": spare}
-    link = await Link.start(sandbox, guest, settings, seconds)
+    sandboxed = sandbox.declaration.chromium_sandbox
+    link = await Link.start(sandbox, guest, settings | {"sandboxed": sandboxed}, seconds)
     if (found := link.about.get("playwright")) != PLAYWRIGHT_VERSION:
         await asyncio.shield(link.close())
         raise SandboxError(
             f"{sandbox.declaration.image} has Playwright {printable(str(found)[:20])}, and this "
             f"harness needs {PLAYWRIGHT_VERSION}. Rebuild it: `harness setup --rebuild`."
+        )
+    walls = link.about.get("renderer")
+    if sandboxed and not (isinstance(walls, dict) and walls and all(walls.values())):
+        await asyncio.shield(link.close())
+        raise SandboxError(
+            f"Chromium's sandbox could not be shown to confine its renderer: {walls!r:.300}. "
+            "It needs Linux 5.9 or later, and not gVisor. Change that, or turn chromium_sandbox off."
         )
     return link
 

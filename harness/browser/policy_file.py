@@ -1,6 +1,7 @@
 """The policy file: `Browser`'s settings as versioned TOML."""
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from harness.config import NUMBER, FilePath, Kinds, check_table, read_toml
 from harness.errors import ConfigError
 from harness.resources import BROWSER_IMAGE
-from harness.sandbox.declaration import SandboxBudget
+from harness.sandbox.declaration import usual_budget
 from harness.sandbox.sandbox import Sandbox
 
 BROWSER_KEYS: Kinds = {
@@ -23,6 +24,10 @@ BROWSER_KEYS: Kinds = {
     "timeout_seconds": NUMBER,
     "wait_seconds": NUMBER,
     "sandbox": dict,
+}
+_SANDBOX_KEYS: Kinds = {
+    **dict.fromkeys(("provider", "image", "runtime", "namespace", "context"), str),
+    "chromium_sandbox": bool,
 }
 _BUDGET_KEYS: Kinds = {"cpu": NUMBER, "memory_bytes": int, "pids": int, "scratch_bytes": int}
 
@@ -77,6 +82,15 @@ def naming(path: FilePath) -> Iterator[None]:
 
 
 def _sandbox(table: dict[str, Any]) -> Sandbox:
-    check_table(table, {"image": str, **_BUDGET_KEYS}, "[sandbox]")
-    image = table.pop("image", BROWSER_IMAGE)
-    return Sandbox.container(image=image, budget=SandboxBudget(**table))
+    check_table(table, {**_SANDBOX_KEYS, **_BUDGET_KEYS}, "[sandbox]")
+    sizes = {key: table.pop(key) for key in _BUDGET_KEYS.keys() & table.keys()}
+    usual = usual_budget(table.get("runtime"), table.get("chromium_sandbox", False))
+    table = {"image": BROWSER_IMAGE, "budget": dataclasses.replace(usual, **sizes)} | table
+    provider = table.pop("provider", "docker")
+    if provider == "kubernetes":
+        return Sandbox.kubernetes(**table)
+    if provider != "docker":
+        raise ConfigError('[sandbox]: provider must be "docker" or "kubernetes".')
+    if stray := sorted(table.keys() & {"namespace", "context"}):
+        raise ConfigError(f'[sandbox]: {stray[0]} needs provider = "kubernetes". Add that line.')
+    return Sandbox.container(**table)

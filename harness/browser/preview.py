@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import contextlib
-import dataclasses
 import re
 import secrets
 from collections.abc import Iterable
@@ -32,7 +31,7 @@ LIFE_SECONDS = 4 * 3600
 
 
 class Preview:
-    """`allow` and the settings after it are `Browser`'s, and say what the app itself may reach."""
+    """`allow`, up to `upstream`, are `Browser`'s settings: here, for what the app may reach."""
 
     suggest = staticmethod(project.suggest)
 
@@ -50,6 +49,7 @@ class Preview:
         private_ranges: Iterable[str] = (),
         ca_cert: FilePath | None = None,
         upstream: Upstream | None = None,
+        runtime: str | None = None,
     ) -> None:
         require_number("port", port, 1024, 65_535, whole=True)
         require_number("ready_timeout_s", ready_timeout_s, 1, 3600, whole=False)
@@ -57,7 +57,9 @@ class Preview:
             raise ConfigError("ready is a path that answers once the app is up, such as '/'.")
         if not Path(folder).is_dir():
             raise ConfigError(f"{folder} is not a folder. Give the project's folder.")
-        self._folder, self._commands, self._budget = Path(folder), (setup, command), budget
+        self._folder, self._commands = Path(folder), (setup, command)
+        container = Sandbox.container(image=NODE_IMAGE, budget=budget, runtime=runtime)
+        self._sandbox = container._with(scratch_executable=True)
         self._port, self._ready, self._seconds = port, ready, ready_timeout_s
         self._beyond = upstream or Internet()
         rules = Browser(allow, private_ranges=private_ranges, ca_cert=ca_cert, upstream=self)
@@ -121,10 +123,8 @@ class Preview:
         return await self._link.tunnel.connect("localhost", port)
 
     async def _start(self, archive: bytes) -> None:
-        sandbox = Sandbox.container(image=NODE_IMAGE, budget=self._budget)
-        sandbox.declaration = dataclasses.replace(sandbox.declaration, scratch_executable=True)
         self._link = link = await Link.start(
-            sandbox, "app", {"certificates": self._certificates}, LIFE_SECONDS
+            self._sandbox, "app", {"certificates": self._certificates}, LIFE_SECONDS
         )
         link.tunnel.serve = self._gateway.serve
         try:

@@ -62,6 +62,12 @@ def parser() -> argparse.ArgumentParser:
     add("--baseline", metavar="FILE", help="fail only on what is worse than this review.json")
     add("--timeout", type=float, default=45, metavar="SECONDS", help="for each call (45)")
 
+    add = command("check", "put a sandbox provider through the provider checks")
+    add("provider", nargs="?", metavar="FILE.py:NAME", help="a Sandbox, or a provider's factory")
+    add("--policy", metavar="FILE", help="check this policy file's [sandbox] instead")
+    add("--only", **_repeated("CHECK", "run this check"))
+    add("--json", action="store_true", help="print one JSON object a line")
+
     add = command("lab", "open the course in JupyterLab")
     add("folder", nargs="?", metavar="DIR", help="your copy of the course; made if need be")
     add("--port", type=int, default=8888, help="the first port to try (8888)")
@@ -77,6 +83,7 @@ def parser() -> argparse.ArgumentParser:
     add = command("setup", "make sure of a Docker engine and the browser image")
     add("--rebuild", action="store_true", help="build afresh, with today's security updates")
     add("--preview", action="store_true", help="build the image for previews too")
+    add("--gvisor", action="store_true", help="add gVisor to the private engine, as runsc")
     add("--quiet", action="store_true", help="say nothing if there is nothing to do")
 
     command("doctor", "check this machine, with a remedy for each failure")

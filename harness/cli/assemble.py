@@ -11,6 +11,7 @@ from harness.browser import Browser, Preview, Task
 from harness.browser.policy_file import read_section
 from harness.cli.arguments import browser_settings
 from harness.config import read_text
+from harness.errors import ConfigError
 from harness.sandbox.system import say
 
 
@@ -35,7 +36,13 @@ def open_toolbox(
     if "rules" in tools:
         tools["rules"] = read_text(tools["rules"])
     if app:
-        preview = stack.enter_context(Preview(**app))
+        sandbox = settings.get("sandbox")
+        if sandbox and sandbox.name == "kubernetes":
+            raise ConfigError(
+                "[preview] runs on Docker only, and [sandbox] asks for Kubernetes. Remove one."
+            )
+        runtime = sandbox.declaration.runtime if sandbox else None
+        preview = stack.enter_context(Preview(**app, runtime=runtime))
         say(f"The app is at {preview.url} for you, and {preview.browser_url} for the agent.")
         browser = preview.browser(**settings)
     else:

@@ -3,7 +3,7 @@
 import argparse
 
 from harness.resources import BROWSER_IMAGE, NODE_IMAGE
-from harness.sandbox.setup import ensure_all, ensure_image
+from harness.sandbox.setup import ensure_all, ensure_gvisor, ensure_image
 from harness.sandbox.system import say
 
 
@@ -11,6 +11,8 @@ def run(arguments: argparse.Namespace) -> int:
     api = ensure_all(fresh=arguments.rebuild)
     if arguments.preview:
         ensure_image(api, "node", NODE_IMAGE, fresh=arguments.rebuild)
+    if arguments.gvisor:
+        ensure_gvisor(api)
     if not arguments.quiet:
         say(f"Ready: an engine answers, and has {BROWSER_IMAGE}.")
     return 0

@@ -8,6 +8,7 @@ from pathlib import Path
 from playwright._repo_version import version
 from playwright.async_api import Error, async_playwright
 
+from harness.guest.confinement import confinement
 from harness.guest.runtime import Guest
 from harness.guest.tab import Tab
 from harness.sandbox.tunnel import Json
@@ -15,13 +16,17 @@ from harness.sandbox.tunnel import Json
 HERE = Path(__file__).parent
 ARGUMENTS = [
     "--autoplay-policy=user-gesture-required",
-    # Fewer processes start sooner, in less memory. The container is the boundary, not they.
-    "--no-zygote",
     "--disable-gpu",
     "--disable-software-rasterizer",
+]
+# With Chromium's sandbox off, its processes are no boundary, and fewer of them start sooner.
+FEWER_PROCESSES = [
+    "--no-zygote",
     "--in-process-gpu",
     "--enable-features=CDPScreenshotNewSurface,NetworkServiceInProcess2",
 ]
+# A pod has an interface, unlike a container. This is a second line behind the cluster's policy.
+IN_A_POD = ["--force-webrtc-ip-handling-policy=disable_non_proxied_udp"]
 REHEARSAL = "<html><h1>Ready</h1><p>Some <b>text</b>, <a href=/>a link</a> and <code>code</code>."
 
 
@@ -41,14 +46,19 @@ class Chromium(Guest):
     tab: Tab
     refusal = "BlockedByClient"
 
-    async def op_start(self, playwright: str, certificates: list[str], rehearse: bool) -> Json:
+    async def op_start(
+        self, playwright: str, certificates: list[str], rehearse: bool, sandboxed: bool
+    ) -> Json:
         if version != playwright:
             return {"playwright": version}
         trusting = asyncio.create_task(trust(certificates))
         os.environ["NODE_COMPILE_CACHE"] = "/opt/lab/node-cache"
         driver = await async_playwright().start()
+        arguments = ARGUMENTS + ([] if sandboxed else FEWER_PROCESSES)
         self.browser = await driver.chromium.launch(
-            args=ARGUMENTS, proxy={"server": f"socks5://127.0.0.1:{await self.listen_socks()}"}
+            args=arguments + (IN_A_POD if "KUBERNETES_SERVICE_HOST" in os.environ else []),
+            chromium_sandbox=sandboxed,
+            proxy={"server": f"socks5://127.0.0.1:{await self.listen_socks()}"},
         )
         self.browser.on("disconnected", lambda browser: os._exit(70))
         await trusting
@@ -64,7 +74,12 @@ class Chromium(Guest):
         self._approved = ""
         if rehearse:
             await self._rehearse()
-        return {"playwright": version, "chromium": self.browser.version}
+        about = {"playwright": version, "chromium": self.browser.version}
+        return about | ({"renderer": await self._renderer()} if sandboxed else {})
+
+    async def _renderer(self) -> Json:
+        processes = (await self._devtools.send("SystemInfo.getProcessInfo"))["processInfo"]
+        return confinement([found["id"] for found in processes if found["type"] == "renderer"])
 
     async def _rehearse(self) -> None:
         """While nobody waits, read a page of our own: every layer is slow the first time."""

@@ -23,8 +23,8 @@ class Problem(Exception):
 
 
 class Driver(Chromium):
-    async def op_start(self, playwright: str, certificates: list[str], rehearse: bool) -> Json:
-        about = await super().op_start(playwright, certificates, rehearse)
+    async def op_start(self, *arguments: Any, **settings: Any) -> Json:
+        about = await super().op_start(*arguments, **settings)
         if "chromium" in about:
             self.tabs, self.passwords, self.generation = [self.tab], set[str](), 0
             self._seen: object = None

@@ -1,6 +1,7 @@
 """What a sandbox is allowed, and what came of running something in it."""
 
 import enum
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -23,6 +24,13 @@ class SandboxBudget:
         require_number("scratch_bytes", self.scratch_bytes, 1 << 20, 1 << 42, whole=True)
 
 
+def usual_budget(runtime: str | None, chromium_sandbox: bool) -> SandboxBudget:
+    """gVisor's kernel has threads of its own, and dies without a word if it runs out of them."""
+    if re.search("runsc|gvisor", str(runtime)):
+        return SandboxBudget(pids=512)
+    return SandboxBudget(pids=256) if chromium_sandbox else SandboxBudget()
+
+
 @dataclass(frozen=True)
 class SharedNetwork:
     """Another container's network, with the files and variables needed to trust its CA."""
@@ -42,6 +50,8 @@ class Declaration:
     max_output_bytes: int = 32_768
     budget: SandboxBudget = field(default_factory=SandboxBudget)
     scratch_executable: bool = False  # For a project whose packages bring programs of their own.
+    runtime: str | None = None  # A Docker runtime, or a Kubernetes runtime class.
+    chromium_sandbox: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.image, str) or not self.image.strip():
@@ -50,6 +60,10 @@ class Declaration:
             raise ConfigError("network must be False, True or a lab's `network`.")
         if not isinstance(self.budget, SandboxBudget):
             raise ConfigError("budget must be a SandboxBudget.")
+        if self.runtime is not None and not re.fullmatch(r"\w[\w.-]*", str(self.runtime)):
+            raise ConfigError('runtime must be the name of one, such as "runsc".')
+        if not isinstance(self.chromium_sandbox, bool):
+            raise ConfigError("chromium_sandbox must be True or False.")
         require_number("timeout_seconds", self.timeout_seconds, 0.01, 172_800, whole=False)
         require_number("max_output_bytes", self.max_output_bytes, 1, 1 << 30, whole=True)
 

@@ -14,6 +14,7 @@ from docker.errors import APIError, ImageNotFound, NotFound
 
 from harness import loop
 from harness.errors import SandboxError
+from harness.resources import SECCOMP
 from harness.sandbox import engine, images
 from harness.sandbox.attach import Attached
 from harness.sandbox.declaration import Declaration, SharedNetwork
@@ -37,6 +38,8 @@ class DockerProvider:
         else:
             network_mode = "bridge" if network else "none"
         run = "exec" if declaration.scratch_executable else "noexec"
+        # Docker's own filter of system calls forbids the namespaces that Chromium's sandbox needs.
+        seccomp = [f"seccomp={SECCOMP.read_text()}"] if declaration.chromium_sandbox else []
         return {
             "user": "65534:65534",
             "environment": {"HOME": "/tmp"},
@@ -47,7 +50,8 @@ class DockerProvider:
                 "network_mode": network_mode,
                 "read_only": True,
                 "cap_drop": ["ALL"],
-                "security_opt": ["no-new-privileges"],
+                "security_opt": ["no-new-privileges", *seccomp],
+                "runtime": declaration.runtime,
                 "init": True,
                 "nano_cpus": int(budget.cpu * 1e9),
                 "mem_limit": budget.memory_bytes,
@@ -64,6 +68,10 @@ class DockerProvider:
     async def start(self, declaration: Declaration, command: Sequence[str]) -> Process:
         return await loop.blocking(self._start, declaration, command)
 
+    async def exists(self, identity: str) -> bool:
+        wanted = {"all": True, "filters": {"id": identity}}
+        return bool(await loop.blocking(lambda: engine.connect().containers(**wanted)))
+
     def _start(self, declaration: Declaration, command: Sequence[str]) -> "Container":
         api = engine.connect()
         image = declaration.image
@@ -77,6 +85,8 @@ class DockerProvider:
                     "(the private engine never does). Use Browser, which needs no network in the "
                     "container, or set DOCKER_HOST to an ordinary engine."
                 )
+            if declaration.runtime:
+                engine.require_runtime(api, declaration.runtime)
             remove_expired(api)
             return self._run(api, image, declaration, command)
         except ImageNotFound:

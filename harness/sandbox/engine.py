@@ -73,3 +73,11 @@ def require_limits(api: APIClient) -> None:
             f"This engine cannot enforce {' or '.join(missing)} limits. Enable those cgroup "
             "controllers; rootless Docker needs cgroup v2 with them delegated to the user."
         )
+
+
+def require_runtime(api: APIClient, name: str) -> None:
+    if name not in (known := api.info()["Runtimes"]):
+        raise SandboxError(
+            f"The engine has no runtime {name}; it has {', '.join(sorted(known))}. "
+            "For gVisor's runsc, run `harness setup --gvisor`."
+        )

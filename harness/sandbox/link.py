@@ -1,7 +1,7 @@
 """A running program from `harness.guest`, and the host's end of the tunnel to it."""
 
 import asyncio
-import contextlib
+import logging
 from typing import Self
 
 from harness import loop
@@ -66,9 +66,13 @@ class Link:
     async def cause(self) -> str:
         """Destroy the container, and say how the provider saw it end."""
         await asyncio.shield(self.close())
-        with contextlib.suppress(TimeoutError):
-            return (await asyncio.wait_for(self.process.wait(), 1)).cause
-        return "lost"
+        try:
+            ended = await asyncio.wait_for(self.process.wait(), 1)
+        except TimeoutError:
+            return "lost"
+        if ended.detail:  # For the operator. A model is told only the code.
+            logging.getLogger("harness").error("%s", printable(ended.detail))
+        return ended.cause
 
     async def _destroy(self) -> None:
         await asyncio.wait([self.carrying])
@@ -93,6 +97,11 @@ class Link:
         if await self.cause() == "out_of_memory":
             return "The sandbox ran out of memory as it started. Raise the budget's memory_bytes."
         log = printable(self.log.decode(errors="replace").strip()) or "(nothing)"
+        if sandbox.declaration.chromium_sandbox and "sandbox" in log.lower():
+            return (
+                "Chromium's own sandbox did not start. The engine's kernel must let a container "
+                f"make user namespaces: see docs/troubleshooting.md. It said:\n{log}"
+            )
         return (
             f"The program in {sandbox.declaration.image} did not start. Run `harness doctor`, "
             f"and check the budget: a browser needs about 100 pids. It said:\n{log}"

@@ -59,6 +59,14 @@ class PrivateEngine:
             config["cgroup-parent"] = "browser-sandbox-lab"
         self._config.write_text(json.dumps(config | extra, indent=2))
 
+    def register(self, name: str, program: str, arguments: list[str]) -> None:
+        """Add a runtime. The engine rereads its settings, and running containers go on."""
+        config = json.loads(self._config.read_text())
+        config.setdefault("runtimes", {})[name] = {"path": program, "runtimeArgs": arguments}
+        self._config.write_text(json.dumps(config, indent=2))
+        if (pid := self.pid()) is not None:
+            as_root(f"register {name} with the private engine", ["sh", "-c", f"kill -HUP {pid}"])
+
     def answers(self) -> bool:
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
             probe.settimeout(5)

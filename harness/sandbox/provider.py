@@ -39,6 +39,8 @@ class Process(Protocol):
 
 
 class Provider(Protocol):
+    """The provider checks also use three things that a provider may have: see docs/isolation.md."""
+
     async def start(self, declaration: Declaration, command: Sequence[str]) -> Process:
         """Raise SandboxError, with the remedy, rather than start anything weaker than declared.
 

@@ -6,9 +6,10 @@ import contextlib
 import dataclasses
 import json
 import os
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from harness import loop
 from harness.errors import ConfigError, SandboxError
@@ -19,15 +20,19 @@ from harness.sandbox.declaration import (
     SandboxResult,
     SandboxStatus,
     SharedNetwork,
+    usual_budget,
 )
 from harness.sandbox.provider import GRACE_SECONDS, STDERR, STDOUT, Process, Provider, collect
+
+if TYPE_CHECKING:
+    from harness.sandbox.checks import Checked
 
 _BUDGET = SandboxBudget()
 _BOOT = ["python3", "-u", "-c", (PACKAGE / "guest" / "boot.py").read_text()]
 
 
 class Sandbox:
-    """Declare with `container` or `provider`. Nothing starts until something is run."""
+    """Declare with `container`, `kubernetes` or `provider`. Nothing starts until it is used."""
 
     def __init__(
         self, declaration: Declaration, factory: Callable[[], Provider], name: str
@@ -47,7 +52,9 @@ class Sandbox:
         network: bool | SharedNetwork = False,
         timeout_seconds: float = 45,
         max_output_bytes: int = 32_768,
-        budget: SandboxBudget = _BUDGET,
+        budget: SandboxBudget | None = None,
+        runtime: str | None = None,
+        chromium_sandbox: bool = False,
     ) -> Self:
         """A fresh Docker container for each call, from an image or from a Dockerfile's folder."""
         if (image is None) == (docker_path is None):
@@ -59,9 +66,54 @@ class Sandbox:
 
             return DockerProvider(context)
 
-        source = str(context) if image is None else image
-        declaration = Declaration(source, network, timeout_seconds, max_output_bytes, budget)
+        declaration = Declaration(
+            str(context) if image is None else image,
+            network,
+            timeout_seconds,
+            max_output_bytes,
+            usual_budget(runtime, chromium_sandbox) if budget is None else budget,
+            runtime=runtime,
+            chromium_sandbox=chromium_sandbox,
+        )
         return cls(declaration, docker, "docker")
+
+    @classmethod
+    def kubernetes(
+        cls,
+        *,
+        image: str = BROWSER_IMAGE,
+        namespace: str = "browser-sandbox-lab",
+        context: str | None = None,
+        timeout_seconds: float = 45,
+        max_output_bytes: int = 32_768,
+        budget: SandboxBudget | None = None,
+        runtime: str | None = None,
+        chromium_sandbox: bool = False,
+    ) -> Self:
+        """A fresh pod for each call. `context` is the kubeconfig's; `runtime` a runtime class."""
+        if not re.fullmatch("[a-z0-9][a-z0-9-]{0,62}", str(namespace)):
+            raise ConfigError("namespace must be lower-case letters, digits and hyphens.")
+
+        def kubernetes() -> Provider:
+            try:
+                from harness.sandbox.kubernetes.provider import KubernetesProvider
+            except ModuleNotFoundError as error:
+                raise SandboxError(
+                    f"Kubernetes needs {error.name}. Install the project with its extra: "
+                    'pip install ".[kubernetes]" in a clone.'
+                ) from None
+            return KubernetesProvider(namespace, context)
+
+        declaration = Declaration(
+            image,
+            False,
+            timeout_seconds,
+            max_output_bytes,
+            usual_budget(runtime, chromium_sandbox) if budget is None else budget,
+            runtime=runtime,
+            chromium_sandbox=chromium_sandbox,
+        )
+        return cls(declaration, kubernetes, "kubernetes")
 
     @classmethod
     def provider(
@@ -96,6 +148,22 @@ class Sandbox:
         for task in tuple(self._running):
             task.get_loop().call_soon_threadsafe(task.cancel)
 
+    def check(self, only: Iterable[str] = ()) -> "list[Checked]":
+        """Put the provider through the provider checks, or through those named in `only`."""
+        from harness.sandbox.checks import run_checks
+
+        return list(run_checks(self, only))
+
+    def _with(self, **changes: Any) -> "Sandbox":
+        """The same provider, under another declaration."""
+        declaration = dataclasses.replace(self.declaration, **changes)
+        return Sandbox(declaration, self._provided, self.name)
+
+    def _provided(self) -> Provider:
+        if self._provider is None:
+            self._provider = self._factory()
+        return self._provider
+
     async def _start(
         self,
         code: str,
@@ -105,8 +173,6 @@ class Sandbox:
         keep_stdin: bool = False,
     ) -> Process:
         """Start a program that may live for `seconds`. The caller must kill it."""
-        if self._provider is None:
-            self._provider = self._factory()
         declaration = dataclasses.replace(self.declaration, timeout_seconds=seconds)
         network = declaration.network
         shared = network if isinstance(network, SharedNetwork) else SharedNetwork("")
@@ -121,7 +187,7 @@ class Sandbox:
             },
         }
         sent = json.dumps(job).encode()
-        process = await start_safely(self._provider, declaration, _BOOT)
+        process = await start_safely(self._provided(), declaration, _BOOT)
         try:
             with contextlib.suppress(OSError):  # It ended at once, and its output will say why.
                 await asyncio.wait_for(process.write(b"%010d%s" % (len(sent), sent)), 30)

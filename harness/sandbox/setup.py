@@ -4,6 +4,7 @@ import os
 import ssl
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from docker import APIClient
@@ -65,6 +66,24 @@ def ensure_all(*, fresh: bool = False) -> APIClient:
     engine.require_limits(api)
     ensure_image(api, "debian", BROWSER_IMAGE, fresh=fresh)
     return api
+
+
+def ensure_gvisor(api: APIClient) -> None:
+    """Only the private engine is changed. Another's settings are its owner's to change."""
+    if "runsc" in api.info()["Runtimes"]:
+        return
+    if not engine.is_private(api):
+        raise SandboxError(
+            "Your engine has no runtime runsc, and set-up changes no engine but its own. "
+            "Add gVisor to it: https://gvisor.dev/docs/user_guide/install/"
+        )
+    if not find_program("runsc"):
+        install("runsc")
+    PrivateEngine.default().register("runsc", str(find_program("runsc")), ["--network=none"])
+    deadline = time.monotonic() + 10
+    while "runsc" not in api.info()["Runtimes"] and time.monotonic() < deadline:
+        time.sleep(0.1)
+    engine.require_runtime(api, "runsc")
 
 
 def _get_base(api: APIClient, suite: str) -> None:

@@ -1,0 +1,44 @@
+"""`harness check`."""
+
+import argparse
+import dataclasses
+import json
+import runpy
+
+from harness.browser.policy_file import read_policy
+from harness.errors import ConfigError
+from harness.resources import BROWSER_IMAGE
+from harness.sandbox.checks import run_checks
+from harness.sandbox.sandbox import Sandbox
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.provider and arguments.policy:
+        raise ConfigError("Give FILE.py:NAME or --policy, not both.")
+    if arguments.provider:
+        sandbox = _load(arguments.provider)
+    else:
+        settings = read_policy(arguments.policy) if arguments.policy else {}
+        sandbox = settings.get("sandbox") or Sandbox.container(image=BROWSER_IMAGE)
+    status = 0
+    for found in run_checks(sandbox, arguments.only):
+        line = f"{found.verdict:14}{found.name:17}{found.detail}"
+        print(json.dumps(dataclasses.asdict(found)) if arguments.json else line, flush=True)
+        status = status or int(found.verdict in ("failed", "inconclusive"))
+    return status
+
+
+def _load(text: str) -> Sandbox:
+    """A provider is the operator's own code, and runs on the host."""
+    path, _, name = text.rpartition(":")
+    if not path.endswith(".py"):
+        raise ConfigError(f"{text!r:.100} is not of the form FILE.py:NAME.")
+    try:
+        found = runpy.run_path(path).get(name)
+    except Exception as error:
+        raise ConfigError(f"{path} did not load: {type(error).__name__}: {error}") from None
+    if isinstance(found, Sandbox):
+        return found
+    if not callable(found):
+        raise ConfigError(f"{path} has no Sandbox, provider class or factory called {name!r:.60}.")
+    return Sandbox.provider(found, name=name)

@@ -1,0 +1,140 @@
+"""What the provider checks run in a sandbox. Each prints its findings, one JSON object a line.
+
+A probe runs on providers that may confine nothing, so each sets its own bound and tidies up. Those
+that test a limit do a permitted thing first, so that a probe which never ran is not a pass.
+"""
+
+import contextlib
+import ctypes
+import fcntl
+import json
+import os
+import re
+import signal
+import socket
+import struct
+import tempfile
+import time
+from pathlib import Path
+
+_PR_SET_NAME, _PR_GET_NO_NEW_PRIVS, _SIOCGIFFLAGS = 15, 39, 0x8913
+# What an engine or a kubelet mounts for its own purposes.
+_USUAL_MOUNTS = re.compile(
+    r"/|/tmp|/(proc|sys|dev)(/.*)?|/etc/(hosts|hostname|resolv\.conf)|.*/docker-init"
+)
+
+
+def tell(**found: object) -> None:
+    print(json.dumps(found), flush=True)
+
+
+def _mounts() -> list[str]:
+    return sorted({line.split()[4] for line in Path("/proc/self/mountinfo").open()})
+
+
+def identity() -> None:
+    tell(ids=[*os.getresuid(), *os.getresgid(), *os.getgroups()])
+
+
+def capabilities() -> None:
+    masks = re.findall(r"^(Cap\w+):\s*(\w+)", Path("/proc/self/status").read_text(), re.M)
+    locked = ctypes.CDLL(None).prctl(_PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1
+    tell(held=[name for name, mask in masks if int(mask, 16)], no_new_privileges=locked)
+
+
+def root() -> None:
+    tell(read_only=bool(os.statvfs("/").f_flag & os.ST_RDONLY))
+
+
+def spin(seconds: float) -> None:
+    """The share of the time in which this ran: any gap between two steps is time held back."""
+    ran, start = 0.0, time.monotonic()
+    last = start
+    while last - start < seconds:
+        now = time.monotonic()
+        ran += now - last if now - last < 0.001 else 0
+        last = now
+    tell(share=ran / (last - start))
+
+
+def allocate(*sizes: int) -> None:
+    for size in sizes:
+        tell(reached=len(b"x" * size))
+
+
+def multiply(most: int) -> None:
+    ended, ending = os.pipe()
+    for count in range(1, most + 1):
+        if os.fork() == 0:
+            os.close(ending)
+            os.read(ended, 1)
+            os._exit(0)
+        tell(reached=count)
+
+
+def fill(*sizes: int) -> None:
+    writable = []
+    for place in _mounts():
+        with contextlib.suppress(OSError), tempfile.TemporaryFile(dir=place, buffering=0) as file:
+            file.write(b"x")
+            writable.append(place)
+    tell(elsewhere=[place for place in writable if place != "/tmp"])
+    for size in sizes:
+        with tempfile.TemporaryFile(dir="/tmp") as file:
+            file.write(bytes(size))
+        tell(reached=size)
+
+
+def linger(name: str, seconds: float, *, stubborn: bool = False, noise: int = 0) -> None:
+    """A stubborn one stops its own watchdog, so that only the provider can end it early."""
+    ctypes.CDLL(None).prctl(_PR_SET_NAME, name.encode(), 0, 0, 0)
+    if stubborn:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        os.kill(os.getppid(), signal.SIGSTOP)
+    try:
+        tell(running=True)
+        print("x" * noise, flush=True)
+        time.sleep(seconds)
+    finally:
+        os.kill(os.getppid(), signal.SIGCONT)
+
+
+def network(port: int) -> None:
+    """Only the witness on the host's loopback is tried. Of the rest, it asks what is plugged in."""
+    with contextlib.suppress(OSError):
+        socket.create_connection(("127.0.0.1", port), 2).close()
+    up = []
+    with socket.socket() as handle:
+        for _, name in socket.if_nameindex():
+            flags = fcntl.ioctl(handle, _SIOCGIFFLAGS, struct.pack("40s", name.encode()))
+            if name != "lo" and struct.unpack_from("H", flags, 16)[0] & 1:
+                up.append(name)
+    tell(interfaces=up)
+
+
+def secrets(canary: str, file: str, owner: int, command: str) -> None:
+    found = [
+        f"the variable {name}"
+        for name, value in os.environ.items()
+        if canary in value or re.search(r"://[^/@]+:[^/@]+@", value)
+    ]
+    found += ["the host's files"] if os.path.exists(file) else []
+    with contextlib.suppress(OSError):
+        if Path(f"/proc/{owner}/cmdline").read_bytes().hex() == command:
+            found.append("the host's processes")
+    for place in _mounts():
+        with contextlib.suppress(OSError):  # What cannot be opened holds nothing for a page.
+            if not _USUAL_MOUNTS.fullmatch(place):
+                holds = os.listdir(place) if Path(place).is_dir() else Path(place).exists()
+                found += [f"a mount at {place}"] if holds else []
+    tell(found=found)
+
+
+def leave(name: str) -> None:
+    Path("/tmp", name).touch()
+    tell(left=True)
+
+
+def look(name: str) -> None:
+    tell(found=Path("/tmp", name).exists())
+    Path("/tmp", name).unlink(missing_ok=True)
