@@ -5,6 +5,7 @@ warm containers are looked after while the caller is busy with something else.
 """
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
@@ -18,10 +19,19 @@ _loop: asyncio.AbstractEventLoop
 _tasks: set[asyncio.Task[Any]] = set()
 
 
+def _after_fork() -> None:
+    """The loop's thread is not in the child, and another thread may have held the lock."""
+    global _lock, _thread
+    _lock, _thread = threading.Lock(), None
+
+
+os.register_at_fork(after_in_child=_after_fork)
+
+
 def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
     global _loop, _thread
     with _lock:
-        if _thread is None or not _thread.is_alive():  # A forked child has no such thread.
+        if _thread is None:
             _loop = asyncio.new_event_loop()
             _thread = threading.Thread(target=_loop.run_forever, name="harness", daemon=True)
             _thread.start()

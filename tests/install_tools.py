@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from harness.sandbox import engine, setup
 from harness.sandbox.system import distribution, find_program, install, say
 
 ROOT = Path(__file__).parent.parent
@@ -24,6 +25,8 @@ def main():
     missing = [package for package, found in present.items() if not found]
     if missing and "debian" in distribution() and os.geteuid() == 0:
         install(*missing, "fonts-liberation")
+    if engine.is_private(api := engine.connect()):  # Another engine's runtimes are its owner's.
+        setup.ensure_gvisor(api)
     if not (done := ROOT / ".venv" / "adk" / "done").exists() or done.read_text() != ADK:
         say("Installing Google's ADK, for its example.")
         subprocess.run([sys.executable, "-m", "venv", "--clear", done.parent], check=True)

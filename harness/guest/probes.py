@@ -43,7 +43,10 @@ def capabilities() -> None:
 
 
 def root() -> None:
-    tell(read_only=bool(os.statvfs("/").f_flag & os.ST_RDONLY))
+    """gVisor leaves the flag out of statvfs, so this reads the last mount at /."""
+    mounts = [line.split() for line in Path("/proc/self/mountinfo").open()]
+    options = [mount[5].split(",") for mount in mounts if mount[4] == "/"]
+    tell(read_only=bool(options) and "ro" in options[-1])
 
 
 def spin(seconds: float) -> None:

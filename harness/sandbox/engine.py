@@ -20,8 +20,16 @@ class NoEngine(SandboxError):
     """No engine was chosen and none answers: the one case in which set-up may make its own."""
 
 
+def _after_fork() -> None:
+    global _lock, _clients
+    _lock, _clients = threading.Lock(), {}
+
+
+os.register_at_fork(after_in_child=_after_fork)
+
+
 def connect() -> APIClient:
-    key = (os.getpid(), PrivateEngine.default().folder, *map(os.environ.get, _CHOICE))
+    key = (PrivateEngine.default().folder, *map(os.environ.get, _CHOICE))
     with _lock:
         if key in _clients:
             try:

@@ -8,14 +8,39 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from helpers import Hello, containers, eventually, harness
+import trustme
+from helpers import Hello, containers, eventually, free_port, harness
 
-from harness import BROWSER_IMAGE, Browser
+from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxError
 from harness.sandbox import engine, setup
 from harness.sandbox.private_engine import PrivateEngine
 
 
-def test_it_is_made_killed_mid_call_found_again_and_removed(api, serve, monkeypatch, request):
+def over_tls(private, folder, patch, url):
+    """Give the engine a TCP port that asks for a client certificate, and use only that."""
+    ca, address = trustme.CA(), f"tcp://127.0.0.1:{free_port()}"
+    ca.cert_pem.write_to_path(folder / "ca.pem")
+    for prefix, issued in (("server-", ca.issue_cert("127.0.0.1")), ("", ca.issue_cert("a.test"))):
+        issued.cert_chain_pems[0].write_to_path(folder / f"{prefix}cert.pem")
+        issued.private_key_pem.write_to_path(folder / f"{prefix}key.pem")
+    files = {"tlscacert": "ca.pem", "tlscert": "server-cert.pem", "tlskey": "server-key.pem"}
+    paths = {key: str(folder / name) for key, name in files.items()}
+    private.create(hosts=[private.address, address], tlsverify=True, **paths)
+    private.start()
+    patch.setenv("DOCKER_HOST", address)
+    with pytest.raises(SandboxError, match="No Docker engine answers at DOCKER_HOST"):
+        engine.connect()
+    patch.setenv("DOCKER_TLS_VERIFY", "1")
+    patch.setenv("DOCKER_CERT_PATH", str(folder))
+    assert engine.connect().base_url.startswith("https://")
+    found = Sandbox.container(image=BROWSER_IMAGE).check()
+    assert [check for check in found if check.verdict != "passed"] == []
+    assert Browser([url.split("/")[2]]).browse_page(url)["title"] == "Hi"
+
+
+def test_it_is_made_killed_mid_call_found_again_reached_over_tls_and_removed(
+    api, serve, monkeypatch, request, tmp_path
+):
     if not os.environ.get("CI") and not (os.geteuid() == 0 and engine.is_private(api)):
         pytest.skip("A second engine needs root, and a machine with no engine of its own.")
     asked, release = threading.Event(), threading.Event()
@@ -52,4 +77,6 @@ def test_it_is_made_killed_mid_call_found_again_and_removed(api, serve, monkeypa
         assert private.pid() not in (None, killed)
     eventually(lambda: not containers(engine.connect()))
     assert harness("engine", "stop").returncode == 0 and private.pid() is None
+    with monkeypatch.context() as patch:
+        over_tls(private, tmp_path, patch, f"http://{host}/")
     assert harness("engine", "remove").returncode == 0 and not private.folder.exists()

@@ -35,12 +35,27 @@ def test_a_policy_reads_however_it_was_saved(tmp_path, encoding, newline):
         ("version = 1\nwarm = true", "whole number"),
         ("version = 1\nallow = [a.test]", "line 2"),
         ("version = 1\n[sandbox]\nnetwork = true", "unknown key 'network'"),
+        ('version = 1\n[sandbox]\nprovider = "k8s"', '"docker" or "kubernetes"'),
+        ('version = 1\n[sandbox]\nnamespace = "a"', 'needs provider = "kubernetes"'),
+        ('version = 1\n[sandbox]\nprovider = "kubernetes"\nnamespace = "a/b"', "lower-case"),
+        ('version = 1\n[sandbox]\nruntime = ""', "runtime must be"),
     ],
 )
 def test_a_bad_policy_names_the_cause(tmp_path, text, words):
     (path := tmp_path / "p.toml").write_text(text)
     with pytest.raises(ConfigError, match=words):
         Browser.from_policy(path)
+
+
+def test_an_isolation_option_brings_its_budget_unless_the_policy_gives_one(tmp_path):
+    def sandbox(lines):
+        (path := tmp_path / "p.toml").write_text(f"version = 1\n[sandbox]\n{lines}")
+        return Browser.from_policy(path)._sandbox
+
+    assert sandbox('runtime = "runsc"\ncpu = 2').declaration.budget.pids == 512
+    assert sandbox('runtime = "runsc"\npids = 999').declaration.budget.pids == 999
+    assert sandbox("chromium_sandbox = true").declaration.chromium_sandbox
+    assert sandbox('provider = "kubernetes"').name == "kubernetes"
 
 
 def test_the_catalogue_covers_every_family():
