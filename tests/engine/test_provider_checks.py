@@ -62,7 +62,11 @@ HOLES = [
     ("time_limit", NeverKills, "still running"),
     ("output_limit", Buffers, "did not arrive"),
     ("no_network", {"network_mode": "host"}, "reached a witness"),
-    ("no_host_secrets", {"environment": lambda _: {"A": os.environ["HARNESS_CANARY"]}}, "variable A"),
+    (
+        "no_host_secrets",
+        {"environment": lambda _: {"A": os.environ["HARNESS_CANARY"]}},
+        "variable A",
+    ),
     ("no_host_secrets", {"binds": lambda folder: [f"{folder}:/mnt:ro"]}, "a mount at /mnt"),
     ("no_state", {"tmpfs": {}, "binds": lambda folder: [f"{folder}:/tmp"]}, "found the file"),
     ("killed_owner", {"auto_remove": False}, "still there"),
@@ -73,7 +77,10 @@ HOLES = [
 def test_a_check_finds_its_hole(api, tmp_path, request, name, hole, words):
     tmp_path.chmod(0o777)
     (tmp_path / "key").touch()
-    provider, started = hole if isinstance(hole, type) else changed(tmp_path, **hole), tmp_path / "ids"
+    provider, started = (
+        hole if isinstance(hole, type) else changed(tmp_path, **hole),
+        tmp_path / "ids",
+    )
 
     class Noted(provider):
         clean_up_seconds = 3

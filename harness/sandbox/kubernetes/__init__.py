@@ -1,0 +1,1 @@
+"""The Kubernetes provider: a pod for each call, and its streams over exec."""

@@ -1,0 +1,72 @@
+"""What a pod's state means, in words that name the remedy. No I/O."""
+
+from harness.sandbox.kubernetes.spec import SECCOMP_ON_NODE, START_SECONDS
+from harness.sandbox.tunnel import Json
+from harness.text import printable
+
+_PASSING = (None, "ContainerCreating", "PodInitializing")
+
+
+def _container(pod: Json, state: str) -> Json:
+    containers = pod.get("status", {}).get("containerStatuses") or [{}]
+    return dict(containers[0].get("state", {}).get(state, {}))
+
+
+def _said(part: Json) -> str:
+    return printable(f"{part.get('reason', '')}: {part.get('message', '')}".strip(": "))[:500]
+
+
+def _condition(pod: Json, kind: str, status: str) -> Json:
+    found = pod.get("status", {}).get("conditions", [])
+    return next((c for c in found if (c["type"], c["status"]) == (kind, status)), {})
+
+
+def ended(pod: Json) -> bool:
+    return bool(_container(pod, "terminated")) or pod["status"].get("phase") == "Failed"
+
+
+def starved(pod: Json) -> bool:
+    return _container(pod, "terminated").get("reason") == "OOMKilled"
+
+
+def settled(pod: Json) -> bool:
+    """It runs, or it never will."""
+    return bool(_container(pod, "running") or why_not_running(pod))
+
+
+def why_not_running(pod: Json) -> str:
+    image, waiting = pod["spec"]["containers"][0]["image"], _container(pod, "waiting")
+    if "Image" in waiting.get("reason", ""):
+        return (
+            f"The cluster has no image {image} ({_said(waiting)}). Push it to a registry and "
+            "set `image` to its full name, the registry's host included, or load it on each node."
+        )
+    if "seccomp" in waiting.get("message", ""):
+        return (
+            f"The node lacks the seccomp profile for Chromium's sandbox ({_said(waiting)}). "
+            f"Copy harness/sandbox/seccomp.json to the kubelet's seccomp/{SECCOMP_ON_NODE}."
+        )
+    if waiting.get("reason") not in _PASSING or ended(pod):
+        said = _said(waiting or _container(pod, "terminated") or pod["status"])
+        return f"The pod did not start ({said}). Check the budget, and that {image} has python3."
+    return ""
+
+
+def why_pending(pod: Json, failures: list[Json]) -> str:
+    if failures:
+        return f"The node could not make the pod ({_said(failures[0])}). Check `runtime`."
+    said = _said(_condition(pod, "PodScheduled", "False") or _container(pod, "waiting"))
+    return f"The pod did not start in {START_SECONDS} s ({said}). Add nodes, or lower the budget."
+
+
+def why_taken(pod: Json) -> str:
+    """Why the cluster is ending a pod that we have not asked it to."""
+    status, name = pod.get("status", {}), pod["metadata"]["name"]
+    if status.get("reason") == "Evicted" or _condition(pod, "DisruptionTarget", "True"):
+        said = _said(_condition(pod, "DisruptionTarget", "True") or status)
+        return f"The pod {name} was evicted ({said}). Call again; if it recurs, check the node."
+    if status.get("reason") == "DeadlineExceeded":
+        return f"The pod {name} passed its deadline. Call again."
+    if pod["metadata"].get("deletionTimestamp"):
+        return f"The pod {name} was deleted by something else in the cluster. Call again."
+    return ""
