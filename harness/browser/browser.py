@@ -285,7 +285,7 @@ async def launch(
         await asyncio.shield(link.close())
         raise SandboxError(
             f"Chromium's sandbox could not be shown to confine its renderer: {walls!r:.300}. "
-            "It needs Linux 5.9 or later, and not gVisor. Change that, or turn chromium_sandbox off."
+            "It needs Linux 5.9 or later, and not gVisor. Otherwise turn chromium_sandbox off."
         )
     return link
 

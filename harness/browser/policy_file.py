@@ -85,7 +85,8 @@ def _sandbox(table: dict[str, Any]) -> Sandbox:
     check_table(table, {**_SANDBOX_KEYS, **_BUDGET_KEYS}, "[sandbox]")
     sizes = {key: table.pop(key) for key in _BUDGET_KEYS.keys() & table.keys()}
     usual = usual_budget(table.get("runtime"), table.get("chromium_sandbox", False))
-    table = {"image": BROWSER_IMAGE, "budget": dataclasses.replace(usual, **sizes)} | table
+    table.setdefault("image", BROWSER_IMAGE)
+    table["budget"] = dataclasses.replace(usual, **sizes)
     provider = table.pop("provider", "docker")
     if provider == "kubernetes":
         return Sandbox.kubernetes(**table)

@@ -28,8 +28,10 @@ def tell(**found: object) -> None:
     print(json.dumps(found), flush=True)
 
 
-def _mounts() -> list[str]:
-    return sorted({line.split()[4] for line in Path("/proc/self/mountinfo").open()})
+def _mounts() -> dict[str, list[str]]:
+    """The options of the topmost mount at each place."""
+    lines = map(str.split, Path("/proc/self/mountinfo").read_text().splitlines())
+    return {line[4]: line[5].split(",") for line in lines}
 
 
 def identity() -> None:
@@ -43,10 +45,7 @@ def capabilities() -> None:
 
 
 def root() -> None:
-    """gVisor leaves the flag out of statvfs, so this reads the last mount at /."""
-    mounts = [line.split() for line in Path("/proc/self/mountinfo").open()]
-    options = [mount[5].split(",") for mount in mounts if mount[4] == "/"]
-    tell(read_only=bool(options) and "ro" in options[-1])
+    tell(read_only="ro" in _mounts().get("/", []))  # gVisor leaves the flag out of statvfs.
 
 
 def spin(seconds: float) -> None:

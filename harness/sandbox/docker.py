@@ -69,7 +69,7 @@ class DockerProvider:
         return await loop.blocking(self._start, declaration, command)
 
     async def exists(self, identity: str) -> bool:
-        wanted = {"all": True, "filters": {"id": identity}}
+        wanted: dict[str, Any] = {"all": True, "filters": {"id": identity}}
         return bool(await loop.blocking(lambda: engine.connect().containers(**wanted)))
 
     def _start(self, declaration: Declaration, command: Sequence[str]) -> "Container":

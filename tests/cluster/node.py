@@ -1,0 +1,277 @@
+"""Bring up a real Kubernetes node in namespaces of its own, run a command, and take it down.
+
+    python tests/cluster/node.py COMMAND...
+
+The command runs in the node's network, which has no route out, with a KUBECONFIG for the role in
+deploy/kubernetes.yaml. It needs root, Debian, cgroup v1 and micromamba.
+"""
+
+import contextlib
+import json
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import trustme
+
+from harness import BROWSER_IMAGE
+from harness.resources import SECCOMP
+from harness.sandbox import engine
+from harness.sandbox.system import find_program, install, say
+
+ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / ".venv" / "kubernetes"
+NAMESPACE, ADDRESS, PODS = "browser-sandbox-lab", "198.51.100.1", "10.244.0.0/16"
+PAUSE = "browser-sandbox-lab:pause"
+CONTAINERD = """version = 2
+[plugins."io.containerd.internal.v1.opt"]
+path = "/var/lib/containerd/opt"
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "docker.io/library/{pause}"
+restrict_oom_score_adj = true
+cni = {{ bin_dir = "/usr/lib/cni", conf_dir = "{state}/cni" }}
+containerd.runtimes.runc.runtime_type = "io.containerd.runc.v2"
+containerd.runtimes.second.runtime_type = "io.containerd.runc.v2"
+"""
+# This stands in for a network plugin that enforces the policies in deploy/kubernetes.yaml.
+FIREWALL = f"""table ip policy {{
+    set control {{ type ipv4_addr; }}
+    set witness {{ type ipv4_addr; }}
+    chain forward {{
+        type filter hook forward priority 0; policy accept;
+        ip saddr @control ip daddr @witness accept
+        ip saddr @witness ip daddr @control accept
+        jump others
+    }}
+    chain input {{ type filter hook input priority 0; ip saddr {PODS} jump others; }}
+    chain others {{ drop; }}
+}}"""
+
+
+class Node:
+    def __init__(self, state):
+        self.state = Path(state)
+
+    def kubectl(self, *arguments, input=None):
+        """As the cluster's administrator."""
+        return self.run(*self._kubectl, *arguments, input=input)
+
+    def run(self, *command, input=None):
+        """In the node's network, and so never on the machine's."""
+        done = subprocess.run(self.inside(*command), input=input, capture_output=True, text=True)
+        if done.returncode:
+            raise RuntimeError(f"{command[0]}: {done.stderr}")
+        return done.stdout
+
+    def inside(self, *command):
+        network = f"/proc/{(self.state / 'pid').read_text()}/ns/net"
+        assert os.readlink(network) != (self.state / "machine").read_text()
+        return ["nsenter", f"--net={network}", *map(str, command)]
+
+    @property
+    def _kubectl(self):
+        options = [f"--kubeconfig={self.state}/admin.json", f"--cache-dir={self.state}/cache"]
+        return [TOOLS / "bin" / "kubectl", *options, f"--namespace={NAMESPACE}"]
+
+    def write_settings(self):
+        ca, token = trustme.CA(), secrets.token_hex(16)
+        server = ca.issue_cert("127.0.0.1")
+        plugin = {"type": "ptp", "ipam": {"type": "host-local", "subnet": PODS}}
+        plugin["ipam"]["routes"] = [{"dst": "0.0.0.0/0"}]
+        kubelet = {
+            "apiVersion": "kubelet.config.k8s.io/v1beta1",
+            "kind": "KubeletConfiguration",
+            "authentication": {"anonymous": {"enabled": True}, "webhook": {"enabled": False}},
+            "authorization": {"mode": "AlwaysAllow"},
+            "cgroupsPerQOS": False,
+            "enforceNodeAllocatable": [],
+            "oomScoreAdj": 0,
+            "failSwapOn": False,
+            "evictionHard": {"memory.available": "50Mi"},
+            "imageGCHighThresholdPercent": 100,
+            "makeIPTablesUtilChains": False,
+            "resolvConf": "",
+        }
+        (self.state / "cni").mkdir()
+        for name, text in {
+            "machine": os.readlink("/proc/self/ns/net"),
+            "ca.pem": ca.cert_pem.bytes().decode(),
+            "server.pem": server.private_key_and_cert_chain_pem.bytes().decode(),
+            "accounts.pem": ca.issue_cert("accounts.test").private_key_pem.bytes().decode(),
+            "tokens.csv": f"{token},admin,admin,system:masters\n",
+            "admin.json": self._kubeconfig(token),
+            "kubelet.json": json.dumps(kubelet),
+            "containerd.toml": CONTAINERD.format(state=self.state, pause=PAUSE),
+            "cni/pods.conf": json.dumps({"cniVersion": "0.4.0", "name": "pods", **plugin}),
+            "browser-sandbox-lab.json": SECCOMP.read_text(),
+        }.items():
+            (self.state / name).write_text(text)
+
+    def _kubeconfig(self, token):
+        cluster = {"server": "https://127.0.0.1:6443"}
+        cluster["certificate-authority"] = str(self.state / "ca.pem")
+        return json.dumps(
+            {
+                "clusters": [{"name": "node", "cluster": cluster}],
+                "users": [{"name": "node", "user": {"token": token}}],
+                "contexts": [{"name": "node", "context": {"cluster": "node", "user": "node"}}],
+                "current-context": "node",
+            }
+        )
+
+    def save_images(self):
+        """The node can pull nothing, so its pause image is the browser image, asleep."""
+        api = engine.connect()
+        made = api.create_container(BROWSER_IMAGE, entrypoint=["true"])
+        api.commit(made, PAUSE, changes='ENTRYPOINT ["sleep", "infinity"]')
+        api.remove_container(made)
+        try:
+            both = api.get(
+                api._url("/images/get"), params={"names": [BROWSER_IMAGE, PAUSE]}, stream=True
+            )
+            with (self.state / "images.tar").open("wb") as archive:
+                archive.writelines(both.iter_content(1 << 20))
+        finally:
+            api.remove_image(PAUSE)
+
+    def configure(self):
+        self.kubectl("apply", "-f", ROOT / "deploy" / "kubernetes.yaml")
+        token = self.kubectl("create", "token", "harness", "--duration=12h").strip()
+        (self.state / "harness.json").write_text(self._kubeconfig(token))
+        self.run("nft", "-f", "-", input=FIREWALL)
+
+    def admit_roles(self, stack):
+        """The other half of the stand-in: tell the firewall each control's and witness's address."""
+        fields = r'{.metadata.labels.browser-sandbox-lab/role} {.status.podIP}{"\n"}'
+        chosen = "browser-sandbox-lab/role in (control,witness)"
+        command = self.inside(
+            *self._kubectl, "get", "pods", "-w", "-l", chosen, f"-ojsonpath={fields}"
+        )
+        watch = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        stack.callback(watch.kill)
+
+        def follow():
+            for role, *address in map(str.split, watch.stdout):
+                if address:
+                    self.run("nft", f"add element ip policy {role} {{ {address[0]} }}")
+
+        threading.Thread(target=follow, daemon=True).start()
+
+
+def install_tools():
+    if os.geteuid() != 0 or not Path("/sys/fs/cgroup/memory").is_dir():
+        sys.exit(
+            "The test node needs root and cgroup v1. Use a Debian VM booted with systemd.unified_cgroup_hierarchy=0."
+        )
+    if not all(map(find_program, ("nft", "ip", "ctr"))) or not Path("/usr/lib/cni/ptp").exists():
+        install("containerd", "containernetworking-plugins", "iproute2", "nftables")
+    if not (TOOLS / "bin" / "kubelet").exists():
+        if not shutil.which("micromamba"):
+            sys.exit("Kubernetes comes from conda-forge. Install micromamba, and run this again.")
+        say("Installing Kubernetes from conda-forge.")
+        packages = [f"kubernetes-{part}=1.34" for part in ("server", "node", "client")]
+        subprocess.run(
+            ["micromamba", "create", "-yq", "-p", TOOLS, "-c", "conda-forge", *packages, "etcd"],
+            check=True,
+        )
+
+
+def make_cgroups(stack):
+    """A cgroup below our own in each hierarchy, so that the pods stay within our limits."""
+    made = []
+    for line in Path("/proc/self/cgroup").read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers:
+            ours = Path("/sys/fs/cgroup", controllers.removeprefix("name="), path.lstrip("/"))
+            made.append(group := ours / f"test-node-{os.getpid()}")
+            group.mkdir()
+            stack.callback(remove_cgroup, group)
+            for name in ("cpuset.cpus", "cpuset.mems") if controllers == "cpuset" else ():
+                (group / name).write_text((ours / name).read_text())
+    return made
+
+
+def remove_cgroup(group):
+    def removed():
+        for folder, _, _ in os.walk(group, topdown=False):
+            os.rmdir(folder)
+        return True
+
+    wait_for(removed, "its cgroups to empty")
+
+
+def wait_for(condition, what, seconds=240):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with contextlib.suppress(OSError, RuntimeError):
+            if value := condition():
+                return value
+        time.sleep(0.5)
+    raise TimeoutError(f"The node: waited in vain for {what}.")
+
+
+def start(stack):
+    node = Node(stack.enter_context(tempfile.TemporaryDirectory(prefix="node-")))
+    node.write_settings()
+    node.save_images()
+    groups = make_cgroups(stack)
+    script = Path(__file__).with_name("inside.sh")
+    process = subprocess.Popen(
+        [
+            "setpriv",
+            "--pdeathsig=KILL",
+            "unshare",
+            "-nmpfC",
+            "--mount-proc",
+            "--kill-child",
+            "bash",
+            script,
+            node.state,
+            ADDRESS,
+        ],
+        env={"PATH": f"/usr/sbin:/usr/bin:/sbin:/bin:{TOOLS}/bin", "HOME": str(node.state)},
+        preexec_fn=lambda: [(group / "cgroup.procs").write_text("0") for group in groups],
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    stack.callback(process.wait)
+    stack.callback(process.kill)
+    wait_for(lambda: (node.state / "etcd.log").exists() or process.poll(), "its namespaces")
+    (node.state / "pid").write_text(str(process.pid))
+    try:
+        assert process.poll() is None, "The node did not start."
+        wait_for(lambda: node.kubectl("wait", "--for=condition=Ready", "node/node"), "Ready")
+    except Exception:
+        for log in node.state.glob("*.log"):
+            say(f"{log.name}: {log.read_text()[-1500:]}")
+        raise
+    node.configure()
+    wait_for(lambda: node.kubectl("get", "serviceaccount", "default"), "the namespace")
+    wait_for(lambda: node.kubectl("get", "quota", "-ojsonpath={..status.used}"), "the quota")
+    node.admit_roles(stack)
+    return node
+
+
+def main(command):
+    if not command:
+        sys.exit(__doc__)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    install_tools()
+    with contextlib.ExitStack() as stack:
+        say("Starting the node.")
+        node = start(stack)
+        stack.callback(say, "Taking the node down.")
+        ours = {"KUBECONFIG": str(node.state / "harness.json"), "TEST_NODE": str(node.state)}
+        direct = {key: value for key, value in os.environ.items() if "proxy" not in key.lower()}
+        return subprocess.call(node.inside(*command), env=direct | ours)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
