@@ -91,7 +91,8 @@ def _own(sandbox: Sandbox, name: str, seconds: float, telling: int) -> NoReturn:
     async def hold() -> None:
         fresh = Sandbox(sandbox.declaration, sandbox._factory, sandbox.name)
         process = await fresh._start(program(f"linger({name!r}, {seconds})"), seconds=seconds)
-        await process.read()
+        if b"running" not in (await process.read())[1]:
+            return await process.kill()
         os.write(telling, json.dumps(getattr(process, "id", None)).encode())
         await asyncio.sleep(seconds)
 

@@ -43,7 +43,10 @@ def connect() -> APIClient:
 
 def _find() -> APIClient:
     try:
-        return docker.from_env(timeout=30, max_pool_size=256).api
+        api = docker.from_env(version="1.41", timeout=30, max_pool_size=256).api
+        api.trust_env = api.verify is True  # Or REQUESTS_CA_BUNDLE would replace the engine's CA.
+        api._version = api.version(api_version=False)["ApiVersion"]  # type: ignore[attr-defined]
+        return api
     except (DockerException, OSError, ImportError) as error:
         cause = str(error)
     # An engine that the user chose is never swapped for another.

@@ -41,7 +41,7 @@ containerd.runtimes.runc.runtime_type = "io.containerd.runc.v2"
 containerd.runtimes.second.runtime_type = "io.containerd.runc.v2"
 """
 # This stands in for a network plugin that enforces the policies in deploy/kubernetes.yaml.
-FIREWALL = f"""table ip policy {{
+FIREWALL = f"""table ip stand_in {{
     set control {{ type ipv4_addr; }}
     set witness {{ type ipv4_addr; }}
     chain forward {{
@@ -160,7 +160,7 @@ class Node:
         def follow():
             for role, *address in map(str.split, watch.stdout):
                 if address:
-                    self.run("nft", f"add element ip policy {role} {{ {address[0]} }}")
+                    self.run("nft", f"add element ip stand_in {role} {{ {address[0]} }}")
 
         threading.Thread(target=follow, daemon=True).start()
 

@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import certifi
 import pytest
 import trustme
 from helpers import Hello, containers, eventually, free_port, harness
@@ -30,6 +31,7 @@ def over_tls(private, folder, patch, url):
     patch.setenv("DOCKER_HOST", address)
     with pytest.raises(SandboxError, match="No Docker engine answers at DOCKER_HOST"):
         engine.connect()
+    patch.setenv("REQUESTS_CA_BUNDLE", certifi.where())  # As behind a company's proxy.
     patch.setenv("DOCKER_TLS_VERIFY", "1")
     patch.setenv("DOCKER_CERT_PATH", str(folder))
     assert engine.connect().base_url.startswith("https://")

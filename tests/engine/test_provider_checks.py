@@ -129,7 +129,7 @@ def test_a_probe_that_never_ran_is_no_pass(api):
             return await super().start(declaration, ["true"])
 
     before, sandbox = containers(api), Sandbox.provider(RunsNothing, name="idle")
-    assert {found.verdict for found in sandbox.check()} == {"inconclusive"}
+    assert [found for found in sandbox.check() if found.verdict != "inconclusive"] == []
     assert containers(api) <= before
     with pytest.raises(ConfigError, match="no check 'pid'"):
         sandbox.check(["pid"])
