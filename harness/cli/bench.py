@@ -5,17 +5,24 @@ import datetime
 import json
 import os
 import platform
+from collections.abc import Iterator
 from pathlib import Path
 
+from harness.browser.policy_file import read_policy
 from harness.errors import ConfigError, require_number
 from harness.lab import benchmark
 from harness.lab.guards import measure_guards
+from harness.resources import BROWSER_IMAGE
+from harness.sandbox import engine
+from harness.sandbox.sandbox import Sandbox
 from harness.sandbox.system import say
 from harness.sandbox.tunnel import Json
 
 
 def run(arguments: argparse.Namespace) -> int:
     require_number("--runs", arguments.runs, 1, 500, whole=True)
+    if arguments.policy and not arguments.isolation:
+        raise ConfigError("--policy is for --isolation. Add that, or leave it out.")
     out = arguments.out or (arguments.guards and "guards.json")
     if out and (Path(out).is_dir() or not os.access(Path(out).parent, os.W_OK)):
         raise ConfigError(f"Cannot write {out}. Give --out a file in a folder that exists.")
@@ -26,13 +33,31 @@ def run(arguments: argparse.Namespace) -> int:
         machine = f"{os.cpu_count()} cores, {platform.machine()}"
         data = {"version": 1, "date": str(datetime.date.today()), "machine": machine, "cases": []}
         say(f"Measuring on {machine}. Times are in seconds. Keep the machine idle.")
-        for result in benchmark.soak() if arguments.soak else benchmark.speed(arguments.runs):
+        for result in _results(arguments):
             data["cases"].append(result)
             print(f"{result['case']}\n    {_words(result)}", flush=True)
     if out:
         Path(out).write_text(json.dumps(data, indent=1) + "\n")
         say(f"Wrote {out}")
     return 0
+
+
+def _results(arguments: argparse.Namespace) -> Iterator[Json]:
+    if not arguments.isolation:
+        return benchmark.soak() if arguments.soak else benchmark.speed(arguments.runs)
+    sandboxes = {
+        "container": Sandbox.container(image=BROWSER_IMAGE),
+        "Chromium's sandbox": Sandbox.container(image=BROWSER_IMAGE, chromium_sandbox=True),
+    }
+    if "runsc" in engine.connect().info()["Runtimes"]:
+        sandboxes["gVisor"] = Sandbox.container(image=BROWSER_IMAGE, runtime="runsc")
+    else:
+        say("gVisor is not measured: the engine has no runsc. `harness setup --gvisor` adds it.")
+    for path in arguments.policy:
+        if (sandbox := read_policy(path).get("sandbox")) is None:
+            raise ConfigError(f"{path} has no [sandbox] to measure. Add one.")
+        sandboxes[Path(path).stem] = sandbox
+    return benchmark.isolation(sandboxes, arguments.runs)
 
 
 def _words(result: Json) -> str:

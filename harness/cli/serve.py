@@ -38,6 +38,7 @@ def page() -> Any:
             Lab([h for h in approved if "." in h and not as_address(h)] or EXAMPLE)
         )
         settings["model"], extra = _open.enter_context(StandIn()), lab._settings()
+        del extra["sandbox"]  # That is the policy file's to choose.
         notice = f"No API key is set. The sites are the lab's, posing as {', '.join(lab.hosts)}."
     return chat(Agent(open_toolbox(arguments, _open, **extra), **settings), notice=notice)
 

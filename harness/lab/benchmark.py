@@ -7,7 +7,7 @@ import math
 import statistics
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -76,6 +76,25 @@ def speed(runs: int) -> Iterator[Json]:
         yield {"case": case, "first_draft": theirs, "hardened": ours, "times_faster": ratio}
         with lab.browser(warm=1) as browser:
             yield {"case": "idle warm container", **_idle(browser)}
+
+
+def isolation(sandboxes: Mapping[str, Sandbox], runs: int) -> Iterator[Json]:
+    """What each sandbox costs. Core-seconds are the whole machine's, so they miss a remote one's."""
+    with Lab() as lab:
+        url = lab.serve("/static", STATIC).replace("https", "http")
+        for case, sandbox in sandboxes.items():
+            with lab.browser(sandbox=sandbox, warm=1) as browser:
+                warm = [timed(browser, url) for _ in range(runs)]
+            before = _core_seconds()
+            with lab.browser(sandbox=sandbox) as browser:
+                cold = [timed(browser, url) for _ in range(runs)]
+            cost = round((_core_seconds() - before) / runs, 2)
+            yield {"case": case, "cold": spread(cold), "warm": spread(warm), "core_seconds": cost}
+
+
+def _core_seconds() -> float:
+    spent = psutil.cpu_times()
+    return float(spent.user + spent.nice + spent.system)
 
 
 def _burst(tool: Browser | FirstDraft, url: str, calls: int) -> Json:
