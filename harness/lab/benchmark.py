@@ -79,7 +79,7 @@ def speed(runs: int) -> Iterator[Json]:
 
 
 def isolation(sandboxes: Mapping[str, Sandbox], runs: int) -> Iterator[Json]:
-    """What each sandbox costs. Core-seconds are the whole machine's, so they miss a remote one's."""
+    """What each sandbox costs. Core-seconds count all of this machine, and no other."""
     with Lab() as lab:
         url = lab.serve("/static", STATIC).replace("https", "http")
         for case, sandbox in sandboxes.items():

@@ -243,7 +243,7 @@ def test_one_setting_moves_the_served_agent(node, tmp_path, monkeypatch):
     monkeypatch.setattr(served, "has_model", lambda: False)
     monkeypatch.setattr("harness.display.chat", lambda agent, notice: agent)
     with served._open:
-        assert "Welcome" in served.page().ask("Read https://docs.test/").answer
+        assert "Welcome" in served.page().ask("Read https://docs.test/").text
         eventually(lambda: running(node))
 
 
