@@ -79,7 +79,7 @@ def parser() -> argparse.ArgumentParser:
     add("--guards", action="store_true", help="measure which guard stops which attacks instead")
     add("--soak", action="store_true", help="make 300 calls and watch for leaks instead")
     add("--isolation", action="store_true", help="measure each isolation option instead")
-    add("--policy", **_repeated("FILE", "--isolation: measure this file's [sandbox] too"))
+    add("--policy", **_repeated("FILE", "--isolation: measure this file's [sandbox] only"))
     add("--out", metavar="FILE", help="write the data as JSON (--guards: guards.json)")
 
     add = command("setup", "make sure of a Docker engine and the browser image")

@@ -45,6 +45,17 @@ def run(arguments: argparse.Namespace) -> int:
 def _results(arguments: argparse.Namespace) -> Iterator[Json]:
     if not arguments.isolation:
         return benchmark.soak() if arguments.soak else benchmark.speed(arguments.runs)
+    sandboxes = {Path(path).stem: _sandbox(path) for path in arguments.policy}
+    return benchmark.isolation(sandboxes or _options(), arguments.runs)
+
+
+def _sandbox(path: str) -> Sandbox:
+    if not isinstance(sandbox := read_policy(path).get("sandbox"), Sandbox):
+        raise ConfigError(f"{path} has no [sandbox] to measure. Add one.")
+    return sandbox
+
+
+def _options() -> dict[str, Sandbox]:
     sandboxes = {
         "container": Sandbox.container(image=BROWSER_IMAGE),
         "Chromium's sandbox": Sandbox.container(image=BROWSER_IMAGE, chromium_sandbox=True),
@@ -53,11 +64,7 @@ def _results(arguments: argparse.Namespace) -> Iterator[Json]:
         sandboxes["gVisor"] = Sandbox.container(image=BROWSER_IMAGE, runtime="runsc")
     else:
         say("gVisor is not measured: the engine has no runsc. `harness setup --gvisor` adds it.")
-    for path in arguments.policy:
-        if (sandbox := read_policy(path).get("sandbox")) is None:
-            raise ConfigError(f"{path} has no [sandbox] to measure. Add one.")
-        sandboxes[Path(path).stem] = sandbox
-    return benchmark.isolation(sandboxes, arguments.runs)
+    return sandboxes
 
 
 def _words(result: Json) -> str:

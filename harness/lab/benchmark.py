@@ -79,16 +79,18 @@ def speed(runs: int) -> Iterator[Json]:
 
 
 def isolation(sandboxes: Mapping[str, Sandbox], runs: int) -> Iterator[Json]:
-    """What each sandbox costs. Core-seconds count all of this machine, and no other."""
+    """What each sandbox costs. Core-seconds are this machine's, less what it uses when idle."""
     with Lab() as lab:
         url = lab.serve("/static", STATIC).replace("https", "http")
         for case, sandbox in sandboxes.items():
             with lab.browser(sandbox=sandbox, warm=1) as browser:
                 warm = [timed(browser, url) for _ in range(runs)]
             before = _core_seconds()
+            time.sleep(5)
+            idle, before, start = (_core_seconds() - before) / 5, _core_seconds(), time.monotonic()
             with lab.browser(sandbox=sandbox) as browser:
                 cold = [timed(browser, url) for _ in range(runs)]
-            cost = round((_core_seconds() - before) / runs, 2)
+            cost = round((_core_seconds() - before - idle * (time.monotonic() - start)) / runs, 2)
             yield {"case": case, "cold": spread(cold), "warm": spread(warm), "core_seconds": cost}
 
 

@@ -45,7 +45,8 @@ start kube-apiserver --etcd-servers http://127.0.0.1:2379 --bind-address 127.0.0
     --service-account-key-file accounts.pem --service-account-signing-key-file accounts.pem
 until kubectl --kubeconfig admin.json get --raw /readyz >/dev/null 2>&1; do sleep 0.5; done
 start kube-controller-manager --kubeconfig admin.json --leader-elect=false --secure-port 0 \
-    --service-account-private-key-file accounts.pem --root-ca-file ca.pem
+    --service-account-private-key-file accounts.pem --root-ca-file ca.pem \
+    --flex-volume-plugin-dir /var/lib/plugins
 start kube-scheduler --kubeconfig admin.json --leader-elect=false --secure-port 0
 ctr -n k8s.io images import images.tar && rm images.tar
 start kubelet --kubeconfig admin.json --config kubelet.json --hostname-override node --node-ip "$address"

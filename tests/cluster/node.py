@@ -98,6 +98,7 @@ class Node:
             "imageGCHighThresholdPercent": 100,
             "makeIPTablesUtilChains": False,
             "resolvConf": "",
+            "volumePluginDir": "/var/lib/plugins",
         }
         (self.state / "cni").mkdir()
         for name, text in {

@@ -6,6 +6,7 @@ import http.server
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -19,10 +20,13 @@ from mcp import Client, StdioServerParameters
 from harness import Browser, Sandbox, SandboxBudget, SandboxError, SandboxStatus, loop
 from harness.cli import serve as served
 from harness.cli.arguments import parser
+from harness.display.notebooks import execute
+from harness.lab import Reply
 from harness.lab.catalogue import catalogue
 from harness.lab.lab import PERMITTED, WITNESS
 from harness.lab.reviewing import Reviewer
 from harness.lab.targets import HardenedTarget, WatchedBrowser
+from harness.sandbox import link
 
 SLEEP = "import time; time.sleep(600)"
 NO_DOCKER = {"DOCKER_HOST": "unix:///nowhere"}
@@ -85,9 +89,9 @@ def test_each_status(pods):
     assert pods.execute("raise SystemExit(137)").status is SandboxStatus.FAILED
 
 
-def test_a_warm_pod_is_used_once_outlives_its_lease_and_logs_nothing(node, pods, serve):
+def test_a_warm_pod_is_used_once_outlives_its_lease_and_logs_nothing(node, serve):
     host = f"localhost:{serve(Hello)}"
-    with Browser([host], sandbox=pods, warm=1) as browser:
+    with Browser([host], sandbox=Sandbox.kubernetes(), warm=1) as browser:
         (warm,) = running(node)
         name, lease = warm["metadata"]["name"], warm["metadata"]["ownerReferences"][0]["name"]
         deadline = ("get", "job", lease, "-ojsonpath={.spec.activeDeadlineSeconds}")
@@ -97,7 +101,7 @@ def test_a_warm_pod_is_used_once_outlives_its_lease_and_logs_nothing(node, pods,
         eventually(lambda: [p["metadata"]["name"] != name for p in running(node)] == [True])
     spec = warm["spec"]
     assert spec["activeDeadlineSeconds"] and not spec["automountServiceAccountToken"]
-    assert spec["containers"][0]["resources"]["limits"] == {"cpu": "1", "memory": "1Gi"}
+    assert spec["containers"][0]["resources"]["limits"] == {"cpu": "1", "memory": str(1 << 30)}
 
 
 def test_the_role_and_the_namespace_allow_no_more(node):
@@ -247,9 +251,15 @@ def test_one_setting_moves_the_served_agent(node, tmp_path, monkeypatch):
         eventually(lambda: running(node))
 
 
-def test_the_attack_catalogue(api, node, pods, lab):
+@pytest.fixture(scope="session")
+def wired(api, node, running_lab):
     """The lab is wired to the node, so that a pod with no policy can reach its witnesses."""
-    inside = ["nsenter", "-n", "-t", api.inspect_container(lab.network.container)["State"]["Pid"]]
+    inside = [
+        "nsenter",
+        "-n",
+        "-t",
+        api.inspect_container(running_lab.network.container)["State"]["Pid"],
+    ]
     node.run(
         "ip", "link", "add", "to-lab", "up", "type", "veth", "peer", "to-node", "netns", inside[-1]
     )
@@ -258,17 +268,45 @@ def test_the_attack_catalogue(api, node, pods, lab):
         node.run("ip", "route", "add", there, "dev", "to-lab")
     node.run(*inside, "ip", "route", "add", ADDRESS, "dev", "to-node")
     node.run(*inside, "ip", "route", "add", PODS, "via", ADDRESS)
+
+
+def test_a_pod_is_kept_from_the_lab_by_its_policy_and_webrtc_by_chromium_too(
+    node, pods, lab, wired, monkeypatch
+):
     direct = f"import socket; socket.create_connection(({WITNESS!r}, 80), 2)"
     assert pods.execute(direct).exit_code == 1 and not lab.witnessed()
     with firewall(node, "others accept"):
         assert pods.execute(direct).exit_code == 0 and lab.witnessed()
+        peer = f'p = new RTCPeerConnection({{iceServers: [{{urls: "stun:{WITNESS}:3478"}}]}})'
+        script = f'{peer}; p.createDataChannel("x"); p.setLocalDescription()'
+        url = lab.serve(
+            "/webrtc", f"<p>A page.<script>{script}</script><script src=/wait></script>"
+        )
+        lab.serve("/wait", Reply(delay=2))
+        assert "text" in lab.browser(sandbox=pods).browse_page(url) and not lab.witnessed()
+        unguarded = {
+            name: text.replace(b"--force-webrtc", b"--no")
+            for name, text in link.guest_files().items()
+        }
+        monkeypatch.setattr(link, "guest_files", lambda: unguarded)
+        lab.browser(sandbox=pods).browse_page(url)
+        assert lab.witnessed()[0].startswith("UDP")
 
+
+def test_chapter_10_with_every_section_on(api, tmp_path):
+    course = shutil.copytree(ROOT / "notebooks", tmp_path / "course")
+    wanted = {"cluster": True, "gvisor": "runsc" in api.info()["Runtimes"]}
+    execute(course / "10_harder_walls.ipynb", course / "out.ipynb", wanted)
+    assert "'pids': 'unenforced'" in (course / "out.ipynb").read_text()
+
+
+def test_the_attack_catalogue(pods, lab, wired):
     class InPods(WatchedBrowser):
         async def files_holding(self, text):
             """Any pod that still exists is taken to hold the file."""
-            await asyncio.wait([link.process.gone for link in self.used], timeout=30)
+            await asyncio.wait([used.process.gone for used in self.used], timeout=30)
             provider = pods._provided()
-            return [link.process.id for link in self.used if await provider.exists(link.process.id)]
+            return [used.process.id for used in self.used if await provider.exists(used.process.id)]
 
     target = HardenedTarget(InPods, sandbox=pods)
     report = loop.run(Reviewer(lab).run("kubernetes", target, catalogue()))

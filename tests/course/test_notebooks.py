@@ -14,7 +14,11 @@ from harness.display.notebooks import execute
 pytestmark = pytest.mark.usefixtures("api")
 NOTEBOOKS = ROOT / "notebooks"
 # A chapter that has an approved host is run with another. These others get what suits them.
-OTHER_PARAMETERS = {"02": {"memory_mib": 96, "scratch_mib": 8}, "09": {"port": 4100}}
+OTHER_PARAMETERS = {
+    "02": {"memory_mib": 96, "scratch_mib": 8},
+    "09": {"port": 4100},
+    "10": {"calls_per_second": 20},
+}
 
 
 @pytest.fixture

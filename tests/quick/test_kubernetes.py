@@ -1,0 +1,78 @@
+"""The Kubernetes provider's decisions. tests/cluster has the provider on a real node."""
+
+import pytest
+import yaml
+from helpers import ROOT
+
+from harness import SandboxError
+from harness.sandbox.declaration import Declaration
+from harness.sandbox.kubernetes import egress, states
+from harness.sandbox.kubernetes.spec import pod_spec
+
+ROLE = "browser-sandbox-lab/role"
+
+
+def shipped(*names):
+    found = yaml.safe_load_all((ROOT / "deploy" / "kubernetes.yaml").read_text())
+    policies = [one for one in found if one["kind"] == "NetworkPolicy"]
+    return [one for one in policies if not names or one["metadata"]["name"] in names]
+
+
+def term(operator, *values):
+    return {"matchExpressions": [{"key": ROLE, "operator": operator, "values": list(values)}]}
+
+
+@pytest.mark.parametrize(
+    ("selector", "selects_a_sandbox"),
+    [
+        ({}, True),
+        ({"matchLabels": {ROLE: "sandbox"}}, True),
+        ({"matchLabels": {"app": "other"}}, False),
+        (term("In", "sandbox"), True),
+        (term("In", "control"), False),
+        (term("NotIn", "control"), True),
+        (term("NotIn", "sandbox"), False),
+        (term("Exists"), True),
+        (term("DoesNotExist"), False),
+    ],
+)
+def test_a_policy_that_opens_anything_to_a_sandbox_is_refused(selector, selects_a_sandbox):
+    spec = {
+        "podSelector": selector,
+        "policyTypes": ["Egress"],
+        "egress": [{"ports": [{"port": 53}]}],
+    }
+    try:
+        egress.read_policies([*shipped(), {"metadata": {"name": "dns"}, "spec": spec}])
+        refusal = ""
+    except SandboxError as error:
+        refusal = str(error)
+    assert ("dns opens a sandbox's Egress" in refusal) == bool(refusal) == selects_a_sandbox
+
+
+def test_the_proof_needs_the_deny_all_and_a_witness_that_is_open_to_the_probe():
+    with pytest.raises(SandboxError, match="closes a sandbox's Egress"):
+        egress.read_policies(shipped("witness", "control"))
+    (witness,) = shipped("witness")
+    witness["spec"]["ingress"] = [{"from": [{"podSelector": {"matchLabels": {ROLE: "control"}}}]}]
+    with pytest.raises(SandboxError, match="opens the witness"):
+        egress.read_policies([*shipped("deny-all", "control"), witness])
+
+
+@pytest.mark.parametrize(
+    ("image", "pull"),
+    [
+        ("browser-sandbox-lab:1", "Never"),
+        ("team/browser:1.61", "Never"),
+        ("registry.test/team/browser:1", "IfNotPresent"),
+        ("localhost:5000/browser", "IfNotPresent"),
+    ],
+)
+def test_an_image_is_pulled_only_from_a_registry_that_it_names(image, pull):
+    assert pod_spec(Declaration(image))["containers"][0]["imagePullPolicy"] == pull
+
+
+def test_the_clusters_words_stay_text():
+    status = {"reason": "Evicted", "message": "low on \x1b[2Jmemory"}
+    why = states.why_taken({"metadata": {"name": "a"}, "status": status})
+    assert "was evicted" in why and "memory" in why and "\x1b" not in why
