@@ -178,7 +178,7 @@ def test_a_full_quota(pods, changed):
 
 
 def test_another_namespace_and_no_kubeconfig(monkeypatch, tmp_path):
-    with pytest.raises(SandboxError, match=r"forbidden.*\nApply deploy/kubernetes.yaml"):
+    with pytest.raises(SandboxError, match=r"forbidden.*\nApply .*deploy/kubernetes.yaml"):
         Sandbox.kubernetes(namespace="default").execute("")
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "none"))
     with pytest.raises(SandboxError, match="No cluster is set up"):

@@ -12,10 +12,11 @@ from kubernetes import client, config
 from kubernetes.stream.ws_client import create_websocket
 
 from harness.errors import SandboxError
+from harness.resources import MANIFESTS
 from harness.sandbox.tunnel import Json
 from harness.text import printable
 
-MANIFESTS = "Apply deploy/kubernetes.yaml, and use its service account: see docs/kubernetes.md."
+APPLY = f"Apply {MANIFESTS}, and use its service account: see docs/kubernetes.md."
 _GROUPS = {"jobs": "apis/batch/v1", "networkpolicies": "apis/networking.k8s.io/v1"}
 _REMEDIES = {
     "exceeded quota": "Raise the namespace's quota, or lower `warm` and `concurrency`.",
@@ -68,7 +69,7 @@ class Cluster:
             return cast(socket.socket, create_websocket(self._settings, url, headers).sock)
         except Exception as error:
             said = printable(str(error).rpartition("-+-+-")[2].strip())[:400]
-            raise SandboxError(f"The cluster refused exec: {said}\n{MANIFESTS}") from None
+            raise SandboxError(f"The cluster refused exec: {said}\n{APPLY}") from None
 
     def _signed(self) -> dict[str, str]:
         token = self._settings.auth_settings().get("BearerToken", {}).get("value")
@@ -106,6 +107,6 @@ def _refusal(status: int, body: bytes) -> SandboxError:
     said = body.decode(errors="replace")
     with contextlib.suppress(ValueError, KeyError, TypeError):
         said = json.loads(body)["message"]
-    remedy = next((text for cause, text in _REMEDIES.items() if cause in said), MANIFESTS)
+    remedy = next((text for cause, text in _REMEDIES.items() if cause in said), APPLY)
     error = NotFound if status == 404 else SandboxError
     return error(f"The cluster refused: {printable(said)[:600]}\n{remedy}")

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 
 from harness.errors import SandboxError
 from harness.resources import PACKAGE
-from harness.sandbox.kubernetes.api import MANIFESTS
+from harness.sandbox.kubernetes.api import APPLY
 from harness.sandbox.kubernetes.pod import Pod
 from harness.sandbox.kubernetes.spec import labels
 from harness.sandbox.provider import STDOUT
@@ -24,7 +24,7 @@ def read_policies(policies: list[Json]) -> None:
     """Policies add up, so one that allows anything undoes a deny-all."""
     for direction in ("Egress", "Ingress"):
         if not (applying := _applying(policies, "sandbox", direction)):
-            raise SandboxError(f"No NetworkPolicy closes a sandbox's {direction}. {MANIFESTS}")
+            raise SandboxError(f"No NetworkPolicy closes a sandbox's {direction}. {APPLY}")
         for policy in applying:
             if policy["spec"].get(direction.lower()):
                 raise SandboxError(
@@ -37,7 +37,7 @@ def read_policies(policies: list[Json]) -> None:
         for policy in _applying(policies, "witness", "Ingress")
         for rule in policy["spec"].get("ingress", [])
     ):
-        raise SandboxError(f"No NetworkPolicy opens the witness to every pod. {MANIFESTS}")
+        raise SandboxError(f"No NetworkPolicy opens the witness to every pod. {APPLY}")
 
 
 def _applying(policies: list[Json], role: str, direction: str) -> list[Json]:
@@ -77,8 +77,8 @@ async def try_the_door(start: Callable[[str], Awaitable[Pod]]) -> None:
         )
     if "tcp after" not in heard or "udp after" not in heard:
         raise SandboxError(
-            "Egress could not be proved closed: the control pod did not reach the witness, so a "
-            f"sandbox's failure to would show nothing. {MANIFESTS}"
+            "Egress could not be proved closed: the control pod did not reach the witness, so "
+            f"the sandbox's silence shows nothing. {APPLY}"
         )
 
 

@@ -1,5 +1,6 @@
 """What a pod's state means, in words that name the remedy. No I/O."""
 
+from harness.resources import SECCOMP
 from harness.sandbox.kubernetes.spec import SECCOMP_ON_NODE, START_SECONDS
 from harness.sandbox.tunnel import Json
 from harness.text import printable
@@ -44,7 +45,7 @@ def why_not_running(pod: Json) -> str:
     if "seccomp" in waiting.get("message", ""):
         return (
             f"The node lacks the seccomp profile for Chromium's sandbox ({_said(waiting)}). "
-            f"Copy harness/sandbox/seccomp.json to the kubelet's seccomp/{SECCOMP_ON_NODE}."
+            f"Copy {SECCOMP} to the kubelet's seccomp/{SECCOMP_ON_NODE}."
         )
     if waiting.get("reason") not in _PASSING or ended(pod):
         said = _said(waiting or _container(pod, "terminated") or pod["status"])
