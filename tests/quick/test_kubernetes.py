@@ -6,7 +6,7 @@ from helpers import ROOT
 
 from harness import SandboxError
 from harness.sandbox.declaration import Declaration
-from harness.sandbox.kubernetes import egress, states
+from harness.sandbox.kubernetes import states, verdicts
 from harness.sandbox.kubernetes.spec import pod_spec
 
 ROLE = "browser-sandbox-lab/role"
@@ -43,7 +43,7 @@ def test_a_policy_that_opens_anything_to_a_sandbox_is_refused(selector, selects_
         "egress": [{"ports": [{"port": 53}]}],
     }
     try:
-        egress.read_policies([*shipped(), {"metadata": {"name": "dns"}, "spec": spec}])
+        verdicts.read_policies([*shipped(), {"metadata": {"name": "dns"}, "spec": spec}])
         refusal = ""
     except SandboxError as error:
         refusal = str(error)
@@ -52,11 +52,11 @@ def test_a_policy_that_opens_anything_to_a_sandbox_is_refused(selector, selects_
 
 def test_the_proof_needs_the_deny_all_and_a_witness_that_is_open_to_the_probe():
     with pytest.raises(SandboxError, match="closes a sandbox's Egress"):
-        egress.read_policies(shipped("witness", "control"))
+        verdicts.read_policies(shipped("witness", "control"))
     (witness,) = shipped("witness")
     witness["spec"]["ingress"] = [{"from": [{"podSelector": {"matchLabels": {ROLE: "control"}}}]}]
     with pytest.raises(SandboxError, match="opens the witness"):
-        egress.read_policies([*shipped("deny-all", "control"), witness])
+        verdicts.read_policies([*shipped("deny-all", "control"), witness])
 
 
 @pytest.mark.parametrize(
@@ -70,6 +70,15 @@ def test_the_proof_needs_the_deny_all_and_a_witness_that_is_open_to_the_probe():
 )
 def test_an_image_is_pulled_only_from_a_registry_that_it_names(image, pull):
     assert pod_spec(Declaration(image))["containers"][0]["imagePullPolicy"] == pull
+
+
+def test_only_a_silent_sandbox_beside_a_control_that_fired_is_proof():
+    control = "tcp before\nudp before\ntcp after\nudp after\n"
+    verdicts.judge(control)
+    with pytest.raises(SandboxError, match="by UDP"):
+        verdicts.judge(control + "udp probe\n")
+    with pytest.raises(SandboxError, match="could not be proved"):
+        verdicts.judge(control.replace("udp after", ""))
 
 
 def test_the_clusters_words_stay_text():

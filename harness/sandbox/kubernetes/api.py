@@ -12,11 +12,10 @@ from kubernetes import client, config
 from kubernetes.stream.ws_client import create_websocket
 
 from harness.errors import SandboxError
-from harness.resources import MANIFESTS
+from harness.sandbox.kubernetes.spec import APPLY
 from harness.sandbox.tunnel import Json
 from harness.text import printable
 
-APPLY = f"Apply {MANIFESTS}, and use its service account: see docs/kubernetes.md."
 _GROUPS = {"jobs": "apis/batch/v1", "networkpolicies": "apis/networking.k8s.io/v1"}
 _REMEDIES = {
     "exceeded quota": "Raise the namespace's quota, or lower `warm` and `concurrency`.",

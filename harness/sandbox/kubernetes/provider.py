@@ -9,7 +9,7 @@ from typing import ClassVar
 from harness import loop
 from harness.errors import SandboxError
 from harness.sandbox.declaration import Declaration, SandboxBudget
-from harness.sandbox.kubernetes import egress
+from harness.sandbox.kubernetes import egress, verdicts
 from harness.sandbox.kubernetes.api import Cluster, NotFound
 from harness.sandbox.kubernetes.lease import LEASE_SECONDS, Lease
 from harness.sandbox.kubernetes.pod import Pod
@@ -50,7 +50,7 @@ class KubernetesProvider:
     async def prove_no_egress(self, declaration: Declaration) -> str:
         self._proved_until = 0
         policies = await loop.blocking(self._cluster.call, "GET", "networkpolicies")
-        egress.read_policies(policies["items"])
+        verdicts.read_policies(policies["items"])
         budget = SandboxBudget(memory_bytes=128 << 20, scratch_bytes=1 << 20)
         small = dataclasses.replace(declaration, budget=budget, timeout_seconds=60)
         await egress.try_the_door(lambda role: self._pod(small, role))
