@@ -74,7 +74,7 @@ def read_only_root(sandbox: Sandbox) -> str:
 
 def cpu(sandbox: Sandbox) -> str:
     for _ in range(10):  # A busy machine holds a program back too, so a control must run freely.
-        if (share := _probe(sandbox, "spin(1.5)", "share", cpu=0.1)["share"]) > 0.15:
+        if (share := _probe(sandbox, "spin(1.5)", "share", cpu=0.1)["share"]) > 0.13:
             raise Hole(f"given 0.1 of a core, it took {share:.1f}")
         if _probe(sandbox, "spin(0.5)", "share", cpu=1)["share"] > 0.2:
             return "given 0.1 of a core, it was held to that"
