@@ -3,6 +3,7 @@
 from harness.display.conversation import chat, transcript
 from harness.display.exercises import check
 from harness.display.figures import bars, guard_figure
+from harness.display.leftovers import clean_up
 from harness.display.live import live_view
 from harness.display.report import attack_evidence, review_summary
 from harness.display.tables import source, table
@@ -13,6 +14,7 @@ __all__ = [
     "bars",
     "chat",
     "check",
+    "clean_up",
     "explore",
     "guard_figure",
     "live_view",

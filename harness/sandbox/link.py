@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from typing import Self
+import weakref
+from typing import ClassVar, Self
 
 from harness import loop
 from harness.errors import SandboxError
@@ -28,6 +29,8 @@ async def _refuse(request: Json, stream: Stream) -> None:
 
 
 class Link:
+    every: "ClassVar[weakref.WeakSet[Link]]" = weakref.WeakSet()
+
     def __init__(self, process: Process) -> None:
         self.process = process
         self.tunnel = Tunnel(_refuse, host=True)
@@ -36,6 +39,7 @@ class Link:
         self.log = b""
         self.carrying = loop.spawn(self._carry())
         self._closing: asyncio.Task[None] | None = None
+        self.every.add(self)
 
     @classmethod
     async def start(cls, sandbox: Sandbox, module: str, settings: Json, seconds: float) -> Self:

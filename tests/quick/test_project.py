@@ -68,7 +68,7 @@ def test_every_mention_of_playwright_follows_the_pin():
         ),
         (
             "harness.display",
-            "attack_evidence bars chat check explore guard_figure live_view review_summary source table transcript",
+            "attack_evidence bars chat check clean_up explore guard_figure live_view review_summary source table transcript",
         ),
     ],
 )
