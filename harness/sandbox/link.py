@@ -29,7 +29,7 @@ async def _refuse(request: Json, stream: Stream) -> None:
 
 
 class Link:
-    every: "ClassVar[weakref.WeakSet[Link]]" = weakref.WeakSet()
+    every: ClassVar[weakref.WeakSet["Link"]] = weakref.WeakSet()
 
     def __init__(self, process: Process) -> None:
         self.process = process

@@ -1,7 +1,6 @@
 """A reader who interrupts a cell and runs others again, in the wrong order."""
 
 import os
-import time
 
 import nbformat
 import pytest
@@ -20,21 +19,18 @@ def test_a_chapter_recovers_and_leaves_nothing_running(api, path, request, monke
     cells = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     closing = [cells.pop()] if ".close()" in cells[-1] else []
 
-    def run(cell, interrupt_after=None):
-        start = time.monotonic()
-        kernel.execute(cell)
-        if interrupt_after:
-            time.sleep(interrupt_after)
+    def run(cell, impatient=False):
+        kernel.execute(cell, stop_on_error=False)
+        if impatient and not kernel.shell_channel.socket.poll(300):
             manager.interrupt_kernel()
         reply = kernel.get_shell_msg(timeout=600)["content"]
-        took[cell] = time.monotonic() - start
         return f"{reply['ename']}: {reply['evalue']}\n{cell}" if "ename" in reply else ""
 
-    took = {}
-    assert not any(map(run, cells))
-    slowest = sorted(cells, key=took.get)[-3:]
-    interrupted = [run(cell, min(took[cell] / 3, 0.7)) for cell in slowest]
-    assert any(error.startswith("KeyboardInterrupt") for error in interrupted)
-    errors = [run(cell) for cell in [*reversed(cells), *closing]]
-    assert not any(errors), "\n\n".join(filter(None, errors))
+    run("import harness.display, harness.lab, harness.agent")  # Python cannot undo half an import.
+    errors, interrupted = [], 0
+    for cell in cells:
+        interrupted += run(cell, impatient=True).startswith("KeyboardInterrupt")
+        errors.append(run(cell))
+    errors += map(run, [*reversed(cells), *closing])
+    assert interrupted and not any(errors), "\n\n".join(filter(None, errors))
     eventually(lambda: not containers(api, manager.provisioner.pid))
