@@ -42,13 +42,17 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.copy_only:
         return 0
     importlib.metadata.version("jupyterlab")  # Raises if the course extra is missing.
+    import zmq
+
     command = [sys.executable, "-P", "-m", "jupyterlab", "--ip=127.0.0.1", "--allow-root"]
     command += [f"--port={arguments.port}", f"--ServerApp.root_dir={folder.absolute()}"]
     command += ["--LabApp.default_url=/lab/tree/00_start_here.ipynb", "--log-level=WARN"]
-    command += [
-        "--LabApp.news_url=",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
+    if zmq.has("curve"):  # Or any user of the machine could listen to a kernel.
+        command.append("--MappingKernelManager.transport_encryption=auto")
     command += [] if has_screen() and not arguments.no_browser else ["--no-browser"]
     # The kernel must be this environment's, whichever `python3` the user has registered.
-    os.execve(sys.executable, command, os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"})
+    environment = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
+    # Ours turns off JupyterLab's news and update checks, and the question about them.
+    places = [os.environ.get("JUPYTER_CONFIG_PATH"), str(Path(__file__).with_name("jupyter"))]
+    environment["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, places))
+    os.execve(sys.executable, command, environment)

@@ -71,4 +71,5 @@ def source(*things: Any) -> Shown:
     else:
         code, language = "\n".join(textwrap.dedent(inspect.getsource(t)) for t in things), "python"
     # These are the classes that JupyterLab's themes colour, light and dark.
-    return Shown(highlight(code, get_lexer_by_name(language), HtmlFormatter()), code)
+    formatter = HtmlFormatter(prestyles="font-size:0.9em;white-space:pre;overflow-x:auto")
+    return Shown(highlight(code, get_lexer_by_name(language), formatter), code)

@@ -31,9 +31,10 @@ def explore(function: Callable[..., Any], *, button: str = "", **controls: Any) 
             result = f"{type(error).__name__}: {error}"
         finally:
             press.disabled = False
-        output.value = (
+        shown = (
             result._repr_html_() if isinstance(result, Shown) else f"<pre>{escape(result)}</pre>"
         )
+        output.value = f'<div style="line-height:1.5">{shown}</div>'
 
     press = ipywidgets.Button(description=button, button_style="primary")
     press.on_click(update)

@@ -87,6 +87,8 @@ def test_jupyterlab_opens_on_chapter_00_and_its_widget_works(page, tmp_path):
         )
         box.fill("https://example.org:81/<b>")
         expect(page.get_by_text("example.org:81 is not on the allowlist")).to_be_visible()
+        assert not page.get_by_text("Jupyter news").count()
+        assert "without encryption" not in (tmp_path / "log").read_text()
 
 
 def test_a_person_takes_control_in_the_live_view(page, tmp_path):
