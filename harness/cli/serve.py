@@ -14,7 +14,9 @@ from harness.agent.agent import has_model
 from harness.browser.policy_file import read_section
 from harness.cli.arguments import browser_settings
 from harness.cli.assemble import open_toolbox
+from harness.display import chat
 from harness.errors import ConfigError
+from harness.lab import Lab
 from harness.policy.allowlist import parse_entry
 from harness.policy.urls import as_address
 from harness.sandbox.system import say
@@ -25,9 +27,6 @@ _open = contextlib.ExitStack()  # For the kernel's life. Its containers end with
 
 
 def page() -> Any:
-    from harness.display import chat
-    from harness.lab import Lab
-
     saved = json.loads(os.environ[_ARGUMENTS])
     os.chdir(saved.pop("folder"))
     arguments = argparse.Namespace(**saved)

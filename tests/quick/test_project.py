@@ -5,6 +5,7 @@ import importlib
 import json
 import re
 import tomllib
+from importlib import metadata
 
 import pytest
 import yaml
@@ -38,6 +39,24 @@ def test_the_pins_satisfy_pyproject_and_conda_uses_them():
     python, _, pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     assert python.startswith("python" + PROJECT["requires-python"])
     assert "-r requirements.txt" in pip["pip"]
+
+
+def test_the_course_extra_brings_all_that_the_chapters_use():
+    brought, wanted = set(), PROJECT["dependencies"] + PROJECT["optional-dependencies"]["course"]
+    for needed in map(Requirement, wanted):
+        name = canonicalize_name(needed.name)
+        if name not in brought and (not needed.marker or needed.marker.evaluate({"extra": ""})):
+            brought.add(name)
+            wanted += metadata.requires(name) or []
+    providers = metadata.packages_distributions()
+    for path in (ROOT / "harness").rglob("*.py"):
+        if {"guest", "kubernetes", "mcp_server.py", "serve.py"} & set(path.relative_to(ROOT).parts):
+            continue  # These run in a container, or have an extra of their own.
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                module = getattr(node, "module", node.names[0].name).split(".")[0]
+                if module in providers and module != "harness":
+                    assert brought & set(map(canonicalize_name, providers[module])), (path, module)
 
 
 def test_every_mention_of_playwright_follows_the_pin():
