@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 CHAPTERS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
+ALL_CHAPTERS = bool(os.environ.get("ALL_CHAPTERS"))  # The long run: see docs/extending.md.
 
 
 class Hello(http.server.BaseHTTPRequestHandler):

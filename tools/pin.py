@@ -12,6 +12,9 @@ import tempfile
 from pathlib import Path
 
 HEADER = "# Written by tools/pin.py from pyproject.toml.\n"
+# Jupyter asks for this checker of a JSON Schema format, "iri", that none of its schemas uses. It
+# builds a parser (with lark) as jsonschema is imported: seconds at each start of `lab` or `mcp`.
+LEFT_OUT = ["rfc3987-syntax", "lark"]
 
 
 def image_requirements(version: str) -> str:
@@ -35,6 +38,7 @@ def main() -> None:
     version = re.findall(r"playwright==([\d.]+)", Path("pyproject.toml").read_text())[0]
     options = "-q --universal --python-version 3.11 --all-extras --no-header --no-annotate"
     compile_pins = ["uv", "pip", "compile", *options.split(), "pyproject.toml"]
+    compile_pins += [f"--no-emit-package={name}" for name in LEFT_OUT]
     subprocess.run([*compile_pins, "-o", "requirements.txt"], check=True)
     Path("requirements.txt").write_text(HEADER + Path("requirements.txt").read_text())
     Path("images/debian/requirements.txt").write_text(image_requirements(version))

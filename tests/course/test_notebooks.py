@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT
+from helpers import ALL_CHAPTERS, ROOT
 from papermill import PapermillExecutionError
 
 from harness.display.notebooks import execute
@@ -19,6 +19,9 @@ OTHER_PARAMETERS = {
     "09": {"port": 4100},
     "10": {"calls_per_second": 20},
 }
+OTHER_HOST = {"approved_host": "docs.example.com"}
+# nbval runs these whole. Their second run stops at their first assertion, unless ALL_CHAPTERS=1.
+LONG = {"05", "06", "07"}
 
 
 @pytest.fixture
@@ -28,7 +31,7 @@ def course(tmp_path):
 
 def other_parameters(path):
     if "approved_host = " in path.read_text():
-        return {"approved_host": "docs.example.com"}
+        return OTHER_HOST
     return OTHER_PARAMETERS.get(path.name[:2])
 
 
@@ -55,10 +58,14 @@ def test_the_saved_outputs_are_what_a_run_gives(course, name):
 def test_a_chapter_runs_with_other_parameters_and_any_kernel_name(course, name):
     notebook = json.loads((path := course / name).read_text())
     notebook["metadata"]["kernelspec"]["name"] = "no-such-kernel"
+    cells, whole = notebook["cells"], ALL_CHAPTERS or name[:2] not in LONG
+    if not whole:
+        first = next(c for c in cells if any(line.startswith("assert ") for line in c["source"]))
+        del cells[cells.index(first) + 1 :]
     path.write_text(json.dumps(notebook))
     execute(path, course / "out.ipynb", other_parameters(path))
     ran = (course / "out.ipynb").read_text()
-    assert "injected-parameters" in ran and "Correct: " in ran
+    assert "injected-parameters" in ran and ("Correct: " in ran or not whole)
 
 
 def test_chapter_06_fails_at_its_leak_assertion_without_the_gateways_check(
@@ -71,4 +78,4 @@ def test_chapter_06_fails_at_its_leak_assertion_without_the_gateways_check(
     gateway.write_text(gateway.read_text().replace(line, ""))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     with pytest.raises(PapermillExecutionError, match="The hardened tool leaked"):
-        execute(course / "06_close_the_network.ipynb", course / "out.ipynb", {})
+        execute(course / "06_close_the_network.ipynb", course / "out.ipynb", OTHER_HOST)

@@ -1,14 +1,12 @@
 """A reader who interrupts a cell and runs others again, in the wrong order."""
 
-import os
-
 import nbformat
 import pytest
-from helpers import CHAPTERS, containers, eventually
+from helpers import ALL_CHAPTERS, CHAPTERS, containers, eventually
 from jupyter_client.manager import start_new_kernel
 
 # One chapter keeps the default run short. ALL_CHAPTERS=1 puts every one through it.
-CHOSEN = [path for path in CHAPTERS if os.environ.get("ALL_CHAPTERS") or path.name[:2] == "00"]
+CHOSEN = [path for path in CHAPTERS if ALL_CHAPTERS or path.name[:2] == "00"]
 
 
 @pytest.mark.parametrize("path", CHOSEN, ids=lambda path: path.stem)

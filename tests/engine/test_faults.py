@@ -44,7 +44,7 @@ def budget(**limits):
     [
         (Reply(delay=600), {"timeout_seconds": 4}, {"timeout"}),
         (Reply("<p>drip", repeat=None, pause=0.3), {"timeout_seconds": 4}, {"timeout"}),
-        (Reply("word " * 9999, repeat=None), {}, {"too_large", "timeout"}),
+        (Reply("word " * 9999, repeat=None), {"timeout_seconds": 6}, {"too_large", "timeout"}),
         (Reply(status=0), {}, {"connection_failed"}),
         (
             Reply("9\r\n<p>half", headers={"Transfer-Encoding": "chunked"}),

@@ -117,6 +117,13 @@ def test_a_notebook_is_saved_from_one_clean_run_and_has_every_check_on(path):
     assert not re.search("nbval[-_](skip|ignore)", path.read_text(), re.I)
 
 
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_chapter_with_an_approved_host_names_it_only_as_the_parameter(path):
+    cells = json.loads(path.read_text())["cells"]
+    code = "".join(line for c in cells if c["cell_type"] == "code" for line in c["source"])
+    assert "approved_host" not in code or code.count("approved.test") == 1
+
+
 def test_every_link_in_the_docs_and_chapters_leads_somewhere():
     for path in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *NOTEBOOKS]:
         text = path.read_text()
