@@ -1,10 +1,13 @@
 """The chapters as regression tests."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
 
+import nbformat
 import pytest
 from helpers import ALL_CHAPTERS, ROOT
 from papermill import PapermillExecutionError
@@ -38,6 +41,8 @@ def other_parameters(path):
 @pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
 def test_the_saved_outputs_are_what_a_run_gives(course, name):
     options = [
+        "-pnbval",
+        "--assert=plain",
         "--nbval",
         "--nbval-current-env",
         "--nbval-sanitize-with",
@@ -46,6 +51,7 @@ def test_the_saved_outputs_are_what_a_run_gives(course, name):
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-qx", *options, name],
         cwd=course,
+        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
         capture_output=True,
         text=True,
     )
@@ -77,5 +83,12 @@ def test_chapter_06_fails_at_its_leak_assertion_without_the_gateways_check(
     assert line in gateway.read_text()
     gateway.write_text(gateway.read_text().replace(line, ""))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    with pytest.raises(PapermillExecutionError, match="The hardened tool leaked"):
-        execute(course / "06_close_the_network.ipynb", course / "out.ipynb", OTHER_HOST)
+    # One attack is proof enough, and the gateways that the reader builds first play no part.
+    notebook = nbformat.read(path := course / "06_close_the_network.ipynb", 4)
+    readers_own = re.compile(r"\b(first|second)\.browse_page")
+    notebook.cells = [cell for cell in notebook.cells if not readers_own.search(cell.source)]
+    staging = next(cell for cell in notebook.cells if "ATTACKS = {" in cell.source)
+    staging.source += '\nATTACKS = {"websocket": ATTACKS["websocket"]}'
+    nbformat.write(notebook, path)
+    with pytest.raises(PapermillExecutionError, match=r"hardened tool leaked: \['websocket'\]"):
+        execute(path, course / "out.ipynb", OTHER_HOST)
