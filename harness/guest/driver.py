@@ -16,6 +16,16 @@ from harness.sandbox.tunnel import Json
 MAX_TABS = 8
 MAX_TEXT = 1_000_000
 ACTION_MS = 4000
+# Playwright's snapshot waits for every frame to have a body, which an SVG document never gets.
+GIVE_BODY = """() => {
+  if (document.body || document.readyState === "loading") return;
+  const make = (name) => document.createElementNS("http://www.w3.org/1999/xhtml", name);
+  const [html, body] = [make("html"), make("body")];
+  html.style.cssText = body.style.cssText = "margin: 0; height: 100%; display: grid";
+  html.append(body);
+  body.append(...document.children);
+  document.append(html);
+}"""
 
 
 class Problem(Exception):
@@ -112,6 +122,9 @@ class Driver(Chromium):
     async def _tree(self) -> str:
         """Playwright numbers each document's elements from 1, so a ref also names its document."""
         await signing_in.wipe(self.context, self.passwords)
+        for frame in self.tab.page.frames:
+            with contextlib.suppress(Error):
+                await frame.evaluate(GIVE_BODY)
         tree = await signing_in.without_passwords(self.tab.page)
         if self._seen != (self.tab, self.tab.documents):
             self._seen, self.generation = (self.tab, self.tab.documents), self.generation + 1

@@ -47,6 +47,13 @@ def test_a_form_history_and_stale_refs(lab, task):
     assert "name=Bo" in task.browser_press("Enter")["url"]
 
 
+def test_a_frame_with_no_body_does_not_hold_up_the_snapshot(lab, task):
+    drawing = "<svg xmlns='http://www.w3.org/2000/svg'><text y='20'>Drawn</text></svg>"
+    lab.serve("/drawing", Reply(drawing, headers={"Content-Type": "image/svg+xml"}))
+    page = task.browser_open(lab.serve("/framed", "<p>Around</p><iframe src=/drawing></iframe>"))
+    assert "Around" in page["snapshot"] and "Drawn" in page["snapshot"]
+
+
 def test_clicks_and_popups_to_unapproved_hosts_are_stopped_and_reported(lab, task):
     page = task.browser_open(url := lab.serve("/form", FORM))
     for label in ('"Leave"', "Leave by popup"):
