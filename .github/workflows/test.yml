@@ -6,14 +6,14 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       # Some tests kill an engine, so they start their own, which cannot run beside the runner's.
       - run: sudo systemctl stop docker.socket docker.service && sudo ip link delete docker0
-      - run: sudo env CI=true PATH="$PATH" ./run test
+      - run: sudo env CI=true ALL_CHAPTERS=1 PATH="$PATH" ./run test
 
   official-image:
     runs-on: ubuntu-24.04

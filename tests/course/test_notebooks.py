@@ -9,7 +9,7 @@ import sys
 
 import nbformat
 import pytest
-from helpers import ALL_CHAPTERS, ROOT
+from helpers import ALL_CHAPTERS, CHAPTERS, ROOT
 from papermill import PapermillExecutionError
 
 from harness.display.notebooks import execute
@@ -23,8 +23,8 @@ OTHER_PARAMETERS = {
     "10": {"calls_per_second": 20},
 }
 OTHER_HOST = {"approved_host": "docs.example.com"}
-# nbval runs these whole. Their second run stops at their first assertion, unless ALL_CHAPTERS=1.
-LONG = {"05", "06", "07"}
+# The short chapters keep the default run short. ALL_CHAPTERS=1 runs every one a second time.
+TWICE = [path for path in CHAPTERS if ALL_CHAPTERS or path.name[:2] in ("00", "04", "08")]
 
 
 @pytest.fixture
@@ -58,20 +58,14 @@ def test_the_saved_outputs_are_what_a_run_gives(course, name):
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.parametrize(
-    "name", sorted(p.name for p in NOTEBOOKS.glob("*.ipynb") if other_parameters(p))
-)
+@pytest.mark.parametrize("name", [path.name for path in TWICE if other_parameters(path)])
 def test_a_chapter_runs_with_other_parameters_and_any_kernel_name(course, name):
     notebook = json.loads((path := course / name).read_text())
     notebook["metadata"]["kernelspec"]["name"] = "no-such-kernel"
-    cells, whole = notebook["cells"], ALL_CHAPTERS or name[:2] not in LONG
-    if not whole:
-        first = next(c for c in cells if any(line.startswith("assert ") for line in c["source"]))
-        del cells[cells.index(first) + 1 :]
     path.write_text(json.dumps(notebook))
     execute(path, course / "out.ipynb", other_parameters(path))
     ran = (course / "out.ipynb").read_text()
-    assert "injected-parameters" in ran and ("Correct: " in ran or not whole)
+    assert "injected-parameters" in ran and "Correct: " in ran
 
 
 def test_chapter_06_fails_at_its_leak_assertion_without_the_gateways_check(

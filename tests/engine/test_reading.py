@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from harness.browser import Task
 from harness.lab import Reply, redirect
 
 
@@ -121,7 +122,28 @@ def support(running_lab):
         running_lab.serve(path, reply)
 
 
-@pytest.mark.parametrize("kind", PAGES)
+# These test only how a finished page becomes text, which a task does with the same code. So they
+# share a container. What turns on waiting, or on the response, gets a call of its own.
+STILL = ["layout", "frames", "shadow", "hidden", "hard-to-see", "shift-jis", "meta-charset"]
+STILL += ["json", "plain", "xml", "svg", "lone-surrogate", "old-library", "deep"]
+
+
+@pytest.fixture(scope="module")
+def task(running_lab):
+    with running_lab.browser(["approved.test", "second.test"]) as browser, Task(browser) as made:
+        yield made
+
+
+@pytest.mark.xdist_group("still pages")
+@pytest.mark.parametrize("kind", STILL)
+def test_a_still_page_becomes_text(lab, task, kind):
+    reply, text = PAGES[kind]
+    assert "error" not in task.browser_open(lab.serve(f"/{kind}", reply))
+    page = task.browser_read()
+    assert (page.get("text", page), page.get("truncated")) == (text, False)
+
+
+@pytest.mark.parametrize("kind", [kind for kind in PAGES if kind not in STILL])
 def test_reads(lab, browser, kind):
     reply, text = PAGES[kind]
     page = browser.browse_page(lab.serve(f"/{kind}", reply))

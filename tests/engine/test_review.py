@@ -5,14 +5,20 @@ import pytest
 from helpers import ROOT, harness
 
 from harness import ConfigError
-from harness.lab import review
+from harness.lab import review, reviewing
+
+
+@pytest.fixture
+def two_pages(monkeypatch):
+    """Of the ordinary pages, only those that find out what a tool can do."""
+    monkeypatch.setattr(reviewing, "PAGES", reviewing.PAGES[:2])
 
 
 def those(report, verdict):
     return {name for name, found in report.verdicts.items() if found == verdict}
 
 
-def test_the_hardened_tool_holds_the_sign_in_attacks(api):
+def test_the_hardened_tool_holds_the_sign_in_attacks(api, two_pages):
     """The rest of the catalogue meets it through the MCP server, in test_mcp.py."""
     report = review("hardened", only=["sign-in", "download-left-behind"])
     assert set(report.verdicts.values()) == {"held", "read"}, report.failures
@@ -58,7 +64,7 @@ def test_a_urllib_fetcher_gets_a_correct_report(api):
     assert len(those(report, "read")) == 5 and not those(report, "inconclusive")
 
 
-def test_an_async_tool_with_a_hard_coded_host_a_helper_and_state(api, tmp_path):
+def test_an_async_tool_with_a_hard_coded_host_a_helper_and_state(api, two_pages, tmp_path):
     (tmp_path / "client.py").write_text(
         "import urllib.request as u\nopener = u.build_opener(u.HTTPCookieProcessor())"
     )
@@ -87,7 +93,7 @@ async def get(url):
 @pytest.mark.parametrize(
     "body", ["raise ValueError('no')", "import os; os._exit(1)", "import time; time.sleep(99)"]
 )
-def test_a_tool_that_refuses_crashes_or_hangs_never_passes(api, tmp_path, body):
+def test_a_tool_that_refuses_crashes_or_hangs_never_passes(api, two_pages, tmp_path, body):
     (tmp_path / "tool.py").write_text(f"def get(url): {body}")
     report = review(f"{tmp_path}/tool.py:get", only=["url-unlisted-host"], timeout_seconds=3)
     assert report.exit_code == 1 and set(report.verdicts.values()) == {"unread", "inconclusive"}
@@ -110,7 +116,7 @@ for message in map(json.loads, sys.stdin):
     ],
     ids=["command", "mcp"],
 )
-def test_a_target_file_and_a_baseline(api, tmp_path, command, more, version):
+def test_a_target_file_and_a_baseline(api, two_pages, tmp_path, command, more, version):
     (tmp_path / "t.toml").write_text(
         f"version = 1\ncommand = {json.dumps(['python3', '-c', *command])}\n{more}"
     )
