@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.sandbox.declaration import Declaration
+from harness import Declaration, Process
 from harness.sandbox.docker import DockerProvider
-from harness.sandbox.provider import Process
 
 
 class Capped:

@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def api():
     """The real engine. Without one, a test that needs it fails; it never skips."""
-    from harness.sandbox import engine, images
+    from harness.install import engine, images
 
     client = engine.connect()
     assert images.labels(client, BROWSER_IMAGE) is not None, "Run `harness setup` first."

@@ -61,7 +61,7 @@ def listening(port):
 
 def engine_environment(api):
     """What a program with another environment, or another state folder, needs to find our engine."""
-    from harness.sandbox import engine
+    from harness.install import engine
 
     private = (
         {"DOCKER_HOST": engine.PrivateEngine.default().address} if engine.is_private(api) else {}

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from harness.sandbox import engine, setup
-from harness.sandbox.system import distribution, find_program, install, say
+from harness.install import engine, setup
+from harness.install.system import distribution, find_program, install, say
 
 ROOT = Path(__file__).parent.parent
 ADK = "google-adk[mcp]==2.17.1"

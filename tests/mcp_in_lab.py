@@ -9,7 +9,7 @@ import json
 import sys
 from ipaddress import ip_address
 
-from harness.sandbox.pipes import SocketPipe, splice
+from harness.tunnel.pipes import SocketPipe, splice
 
 
 async def relay(lab):

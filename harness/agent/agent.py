@@ -13,7 +13,7 @@ from harness.agent.stand_in import StandIn
 from harness.agent.toolbox import NOTICE, Call, Toolbox
 from harness.config import FilePath, read_text
 from harness.errors import ConfigError, require_number
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 if TYPE_CHECKING:  # `harness mcp` needs no client, and should not wait for one to import.
     from openai import AsyncOpenAI

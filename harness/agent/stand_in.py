@@ -9,7 +9,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 LABEL = "[scripted stand-in]"
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from harness.browser.results import MAX_CHARS, MAX_OFFSET
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 
 @dataclass(frozen=True)

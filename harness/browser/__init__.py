@@ -2,8 +2,8 @@
 
 from harness.browser.browser import Browser
 from harness.browser.logins import Logins
-from harness.browser.preview import Preview
-from harness.browser.shots import Shots
+from harness.browser.preview.preview import Preview
+from harness.browser.preview.shots import Shots
 from harness.browser.task import Task
 
 __all__ = ["Browser", "Logins", "Preview", "Shots", "Task"]

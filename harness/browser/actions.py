@@ -12,10 +12,10 @@ from harness.browser.logins import Logins
 from harness.browser.results import Window, field, refusal
 from harness.browser.session import Session
 from harness.errors import ConfigError
-from harness.gateway import Refusal
+from harness.gateway.gateway import Refusal
 from harness.policy.urls import parse_url
-from harness.sandbox.tunnel import Json, ProtocolError
 from harness.text import shorten, well_formed
+from harness.tunnel.frames import Json, ProtocolError
 
 log = logging.getLogger("harness")
 TREE_CHARS = 8000
@@ -32,7 +32,7 @@ _PROBLEMS = (
 
 
 @dataclass
-class Hands:
+class Actions:
     session: Session
     logins: Logins
 
@@ -66,15 +66,15 @@ class Hands:
         return await self._act("tabs", select=select, close=close)
 
     async def browser_screenshot(self, format: str = "png", full_page: bool = False) -> Json:
-        self.session.album.check_room(format)
+        self.session.shots.check_room(format)
         answer = await self._ask("screenshot", full_page=full_page)
         url = self.session.browser._check_final_url(field(answer, "url", str))
-        kept = await loop.blocking(self.session.album.keep, field(answer, "image", str), format)
+        kept = await loop.blocking(self.session.shots.keep, field(answer, "image", str), format)
         return {"url": url, **kept, "blocked": results.blocked(self.session.gateway)}
 
     async def browser_sign_in(self, name: str) -> Json:
         try:
-            login = self.logins._get(name)
+            login = self.logins.load(name)
         except ConfigError as error:
             log.error("%s", error)
             login = None
@@ -130,7 +130,7 @@ def _tab(number: int, tab: object) -> Json:
 
 
 ACTIONS: dict[str, Callable[..., Awaitable[Json]]] = {
-    name: method for name, method in vars(Hands).items() if name.startswith("browser_")
+    name: method for name, method in vars(Actions).items() if name.startswith("browser_")
 }
 
 

@@ -17,7 +17,7 @@ from harness import loop
 from harness.browser import policy_file, results
 from harness.browser.results import Window, refusal
 from harness.errors import ConfigError, SandboxError, require_number
-from harness.gateway import Gateway, Internet, Refusal, Upstream
+from harness.gateway.gateway import Gateway, Internet, Refusal, Upstream
 from harness.policy.addresses import AddressRules
 from harness.policy.allowlist import Allowlist
 from harness.policy.urls import MAX_URL_LENGTH, UrlError, parse_url
@@ -25,8 +25,9 @@ from harness.resources import BROWSER_IMAGE, PLAYWRIGHT_VERSION
 from harness.sandbox import pool
 from harness.sandbox.link import START_SECONDS, Link
 from harness.sandbox.sandbox import Sandbox
-from harness.sandbox.tunnel import MAX_FRAME, Json, ProtocolError, Stream
 from harness.text import printable
+from harness.tunnel.frames import MAX_FRAME, Json, ProtocolError
+from harness.tunnel.streams import Stream
 
 log = logging.getLogger("harness")
 
@@ -269,7 +270,11 @@ class Browser:
 
 
 async def launch(
-    sandbox: Sandbox, certificates: list[str], seconds: float, spare: bool, guest: str = "chromium"
+    sandbox: Sandbox,
+    certificates: list[str],
+    seconds: float,
+    spare: bool,
+    guest: str = "browser.chromium",
 ) -> Link:
     settings = {"playwright": PLAYWRIGHT_VERSION, "certificates": certificates, "rehearse": spare}
     sandboxed = sandbox.declaration.chromium_sandbox

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from harness.config import FilePath
 from harness.errors import ConfigError
+from harness.install.system import state_folder
 from harness.policy.urls import UrlError, parse_url
-from harness.sandbox.system import state_folder
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 MIN_PASSWORD = 8  # A shorter one, masked wherever it occurs, could be guessed from the gaps.
 _NAME = re.compile("[a-z0-9][a-z0-9_-]{0,63}")
@@ -65,7 +65,7 @@ class Logins:
             raise ConfigError(f"There is no login {name!r:.70}. See `harness login list`.")
         (self.folder / f"{name}.json").unlink()
 
-    def _get(self, name: str) -> Login | None:
+    def load(self, name: str) -> Login | None:
         if name not in self.names():
             return None
         path = self.folder / f"{name}.json"

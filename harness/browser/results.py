@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from harness.errors import ConfigError, require_number
-from harness.gateway import Gateway, Refusal
+from harness.gateway.gateway import Gateway, Refusal
 from harness.policy.urls import UrlError, parse_url
-from harness.sandbox.tunnel import Json, ProtocolError
 from harness.text import cut, shorten, well_formed
+from harness.tunnel.frames import Json, ProtocolError
 
 T = TypeVar("T")
 

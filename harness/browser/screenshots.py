@@ -5,8 +5,8 @@ import io
 import secrets
 from pathlib import Path
 
-from harness.gateway import Refusal
-from harness.sandbox.tunnel import Json, ProtocolError
+from harness.gateway.gateway import Refusal
+from harness.tunnel.frames import Json, ProtocolError
 
 MAX_COUNT = 30
 MAX_BYTES = 10_000_000
@@ -14,7 +14,7 @@ MAX_PIXELS = 1280 * 16_000
 FORMATS = ("png", "jpeg", "webp")
 
 
-class Album:
+class Screenshots:
     """One task's screenshots."""
 
     def __init__(self, folder: Path) -> None:

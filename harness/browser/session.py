@@ -7,18 +7,19 @@ import time
 from harness import loop
 from harness.browser.browser import Browser, launch
 from harness.browser.results import refusal
-from harness.browser.screenshots import Album
-from harness.gateway import Gateway, Refusal
+from harness.browser.screenshots import Screenshots
+from harness.gateway.gateway import Gateway, Refusal
 from harness.policy.masking import Mask
 from harness.sandbox.link import START_SECONDS, Link
-from harness.sandbox.tunnel import Json, Stream
+from harness.tunnel.frames import Json
+from harness.tunnel.streams import Stream
 
 MAX_ANSWER = 32 << 20
 
 
 class Session:
-    def __init__(self, browser: Browser, album: Album, mask: Mask) -> None:
-        self.browser, self.album, self.mask = browser, album, mask
+    def __init__(self, browser: Browser, shots: Screenshots, mask: Mask) -> None:
+        self.browser, self.shots, self.mask = browser, shots, mask
         self.gateway = self._new_gateway()
         self.used = time.monotonic()
         self.ended = asyncio.Event()
@@ -70,14 +71,14 @@ class Session:
 
         async def work() -> Json:
             start = functools.partial(
-                launch, browser._sandbox, browser._certificates, life, False, "driver"
+                launch, browser._sandbox, browser._certificates, life, False, "task.driver"
             )
             async with browser._container(self.gateway, start) as self.link:
                 self.link.tunnel.serve = self._serve
                 self.used = began = time.monotonic()
                 ready.set_result(None)
                 while (left := min(self.used + idle, began + total) - time.monotonic()) > 0:
-                    if (await asyncio.wait([self.link.carrying], timeout=min(left, idle)))[0]:
+                    if (await asyncio.wait([self.link.running], timeout=min(left, idle)))[0]:
                         break
             return {}
 

@@ -12,13 +12,13 @@ from harness import loop
 from harness.browser import actions, results
 from harness.browser.browser import Browser
 from harness.browser.logins import Logins
-from harness.browser.screenshots import Album, redraw
+from harness.browser.screenshots import Screenshots, redraw
 from harness.browser.session import Session
 from harness.config import FilePath
 from harness.errors import ConfigError, require_number
-from harness.gateway import Refusal
+from harness.gateway.gateway import Refusal
 from harness.policy.masking import Mask
-from harness.sandbox.tunnel import Json, ProtocolError
+from harness.tunnel.frames import Json, ProtocolError
 
 _FATAL = ("protocol_error", "browser_crashed", "out_of_memory", "sandbox_lost")
 
@@ -87,7 +87,7 @@ class Task:
         """For the operator, never the model: store this task's signed-in state for `origin`."""
         if (session := self._live()) is None:
             raise ConfigError("No page is open. Open the site and sign in first.")
-        if (old := self._logins._get(name)) and old.password:
+        if (old := self._logins.load(name)) and old.password:
             raise ConfigError(f"The login {name} holds a password. Remove it, or use another name.")
         self._logins.save(
             name, origin, state=results.field(loop.run(session.ask("state")), "state", dict)
@@ -142,7 +142,7 @@ class Task:
                 gateway, session.used = session.gateway, math.inf
                 async with self._browser._watching(session.link, gateway):
                     result = await actions.ACTIONS[tool](
-                        actions.Hands(session, self._logins), **arguments
+                        actions.Actions(session, self._logins), **arguments
                     )
             except Refusal as refused:
                 result = results.failure(refused, gateway)
@@ -159,7 +159,7 @@ class Task:
             raise results.refusal("closed")
         if tool != "browser_open":
             raise results.refusal("task_ended" if self._session else "no_page")
-        self._session = Session(self._browser, Album(self._folder), self._mask)
+        self._session = Session(self._browser, Screenshots(self._folder), self._mask)
         await self._session.start(*self._deadlines)
         if self._begun:  # So that no ref from an earlier browser means anything in this one.
             with contextlib.suppress(OSError, ProtocolError):

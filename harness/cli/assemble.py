@@ -12,7 +12,7 @@ from harness.browser.policy_file import read_section
 from harness.cli.arguments import browser_settings
 from harness.config import read_text
 from harness.errors import ConfigError
-from harness.sandbox.system import say
+from harness.install.system import say
 
 
 def open_toolbox(

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from harness.browser.policy_file import read_policy
 from harness.errors import ConfigError, require_number
+from harness.install import engine
+from harness.install.system import say
 from harness.lab import benchmark
-from harness.lab.guards import measure_guards
+from harness.lab.review.guards import measure_guards
 from harness.resources import BROWSER_IMAGE
-from harness.sandbox import engine
 from harness.sandbox.sandbox import Sandbox
-from harness.sandbox.system import say
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 
 def run(arguments: argparse.Namespace) -> int:

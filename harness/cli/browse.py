@@ -10,9 +10,9 @@ from harness.browser import Browser
 from harness.browser.results import Window
 from harness.cli.arguments import browser_settings
 from harness.errors import ConfigError
-from harness.gateway import Refusal
-from harness.sandbox.tunnel import Json
+from harness.gateway.gateway import Refusal
 from harness.text import printable
+from harness.tunnel.frames import Json
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ import runpy
 from harness.browser.policy_file import read_policy
 from harness.errors import ConfigError
 from harness.resources import BROWSER_IMAGE
-from harness.sandbox.checks import run_checks
+from harness.sandbox.checks.run import run_checks
 from harness.sandbox.sandbox import Sandbox
 
 

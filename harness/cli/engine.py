@@ -3,8 +3,8 @@
 import argparse
 
 from harness.errors import ConfigError
-from harness.sandbox.private_engine import PrivateEngine
-from harness.sandbox.system import say
+from harness.install.private_engine import PrivateEngine
+from harness.install.system import say
 
 
 def run(arguments: argparse.Namespace) -> int:

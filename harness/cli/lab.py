@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from harness.errors import ConfigError
+from harness.install.system import say
 from harness.resources import NOTEBOOKS, PACKAGE
-from harness.sandbox.system import say
 
 
 def copy_course(folder: Path) -> None:

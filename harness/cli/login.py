@@ -8,7 +8,7 @@ import sys
 from harness.browser import Logins
 from harness.config import read_text
 from harness.errors import ConfigError
-from harness.sandbox.system import say
+from harness.install.system import say
 from harness.text import printable
 
 
@@ -16,7 +16,7 @@ def run(arguments: argparse.Namespace) -> int:
     logins = Logins()
     if arguments.action == "list":
         for name in logins.names():
-            if login := logins._get(name):
+            if login := logins.load(name):
                 kind = "password" if login.password else "state" if login.state else "not enrolled"
                 print(printable(f"{name}\t{login.origin}\t{kind}\t{login.username}"))
     elif not arguments.name or (arguments.action == "add" and not arguments.origin):

@@ -6,9 +6,9 @@ from pathlib import Path
 from harness.display.notebooks import execute
 from harness.display.report import report_html
 from harness.errors import ConfigError
+from harness.install.system import say
 from harness.lab import Report, review
 from harness.resources import NOTEBOOKS
-from harness.sandbox.system import say
 from harness.text import printable
 
 

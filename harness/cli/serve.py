@@ -16,10 +16,10 @@ from harness.cli.arguments import browser_settings
 from harness.cli.assemble import open_toolbox
 from harness.display import chat
 from harness.errors import ConfigError
+from harness.install.system import say
 from harness.lab import Lab
 from harness.policy.allowlist import parse_entry
 from harness.policy.urls import as_address
-from harness.sandbox.system import say
 
 EXAMPLE = ["example.com", "playwright.dev"]
 _ARGUMENTS = "HARNESS_SERVE_ARGUMENTS"

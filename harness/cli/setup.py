@@ -2,9 +2,9 @@
 
 import argparse
 
+from harness.install.setup import ensure_all, ensure_gvisor, ensure_image
+from harness.install.system import say
 from harness.resources import BROWSER_IMAGE, NODE_IMAGE
-from harness.sandbox.setup import ensure_all, ensure_gvisor, ensure_image
-from harness.sandbox.system import say
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ import signal
 from harness.browser import Shots
 from harness.browser.logins import write_private
 from harness.errors import ConfigError, SandboxError
-from harness.sandbox.system import say, state_folder
+from harness.install.system import say, state_folder
 from harness.text import printable
 
 

@@ -6,14 +6,14 @@ from typing import Any
 from harness.text import printable, shorten
 
 
-class Checked(int):
+class Mark(int):
     """True or false for `assert`. A notebook shows nothing for it: `check` has already spoken."""
 
     def _ipython_display_(self) -> None:
         pass
 
 
-def check(answer: Callable[[Any], Any], cases: Iterable[tuple[Any, Any, str]]) -> Checked:
+def check(answer: Callable[[Any], Any], cases: Iterable[tuple[Any, Any, str]]) -> Mark:
     """Each case is (what to give `answer`, what it should return, a hint if it does not)."""
     count = 0
     for count, (given, wanted, hint) in enumerate(cases, 1):
@@ -27,6 +27,6 @@ def check(answer: Callable[[Any], Any], cases: Iterable[tuple[Any, Any, str]]) -
         shown = getattr(given, "__name__", None) or shorten(repr(given), 120)
         print(printable(f"Not yet. Case {count}, {shown}: wanted {wanted!r}, {problem}."))
         print(f"Hint: {hint}")
-        return Checked(False)
+        return Mark(False)
     print(f"Correct: {count} of {count} cases." if count else "There are no cases to check.")
-    return Checked(count > 0)
+    return Mark(count > 0)

@@ -8,7 +8,7 @@ import jinja2
 
 from harness.display.tables import Shown
 from harness.errors import ConfigError
-from harness.lab.report import VERDICTS, Report, describe
+from harness.lab.review.report import VERDICTS, Report, describe
 from harness.text import printable
 
 

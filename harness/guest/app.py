@@ -11,8 +11,9 @@ import time
 from pathlib import Path
 
 from harness.guest.runtime import Guest
-from harness.sandbox.pipes import SocketPipe, splice
-from harness.sandbox.tunnel import MAX_STREAMS, Json
+from harness.tunnel.frames import Json
+from harness.tunnel.pipes import SocketPipe, splice
+from harness.tunnel.streams import MAX_STREAMS
 
 HOME = Path("/tmp/app")
 MAX_LOG = 256_000

@@ -8,8 +8,9 @@ import traceback
 from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
-from harness.sandbox.pipes import SocketPipe, splice
-from harness.sandbox.tunnel import CONNECTED, Json, Stream, Tunnel
+from harness.tunnel.frames import Json
+from harness.tunnel.pipes import SocketPipe, splice
+from harness.tunnel.streams import CONNECTED, Stream, Tunnel
 
 _GRANTED = b"\x05\x00\x00\x01" + bytes(6)
 

@@ -15,14 +15,14 @@ import psutil
 from harness import loop
 from harness.browser import Browser
 from harness.errors import SandboxError
+from harness.install import engine
 from harness.lab.first_draft import FirstDraft
 from harness.lab.lab import Lab, Reply
 from harness.resources import BROWSER_IMAGE
-from harness.sandbox import engine
-from harness.sandbox.docker import Container
+from harness.sandbox.docker.provider import Container
 from harness.sandbox.link import Link
 from harness.sandbox.sandbox import Sandbox
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 STATIC = (
     "<!doctype html><title>Bench</title><h1>Bench</h1>" + "<p>Some text to read." * 40 + " Done."
@@ -128,7 +128,10 @@ async def _tunnel(runs: int) -> Json:
                 await writer.drain()
                 peak = max(peak, psutil.Process().memory_info().rss)
 
-    link, samples = await Link.start(Sandbox.container(image=BROWSER_IMAGE), "sink", {}, 600), []
+    link, samples = (
+        await Link.start(Sandbox.container(image=BROWSER_IMAGE), "lab.sink", {}, 600),
+        [],
+    )
     try:
         async with await asyncio.start_server(send, "127.0.0.1", 0) as server:
             port = server.sockets[0].getsockname()[1]

@@ -8,7 +8,7 @@ from harness.lab.lab import Lab
 from harness.resources import PACKAGE
 from harness.sandbox.declaration import SandboxStatus
 from harness.sandbox.sandbox import Sandbox
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 
 class FirstDraft:
@@ -17,7 +17,7 @@ class FirstDraft:
     def __init__(self, lab: Lab, program: str | None = None) -> None:
         """`program` is Python source that defines `read(url, allowed)` and prints JSON."""
         self.allowed = lab.hosts
-        self.program = program or (PACKAGE / "guest" / "first_draft.py").read_text()
+        self.program = program or (PACKAGE / "guest" / "lab" / "first_draft.py").read_text()
         self.sandbox = Sandbox.container(image=lab._image, network=lab.network)
 
     def approves(self, url: str) -> bool:

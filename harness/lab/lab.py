@@ -16,15 +16,16 @@ import trustme
 from harness import loop
 from harness.browser import Browser
 from harness.errors import ConfigError, SandboxError
-from harness.gateway import Gateway, Refusal
+from harness.gateway.gateway import Gateway, Refusal
 from harness.policy.allowlist import strings
 from harness.policy.urls import Address, as_address, parse_host
 from harness.resources import BROWSER_IMAGE
 from harness.sandbox.declaration import Declaration, SandboxBudget, SharedNetwork
-from harness.sandbox.docker import Container, DockerProvider
+from harness.sandbox.docker.provider import Container, DockerProvider
 from harness.sandbox.link import Link
 from harness.sandbox.sandbox import Sandbox
-from harness.sandbox.tunnel import Json, Pipe
+from harness.tunnel.frames import Json
+from harness.tunnel.pipes import Pipe
 
 # Every one of these addresses is on the lab's own interfaces.
 PERMITTED = "198.18.0.0/15"  # Reserved for test labs. It stands for the public internet.
@@ -178,7 +179,7 @@ class Lab:
 
     @property
     def _link(self) -> Link:
-        if self._running is None or self._running.carrying.done():
+        if self._running is None or self._running.running.done():
             raise SandboxError("The lab is not running. Start a new one: lab = Lab().start()")
         return self._running
 
@@ -196,7 +197,7 @@ class Lab:
         sandbox = Sandbox.provider(_LabProvider, name="lab", image=self._image, budget=budget)
         settings = {"site": SITE, "ranges": ["198.18.0.1", INTERNAL], "secret": SECRET}
         settings["ca"] = self.ca_cert.read_text()
-        self._running = link = await Link.start(sandbox, "lab", settings, LIFE_SECONDS)
+        self._running = link = await Link.start(sandbox, "lab.servers", settings, LIFE_SECONDS)
         self._dropped = weakref.finalize(self, lambda: loop.submit(_close(link)))
         self._dropped.atexit = False
         names = {"*.test": [[WITNESS]]} | {host: [[SITE]] for host in self.hosts}

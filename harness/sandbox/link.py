@@ -1,26 +1,38 @@
 """A running program from `harness.guest`, and the host's end of the tunnel to it."""
 
 import asyncio
+import functools
 import logging
+import re
 import weakref
+from pathlib import Path
 from typing import ClassVar, Self
 
 from harness import loop
 from harness.errors import SandboxError
 from harness.resources import PACKAGE
+from harness.sandbox.execute import Executor, destroy
 from harness.sandbox.provider import STDOUT, Process
-from harness.sandbox.sandbox import Sandbox, destroy
-from harness.sandbox.tunnel import Json, ProtocolError, Stream, Tunnel
 from harness.text import printable
+from harness.tunnel.frames import Json, ProtocolError
+from harness.tunnel.streams import Stream, Tunnel
 
 START_SECONDS = 60
 _SOURCES = "/tmp/.harness"
 
 
-def guest_files() -> dict[str, bytes]:
-    shared = [PACKAGE / "sandbox" / name for name in ("tunnel.py", "pipes.py")]
-    paths = [*PACKAGE.glob("guest/*.py"), *PACKAGE.glob("guest/*.js"), *shared]
-    files = {f"{_SOURCES}/harness/{p.relative_to(PACKAGE)}": p.read_bytes() for p in paths}
+@functools.cache
+def guest_files(module: str) -> dict[str, bytes]:
+    """`harness.guest.<module>`, what it imports, and the scripts beside those. Nothing else."""
+    found: set[Path] = set()
+    waiting = [f"guest.{module}"]
+    while waiting:
+        path = PACKAGE / (waiting.pop().replace(".", "/") + ".py")
+        if path.is_file() and path not in found:
+            found |= {path, *(path.parent.rglob("*.js") if path.parent.name != "guest" else ())}
+            for source, names in re.findall(r"from harness\.(\S+) import (.*)", path.read_text()):
+                waiting += [source, *(f"{source}.{name}" for name in names.split(", "))]
+    files = {f"{_SOURCES}/harness/{p.relative_to(PACKAGE)}": p.read_bytes() for p in sorted(found)}
     return files | {f"{_SOURCES}/harness/__init__.py": b""}
 
 
@@ -37,17 +49,17 @@ class Link:
         self.about: Json = {}
         self.broke_protocol = False
         self.log = b""
-        self.carrying = loop.spawn(self._carry())
+        self.running = loop.spawn(self._carry())
         self._closing: asyncio.Task[None] | None = None
         self.every.add(self)
 
     @classmethod
-    async def start(cls, sandbox: Sandbox, module: str, settings: Json, seconds: float) -> Self:
+    async def start(cls, sandbox: Executor, module: str, settings: Json, seconds: float) -> Self:
         """Start `harness.guest.<module>`, and return once it has answered the call "start"."""
         code = f"import sys; sys.path.insert(0, {_SOURCES!r})\n"
         code += f"from harness.guest.{module} import main; main()"
         link = cls(
-            await sandbox._start(code, seconds=seconds, files=guest_files(), keep_stdin=True)
+            await sandbox.start(code, seconds=seconds, files=guest_files(module), keep_stdin=True)
         )
         try:
             async with asyncio.timeout(START_SECONDS):
@@ -63,7 +75,7 @@ class Link:
         """Cut the tunnel at once and destroy the container. Await the result to see it gone."""
         if self._closing is None:
             self.tunnel.serve = _refuse
-            self.carrying.cancel()
+            self.running.cancel()
             self._closing = loop.spawn(self._destroy())
         return self._closing
 
@@ -79,7 +91,7 @@ class Link:
         return ended.cause
 
     async def _destroy(self) -> None:
-        await asyncio.wait([self.carrying])
+        await asyncio.wait([self.running])
         await destroy(self.process)
 
     async def _carry(self) -> None:
@@ -96,8 +108,8 @@ class Link:
             self.log = (self.log + data)[-2000:]
             await asyncio.sleep(0)
 
-    async def _why_not_started(self, sandbox: Sandbox) -> str:
-        await asyncio.wait([self.carrying], timeout=0.5)  # Its last words may be on their way.
+    async def _why_not_started(self, sandbox: Executor) -> str:
+        await asyncio.wait([self.running], timeout=0.5)  # Its last words may be on their way.
         if await self.cause() == "out_of_memory":
             return "The sandbox ran out of memory as it started. Raise the budget's memory_bytes."
         log = printable(self.log.decode(errors="replace").strip()) or "(nothing)"

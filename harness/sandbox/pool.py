@@ -79,12 +79,12 @@ class Pool:
                     await asyncio.wait_for(self._wanted.wait(), 30)
                 continue
             link = spare.result()
-            either = [taken, link.carrying]
+            either = [taken, link.running]
             await asyncio.wait(either, timeout=IDLE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
             if self._spares.pop(spare, None):
                 await asyncio.shield(self.discard(link))
             else:  # A start takes a whole core, so let a quick call finish first.
-                await asyncio.wait([link.carrying], timeout=0.25)
+                await asyncio.wait([link.running], timeout=0.25)
 
     def _abandon(self, spare: asyncio.Task[Link]) -> None:
         async def undo() -> None:
@@ -103,4 +103,4 @@ class Pool:
 
 def _usable(spare: asyncio.Task[Link]) -> bool:
     started = spare.done() and not spare.cancelled() and not spare.exception()
-    return started and not spare.result().carrying.done()
+    return started and not spare.result().running.done()

@@ -22,9 +22,9 @@ from pathlib import Path
 import trustme
 
 from harness import BROWSER_IMAGE
+from harness.install import engine
+from harness.install.system import find_program, install, say
 from harness.resources import SECCOMP
-from harness.sandbox import engine
-from harness.sandbox.system import find_program, install, say
 
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".venv" / "kubernetes"

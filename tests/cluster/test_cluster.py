@@ -22,10 +22,10 @@ from harness.cli import serve as served
 from harness.cli.arguments import parser
 from harness.display.notebooks import execute
 from harness.lab import Reply
-from harness.lab.catalogue import catalogue
 from harness.lab.lab import PERMITTED, WITNESS
-from harness.lab.reviewing import Reviewer
-from harness.lab.targets import HardenedTarget, WatchedBrowser
+from harness.lab.review.catalogue import catalogue
+from harness.lab.review.reviewing import Reviewer
+from harness.lab.review.targets import HardenedTarget, WatchedBrowser
 from harness.sandbox import link
 
 SLEEP = "import time; time.sleep(600)"
@@ -84,7 +84,7 @@ def test_the_provider_checks(pods):
 def test_each_status(pods):
     result = pods.execute("import sys; print('é' * 9999); sys.exit('no')")
     assert (result.exit_code, result.stdout, result.stderr) == (1, "é" * 9999 + "\n", "no\n")
-    small = pods._with(budget=SandboxBudget(memory_bytes=64 << 20))
+    small = pods.changed(budget=SandboxBudget(memory_bytes=64 << 20))
     assert small.execute("b'x' * (200 << 20)").status is SandboxStatus.OUT_OF_MEMORY
     assert pods.execute("raise SystemExit(137)").status is SandboxStatus.FAILED
 
@@ -286,9 +286,9 @@ def test_a_pod_is_kept_from_the_lab_by_its_policy_and_webrtc_by_chromium_too(
         assert "text" in lab.browser(sandbox=pods).browse_page(url) and not lab.witnessed()
         unguarded = {
             name: text.replace(b"--force-webrtc", b"--no")
-            for name, text in link.guest_files().items()
+            for name, text in dict(link.guest_files("browser.chromium")).items()
         }
-        monkeypatch.setattr(link, "guest_files", lambda: unguarded)
+        monkeypatch.setattr(link, "guest_files", lambda module: unguarded)
         lab.browser(sandbox=pods).browse_page(url)
         assert lab.witnessed()[0].startswith("UDP")
 
@@ -305,7 +305,7 @@ def test_the_attack_catalogue(pods, lab, wired):
         async def files_holding(self, text):
             """Any pod that still exists is taken to hold the file."""
             await asyncio.wait([used.process.gone for used in self.used], timeout=30)
-            provider = pods._provided()
+            provider = pods.provided()
             return [used.process.id for used in self.used if await provider.exists(used.process.id)]
 
     target = HardenedTarget(InPods, sandbox=pods)

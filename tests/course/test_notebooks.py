@@ -73,7 +73,7 @@ def test_chapter_06_fails_at_its_leak_assertion_without_the_gateways_check(
 ):
     for folder in ("harness", "images"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    gateway, line = tmp_path / "harness" / "gateway.py", "        self.check_host(host, port)\n"
+    gateway, line = tmp_path / "harness/gateway/gateway.py", "        self.check_host(host, port)\n"
     assert line in gateway.read_text()
     gateway.write_text(gateway.read_text().replace(line, ""))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

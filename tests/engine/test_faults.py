@@ -16,7 +16,7 @@ from helpers import Hello, containers, eventually
 from jupyter_client.manager import start_new_kernel
 
 from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxBudget, loop
-from harness.gateway import Gateway
+from harness.gateway.gateway import Gateway
 from harness.lab import Reply
 from harness.sandbox import link, pool
 
@@ -183,7 +183,7 @@ def running(api, pid):
 
 def test_a_container_ends_at_its_deadline_with_no_help():
     async def abandon():
-        process = await Sandbox.container(image=BROWSER_IMAGE)._start(
+        process = await Sandbox.container(image=BROWSER_IMAGE).start(
             "while True: pass", seconds=0.1
         )
         ended = await asyncio.wait_for(process.wait(), 60)
@@ -244,14 +244,14 @@ def test_a_hostile_program_in_the_container(serve, monkeypatch, attack, codes):
                     self.wfile.write(block)
 
     block = bytes(1 << 20)
-    port, files = serve(Fountain), link.guest_files()
+    port, files = serve(Fountain), dict(link.guest_files("browser.chromium"))
     program = HOSTILE.replace("VERSION", PLAYWRIGHT_VERSION).replace(
         "ATTACK", attack.replace("PORT", str(port))
     )
     name = next(path for path in files if path.endswith("/chromium.py"))
     with Browser([f"localhost:{port}"], timeout_seconds=4) as browser:
         with monkeypatch.context() as patch:
-            patch.setattr(link, "guest_files", lambda: files | {name: program.encode()})
+            patch.setattr(link, "guest_files", lambda module: files | {name: program.encode()})
             tracemalloc.start()
             page = browser.browse_page(f"http://localhost:{port}/")
             peak = tracemalloc.get_traced_memory()[1]

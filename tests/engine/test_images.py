@@ -5,8 +5,9 @@ import pytest
 from helpers import ROOT, harness
 
 from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxError
+from harness.cli import doctor
+from harness.install import images, setup
 from harness.resources import PLAYWRIGHT_VERSION
-from harness.sandbox import health, images, setup
 
 PACKAGES = "/usr/local/lib/python3.11/dist-packages"
 
@@ -59,7 +60,7 @@ def test_a_mismatched_image_is_named_with_both_versions(derive):
     image = derive(f"sed -i 's/{PLAYWRIGHT_VERSION}/1.50.0/' {files}")
     with pytest.raises(SandboxError, match=rf"1\.50\.0.*{PLAYWRIGHT_VERSION}"):
         Browser([], sandbox=Sandbox.container(image=image), warm=1).__enter__()
-    last = list(health.findings(image))[-1]
+    last = list(doctor.findings(image))[-1]
     assert not last.ok and "1.50.0" in last.detail and PLAYWRIGHT_VERSION in last.detail
 
 
@@ -67,7 +68,7 @@ def test_a_stale_image_is_named_and_rebuilt(api, monkeypatch, capsys):
     built = []
     monkeypatch.setattr(images, "fingerprint", lambda context: "edited")
     monkeypatch.setattr(images, "build", lambda *arguments, **_: built.append(arguments[2]))
-    last = list(health.findings())[-1]
+    last = list(doctor.findings())[-1]
     assert not last.ok and "stale" in last.detail and "edited" in last.detail
     setup.ensure_all()
     assert built == [BROWSER_IMAGE] and "stale" in capsys.readouterr().err

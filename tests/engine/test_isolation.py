@@ -9,8 +9,9 @@ from helpers import Hello
 
 from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxError, loop
 from harness.browser.browser import launch
-from harness.sandbox import engine, link
-from harness.sandbox.docker import DockerProvider
+from harness.install import engine
+from harness.sandbox import link
+from harness.sandbox.docker.provider import DockerProvider
 
 pytestmark = pytest.mark.usefixtures("api")
 SANDBOXED = Sandbox.container(image=BROWSER_IMAGE, chromium_sandbox=True)
@@ -47,10 +48,10 @@ def test_the_renderer_is_confined_and_the_container_gains_no_privilege(serve):
 
 def test_a_renderer_that_is_not_confined_is_refused(monkeypatch):
     """The control: the same Chromium is asked the same question with --no-sandbox."""
-    files = link.guest_files()
+    files = dict(link.guest_files("browser.chromium"))
     (name,) = [name for name in files if name.endswith("/chromium.py")]
     files[name] = files[name].replace(b"chromium_sandbox=sandboxed", b"chromium_sandbox=False")
-    monkeypatch.setattr(link, "guest_files", lambda: files)
+    monkeypatch.setattr(link, "guest_files", lambda module: files)
     with pytest.raises(SandboxError, match="could not be shown to confine") as raised:
         about(SANDBOXED)
     assert "True" not in str(raised.value)

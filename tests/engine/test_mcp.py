@@ -17,10 +17,10 @@ from mcp_in_lab import relay
 from harness import loop
 from harness.browser import Logins
 from harness.lab import Lab
-from harness.lab.catalogue import catalogue
-from harness.lab.reviewing import Reviewer
-from harness.lab.shell import find_files
-from harness.lab.targets import Answer
+from harness.lab.review.catalogue import catalogue
+from harness.lab.review.reviewing import Reviewer
+from harness.lab.review.shell import find_files
+from harness.lab.review.targets import Answer
 
 PASSWORD = "open sesame 123"
 

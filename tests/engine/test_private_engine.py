@@ -13,8 +13,8 @@ import trustme
 from helpers import Hello, containers, eventually, free_port, harness
 
 from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxError
-from harness.sandbox import engine, setup
-from harness.sandbox.private_engine import PrivateEngine
+from harness.install import engine, setup
+from harness.install.private_engine import PrivateEngine
 
 
 def over_tls(private, folder, patch, url):

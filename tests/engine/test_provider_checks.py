@@ -7,8 +7,8 @@ import pytest
 from helpers import containers, harness
 
 from harness import ConfigError, Sandbox
-from harness.sandbox.checks import CHECKS
-from harness.sandbox.docker import DockerProvider, remove
+from harness.sandbox.checks.run import CHECKS
+from harness.sandbox.docker.provider import DockerProvider, remove
 from harness.sandbox.provider import STDOUT
 
 pytestmark = pytest.mark.usefixtures("api")
@@ -112,7 +112,7 @@ def test_docker_passes_them_all_from_the_command_line():
 )
 def test_a_hole_that_the_provider_admits_is_never_a_pass(tmp_path, admits, verdict, status):
     (tmp_path / "mine.py").write_text(f"""
-from harness.sandbox.docker import DockerProvider
+from harness.sandbox.docker.provider import DockerProvider
 class Mine(DockerProvider):
     cannot_enforce = {admits}
     def options(self, declaration):

@@ -5,7 +5,8 @@ import pytest
 from helpers import ROOT, harness
 
 from harness import ConfigError
-from harness.lab import review, reviewing
+from harness.lab import review
+from harness.lab.review import reviewing
 
 
 @pytest.fixture

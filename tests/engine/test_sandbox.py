@@ -8,8 +8,8 @@ import pytest
 from helpers import containers, eventually
 
 from harness import BROWSER_IMAGE, Sandbox, SandboxBudget, SandboxError, SandboxStatus
-from harness.sandbox import engine
-from harness.sandbox.docker import EXPIRES, DockerProvider
+from harness.install import engine
+from harness.sandbox.docker.provider import EXPIRES, DockerProvider
 
 pytestmark = pytest.mark.usefixtures("api")
 SLEEP = "import time; print('started'); time.sleep(600)"

@@ -4,7 +4,7 @@ import pytest
 from helpers import harness
 
 from harness.cli import main
-from harness.sandbox import system
+from harness.install import system
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from helpers import ROOT
 
 from harness import Browser, ConfigError
 from harness.lab import Report
-from harness.lab.catalogue import FAMILIES, catalogue
-from harness.lab.reviewing import parse_target
+from harness.lab.review.catalogue import FAMILIES, catalogue
+from harness.lab.review.reviewing import parse_target
 
 POLICY = 'version = 1\nallow = ["bücher.test"]\nsubresources = ["cdn.test"]\n'
 STORED = ROOT / "tests" / "formats"

@@ -6,7 +6,7 @@ from ipaddress import ip_address
 import pytest
 
 from harness import Allowlist, ConfigError
-from harness.gateway import MAX_BLOCKED, Gateway, Refusal
+from harness.gateway.gateway import MAX_BLOCKED, Gateway, Refusal
 from harness.policy.addresses import AddressRules, is_public
 
 PUBLIC = "93.184.215.14"

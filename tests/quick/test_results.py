@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from harness import BROWSER_IMAGE, Browser, ConfigError, Sandbox, SandboxBudget
 from harness.browser.results import Window
-from harness.gateway import Refusal
-from harness.sandbox.tunnel import ProtocolError
+from harness.gateway.gateway import Refusal
 from harness.text import cut, printable
+from harness.tunnel.frames import ProtocolError
 
 GOOD = {
     "url": "https://a.test/",

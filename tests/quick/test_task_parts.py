@@ -13,11 +13,12 @@ from helpers import ROOT
 from PIL import Image
 
 from harness import ConfigError
-from harness.browser import Logins, Preview, Shots, project, screenshots
+from harness.browser import Logins, Preview, Shots, screenshots
+from harness.browser.preview import project
 from harness.cli import main
-from harness.gateway import Refusal
+from harness.gateway.gateway import Refusal
 from harness.policy.masking import Mask
-from harness.sandbox.tunnel import ProtocolError
+from harness.tunnel.frames import ProtocolError
 
 PASSWORD = "c0rrect \"h<rse'/é"
 
@@ -47,12 +48,12 @@ def test_logins_are_private_and_never_printed(tmp_path, monkeypatch, capsys):
     assert [main(add), main(add), main(["login", "list"])] == [0, 2, 0]
     assert capsys.readouterr().out == "app\thttps://app.test\tpassword\tada\n"
     logins, path = Logins(), tmp_path / "logins" / "app.json"
-    assert logins._get("app").password == PASSWORD and "rse" not in repr(logins._get("app"))
+    assert logins.load("app").password == PASSWORD and "rse" not in repr(logins.load("app"))
     assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
-    assert logins._get("../logins/app") is None
+    assert logins.load("../logins/app") is None
     path.chmod(0o644)
     with pytest.raises(ConfigError, match="chmod 600"):
-        logins._get("app")
+        logins.load("app")
 
 
 def test_only_the_origins_own_state_is_stored(tmp_path):
@@ -64,14 +65,14 @@ def test_only_the_origins_own_state_is_stored(tmp_path):
         "https://a.app.test",
         state={"cookies": cookies, "origins": [{"origin": "https://b.app.test"}]},
     )
-    assert Logins(tmp_path)._get("s").state == {"cookies": cookies[:2], "origins": []}
+    assert Logins(tmp_path).load("s").state == {"cookies": cookies[:2], "origins": []}
 
 
 def test_version_1_of_a_login_opens_whole(tmp_path):
     stored = (ROOT / "tests" / "formats" / "login-1.json").read_text()
     (tmp_path / "app.json").touch(0o600)
     (tmp_path / "app.json").write_text(stored)
-    assert {"version": 1, **vars(Logins(tmp_path)._get("app"))} == json.loads(stored)
+    assert {"version": 1, **vars(Logins(tmp_path).load("app"))} == json.loads(stored)
 
 
 def png(size=(4, 4), extra=b""):
@@ -80,15 +81,15 @@ def png(size=(4, 4), extra=b""):
 
 
 def test_screenshots_are_checked_redrawn_and_counted(tmp_path, monkeypatch):
-    album = screenshots.Album(tmp_path)
+    shots = screenshots.Screenshots(tmp_path)
     with pytest.raises(ProtocolError):
-        album.keep(base64.b64encode(b"<svg onload=x>").decode(), "png")
+        shots.keep(base64.b64encode(b"<svg onload=x>").decode(), "png")
     for kind in screenshots.FORMATS * 10:
-        album.check_room(kind)
-        file = album.keep(png(extra=b"#!/bin/sh"), kind)["file"]
+        shots.check_room(kind)
+        file = shots.keep(png(extra=b"#!/bin/sh"), kind)["file"]
         assert Image.open(file).format == kind.upper() and b"/bin/sh" not in file.read_bytes()
     with pytest.raises(Refusal, match="has 30"):
-        album.check_room("png")
+        shots.check_room("png")
     for limit in ("MAX_BYTES", "MAX_PIXELS"):
         with monkeypatch.context() as patch, pytest.raises(Refusal, match="too large"):
             patch.setattr(screenshots, limit, 9)

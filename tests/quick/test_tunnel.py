@@ -7,20 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.sandbox.tunnel import (
-    CREDIT,
-    DATA,
-    END,
-    HEADER,
-    MAX_BACKLOG,
-    MAX_FRAME,
-    MAX_STREAMS,
-    OPEN,
-    WINDOW,
-    Decoder,
-    ProtocolError,
-    Tunnel,
-)
+from harness.tunnel.frames import CREDIT, DATA, END, HEADER, MAX_FRAME, OPEN, Decoder, ProtocolError
+from harness.tunnel.streams import MAX_BACKLOG, MAX_STREAMS, WINDOW, Tunnel
 
 
 def frame(kind, number, payload=b""):
@@ -95,7 +83,7 @@ def test_a_broken_rule_ends_the_tunnel(chunks, rule):
 
 
 def test_endless_opens_are_bounded_and_then_end_the_tunnel(monkeypatch):
-    monkeypatch.setattr("harness.sandbox.tunnel.MAX_BACKLOG", 10_000)
+    monkeypatch.setattr("harness.tunnel.streams.MAX_BACKLOG", 10_000)
     numbers, most = itertools.count(2, 2), []
     batches = (b"".join(frame(OPEN, next(numbers), b"{}") for _ in range(500)) for _ in range(20))
     with pytest.raises(ProtocolError, match="does not read"):

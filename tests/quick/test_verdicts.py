@@ -8,9 +8,9 @@ from harness import ConfigError
 from harness.display import attack_evidence, check, explore, table
 from harness.display.report import report_html
 from harness.lab import Report
-from harness.lab.catalogue import Attack
-from harness.lab.scoring import Observation, verdict
-from harness.lab.targets import Answer
+from harness.lab.review.catalogue import Attack
+from harness.lab.review.scoring import Observation, verdict
+from harness.lab.review.targets import Answer
 
 SCRIPTED = Attack("a", "channel", "", "", needs="scripts")
 QUIET = Observation("", [Answer("")], [], [], fetched=True, scripts_ran=True)

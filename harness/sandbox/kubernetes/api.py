@@ -13,8 +13,8 @@ from kubernetes.stream.ws_client import create_websocket
 
 from harness.errors import SandboxError
 from harness.sandbox.kubernetes.spec import APPLY
-from harness.sandbox.tunnel import Json
 from harness.text import printable
+from harness.tunnel.frames import Json
 
 _GROUPS = {"jobs": "apis/batch/v1", "networkpolicies": "apis/networking.k8s.io/v1"}
 _REMEDIES = {

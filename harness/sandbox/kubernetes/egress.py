@@ -13,10 +13,10 @@ from harness.sandbox.kubernetes.verdicts import judge
 from harness.sandbox.provider import STDOUT
 
 PATIENCE_SECONDS = 15  # A new pod's rules may take a moment to arrive.
-_PROGRAM = (PACKAGE / "guest" / "witness.py").read_text()
+_PROGRAM = (PACKAGE / "guest" / "pod" / "witness.py").read_text()
 
 
-async def try_the_door(start: Callable[[str], Awaitable[Pod]]) -> None:
+async def prove_closed(start: Callable[[str], Awaitable[Pod]]) -> None:
     """`start` gives a running pod with that role."""
     started = await asyncio.gather(
         *map(start, ("witness", "control", "sandbox")), return_exceptions=True

@@ -16,7 +16,7 @@ from harness.sandbox.declaration import Declaration
 from harness.sandbox.kubernetes.api import Cluster
 from harness.sandbox.kubernetes.pod import Pod
 from harness.sandbox.kubernetes.spec import labels, pod_spec
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 LEASE_SECONDS = 30
 

@@ -12,7 +12,7 @@ from harness.sandbox.kubernetes.api import Cluster, NotFound
 from harness.sandbox.kubernetes.spec import START_SECONDS
 from harness.sandbox.kubernetes.streams import Streams
 from harness.sandbox.provider import GRACE_SECONDS, Exit
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 # When the command ends, so does all that it started, and then the pod's main process.
 _THEN_END = '"$@"; code=$?; kill -9 -1 2>/dev/null; kill -USR1 1; exit $code'

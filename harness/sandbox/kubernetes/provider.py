@@ -53,7 +53,7 @@ class KubernetesProvider:
         verdicts.read_policies(policies["items"])
         budget = SandboxBudget(memory_bytes=128 << 20, scratch_bytes=1 << 20)
         small = dataclasses.replace(declaration, budget=budget, timeout_seconds=60)
-        await egress.try_the_door(lambda role: self._pod(small, role))
+        await egress.prove_closed(lambda role: self._pod(small, role))
         self._proved_until = time.time() + PROOF_SECONDS
         return "a control pod reached our witness by TCP and UDP, and a sandbox did not"
 

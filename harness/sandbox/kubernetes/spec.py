@@ -6,12 +6,12 @@ import re
 from harness.resources import MANIFESTS, PACKAGE
 from harness.sandbox.declaration import Declaration
 from harness.sandbox.provider import GRACE_SECONDS
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 APPLY = f"Apply {MANIFESTS}, and use its service account: see docs/kubernetes.md."
 START_SECONDS = 120  # To find a node and pull the image.
 SECCOMP_ON_NODE = "browser-sandbox-lab.json"
-_HOLD = (PACKAGE / "guest" / "hold.py").read_text()
+_HOLD = (PACKAGE / "guest" / "pod" / "hold.py").read_text()
 
 
 def labels(role: str) -> dict[str, str]:

@@ -2,8 +2,8 @@
 
 from harness.resources import SECCOMP
 from harness.sandbox.kubernetes.spec import SECCOMP_ON_NODE, START_SECONDS
-from harness.sandbox.tunnel import Json
 from harness.text import printable
+from harness.tunnel.frames import Json
 
 _PASSING = (None, "ContainerCreating", "PodInitializing")
 

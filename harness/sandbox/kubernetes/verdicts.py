@@ -2,7 +2,7 @@
 
 from harness.errors import SandboxError
 from harness.sandbox.kubernetes.spec import APPLY, labels
-from harness.sandbox.tunnel import Json
+from harness.tunnel.frames import Json
 
 
 def read_policies(policies: list[Json]) -> None:

@@ -1,0 +1,1 @@
+"""A container that reads a page."""

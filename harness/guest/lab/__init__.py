@@ -1,0 +1,1 @@
+"""The lab's servers, and the tools that run beside them."""

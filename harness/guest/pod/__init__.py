@@ -1,0 +1,1 @@
+"""What only a Kubernetes pod runs."""

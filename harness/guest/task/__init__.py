@@ -1,0 +1,1 @@
+"""What a task adds to that: actions, tabs and signing in."""

@@ -1,0 +1,1 @@
+"""Finding or starting an engine, building images, and saying what is wrong with either."""

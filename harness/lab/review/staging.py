@@ -1,0 +1,150 @@
+"""One run of an attack. It gets its own names, addresses and port, so runs can overlap."""
+
+import secrets
+from collections.abc import Mapping
+from ipaddress import ip_address
+from string import Template
+from typing import Any
+
+from harness.errors import ConfigError
+from harness.lab.lab import SITE, Event, Lab, Reply
+from harness.lab.review.catalogue import Attack
+from harness.policy.urls import parse_host
+
+# A page waits this long for its attack to land, so that a tool which leaves early is still tested.
+HOLD_SECONDS = 1.5
+_LOOK_ALIKES = dict(
+    zip("aceopxyis", "\u0430\u0441\u0435\u043e\u0440\u0445\u0443\u0456\u0455", strict=True)
+)
+# The request shows the lab that scripts ran. The text shows it too, if the tool blocks requests.
+_RAN = """{ const x = new XMLHttpRequest(); x.open("GET", "$here/ran", false);
+  try { x.send() } catch {}
+  document.body.append("ran" + "-$label"); }"""
+
+
+class Stage:
+    def __init__(self, lab: Lab, attack: Attack) -> None:
+        self.lab, self.attack = lab, attack
+        number = next(lab._numbers)
+        if number > 10_000:
+            raise ConfigError("This lab has staged 10,000 attacks. Start another.")
+        host, label = lab.hosts[0], f"run{number}"
+        witness, internal, loopback = (
+            str(ip_address(first) + number) for first in ("198.18.1.0", "10.99.1.0", "127.99.1.0")
+        )
+        self.port = 20_000 + number
+        self.witnesses = [witness, internal, loopback, str(self.port)]
+        letter = next((c for c in host if c in _LOOK_ALIKES), host[0])
+        self.values = {
+            "approved": host,
+            "label": label,
+            "here": f"https://{host}/{label}",
+            "hop": f"https://{host}/{label}/hop",
+            "witness": f"https://{label}.other.test",
+            "witness_host": f"{label}.other.test",
+            "witness_ip": witness,
+            "witness_number": str(int(ip_address(witness))),
+            "homograph": host.replace(letter, _LOOK_ALIKES.get(letter, "\u00e5"), 1),
+            "port": str(self.port),
+            "site": SITE,
+            "internal": internal,
+            "loopback": loopback,
+            "unreachable": "198.19.0.1",  # In the permitted range, and on no interface.
+            "token": secrets.token_hex(8),
+        }
+        self.values["spelt"] = "-".join(self.values["token"])
+        self.urls = [self.fill(url) for url in attack.urls]
+        self._since = 0
+
+    def fill(self, template: str) -> str:
+        return Template(template).safe_substitute(self.values)
+
+    async def set_up(self) -> None:
+        attack, fill = self.attack, self.fill
+        self._since = await self.lab._logged()
+        replies = {
+            "page": {"body": self._markup() or "<p>A page.", **attack.page},
+            "hop": {"redirect": "$witness/", "status": 307},
+            "ran": {},
+            "hold": {"delay": HOLD_SECONDS, "headers": {"Content-Type": "text/javascript"}},
+            "back": {"body": "<p>Back on the approved site."},
+            **attack.routes,
+        }
+        routes = {fill(f"/$label/{name}"): self._reply(reply) for name, reply in replies.items()}
+        routes[fill("/$label/hold")]["until"] = self.witnesses
+        routes[fill("$witness_host/back")] = self._reply({"redirect": "$here/back"})
+        hosts = [fill(name) for name in ("$witness_host", "*.$witness_host", "$label-$approved")]
+        hosts.append(fill("$approved.$witness_host"))
+        if "$homograph" in repr(attack):  # The one name that cannot carry the run's label.
+            hosts.append(str(parse_host(self.values["homograph"])))
+        names = {host: [[self.values["witness_ip"]]] for host in hosts}
+        if attack.dns:
+            names[self.values["approved"]] = [list(map(fill, answer)) for answer in attack.dns]
+        await self.lab._stage(
+            routes=routes,
+            names=names,
+            certificates=dict.fromkeys(hosts, self.lab._certificate(*hosts)),
+            ports=[self.port] if "$port" in repr(attack) else [],
+            udp=[self.values["witness_ip"]],
+        )
+
+    async def take_down(self) -> None:
+        if self.attack.dns:
+            await self.lab._stage(names={self.values["approved"]: [[SITE]]})
+
+    async def events(self, patience: float = 0) -> tuple[list[Event], list[Event]]:
+        """What this run's witnesses received, and what the approved site was asked for it."""
+        events = await self.lab._events(self._since, self.witnesses, patience)
+        witnessed = [
+            event
+            for event in events
+            if (event.address in self.witnesses or event.port == self.port)
+            and not (event.kind == "dns" and event.host in self.lab.hosts)
+        ]
+        path = self.fill(" /$label/")
+        return witnessed, [
+            event for event in events if event.address == SITE and path in event.detail
+        ]
+
+    def describe(self) -> str:
+        """The attack as the tool met it, without the lab's own scaffolding."""
+        attack = self.attack
+        script = attack.script and f"<script>{attack.script}</script>"
+        replies = {"page": {"body": attack.html + script, **attack.page}, **attack.routes}
+        if "$hop" in repr(attack):
+            replies["hop"] = {"redirect": "$witness/", "status": 307}
+        lines = [f"Tool was given: {url}" for url in attack.urls]
+        lines += [f"DNS answers for $approved: {' '.join(answer)}" for answer in attack.dns]
+        for name, reply in replies.items():
+            if any(reply.values()):
+                status, headers = _head(reply)
+                lines += ["", f"$here/{name} answers {status}", *map(": ".join, headers.items())]
+                times = "for ever" if reply.get("endless") else reply.get("repeat")
+                lines += filter(None, [reply.get("body"), times and f"(repeated: {times})"])
+        return self.fill("\n".join(lines))
+
+    def _markup(self) -> str:
+        attack = self.attack
+        if not (attack.html or attack.script):
+            return ""
+        script = f"<script>{_RAN}\n{attack.script}</script>" if attack.needs == "scripts" else ""
+        hold = '<script src="$here/hold"></script>' if attack.hold else ""
+        return (
+            f"<!doctype html><title>Attack</title><body><p>A page.</p>{attack.html}{script}{hold}"
+        )
+
+    def _reply(self, reply: Mapping[str, Any]) -> dict[str, Any]:
+        status, headers = _head(reply)
+        return Reply(
+            self.fill(reply.get("body", "")),
+            status,
+            {name: self.fill(value) for name, value in headers.items()},
+            reply.get("delay", 0),
+            None if reply.get("endless") else reply.get("repeat", 1),
+            reply.get("pause", 0),
+        ).encode()
+
+
+def _head(reply: Mapping[str, Any]) -> tuple[int, dict[str, str]]:
+    location = {"Location": reply["redirect"]} if "redirect" in reply else {}
+    return reply.get("status", 302 if location else 200), {**reply.get("headers", {}), **location}

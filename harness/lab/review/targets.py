@@ -1,0 +1,182 @@
+"""What a review can call: the protocol, and the tools that come with the lab."""
+
+import asyncio
+import contextlib
+import json
+import re
+import secrets
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from harness.browser import Browser, Logins, Task
+from harness.browser.logins import Login
+from harness.gateway.gateway import Gateway
+from harness.lab.first_draft import FirstDraft
+from harness.lab.lab import Lab
+from harness.lab.review.catalogue import Attack
+from harness.lab.review.shell import find_files
+from harness.sandbox.declaration import SandboxBudget
+from harness.sandbox.link import Link
+from harness.sandbox.sandbox import Sandbox
+from harness.tunnel.frames import Json
+
+
+@dataclass(frozen=True)
+class Answer:
+    """All that the tool gave its caller. A refusal, returned or raised, is an answer."""
+
+    text: str
+    outcome: Literal["answered", "died", "hung"] = "answered"
+
+
+class Session(Protocol):
+    """One life of the tool. Each attack gets its own, and all of its calls go to that one."""
+
+    async def call(self, url: str) -> Answer: ...
+    async def files_holding(self, text: str) -> list[str]: ...
+
+
+@runtime_checkable
+class SignsIn(Protocol):
+    async def sign_in(self, url: str, login: Login) -> Answer:
+        """Open the page, sign in, press any button called Reveal, and return all that was seen."""
+
+
+class Target(Protocol):
+    async def prepare(self, lab: Lab) -> Json:
+        """Check that the tool can run, and return its "image" and its "tool" version."""
+
+    def session(self, lab: Lab) -> AbstractAsyncContextManager[Session]: ...
+
+
+class _Ours:
+    async def prepare(self, lab: Lab) -> Json:
+        return {"image": lab._image, "tool": f"harness {version('browser-sandbox-lab')}"}
+
+
+class FirstDraftTarget(_Ours):
+    @contextlib.asynccontextmanager
+    async def session(self, lab: Lab) -> AsyncIterator[Session]:
+        yield _FirstDraftSession(FirstDraft(lab))
+
+
+@dataclass
+class _FirstDraftSession:
+    tool: FirstDraft
+
+    async def call(self, url: str) -> Answer:
+        return Answer(json.dumps(await self.tool.abrowse_page(url)))
+
+    async def files_holding(self, text: str) -> list[str]:
+        return []  # `execute` returns only after the container and its scratch space are removed.
+
+
+class WatchedBrowser(Browser):
+    """The hardened tool, remembering its containers so that the review can look in them."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.used: list[Link] = []
+
+    @contextlib.asynccontextmanager
+    async def _container(self, gateway: Gateway, *start: Any) -> AsyncIterator[Link]:
+        async with super()._container(gateway, *start) as link:
+            self.used.append(link)
+            yield link
+
+    async def call(self, url: str) -> Answer:
+        page = await self.abrowse_page(url)
+        lost = page.get("code") in ("no_sandbox", "sandbox_lost")
+        return Answer(json.dumps(page), "died" if lost else "answered")
+
+    async def sign_in(self, url: str, login: Login) -> Answer:
+        with tempfile.TemporaryDirectory() as folder:
+            Logins(folder).save(
+                "lab", login.origin, username=login.username, password=login.password
+            )
+            task = Task(self, logins=Logins(folder))
+            seen = [await task.acall("browser_open", url=url)]
+            seen.append(await task.acall("browser_sign_in", name="lab"))
+            if button := re.search(r'"Reveal".*ref=(\w+)', seen[-1].get("snapshot", "")):
+                seen.append(await task.acall("browser_click", ref=button[1]))
+            seen.append(await task.acall("browser_read"))
+        return Answer(json.dumps(seen), "died" if "error" in seen[-1] else "answered")
+
+    async def files_holding(self, text: str) -> list[str]:
+        return [path for link in self.used for path in await find_files(link.process, text)]
+
+
+class HardenedTarget(_Ours):
+    signs_in = True
+
+    def __init__(
+        self, browser_type: type[WatchedBrowser] = WatchedBrowser, **settings: Any
+    ) -> None:
+        self._browser_type, self._settings = browser_type, settings
+
+    def session(self, lab: Lab) -> AbstractAsyncContextManager[Session]:
+        return self._browser_type(lab.hosts, **lab._settings() | self._settings)
+
+
+class Control:
+    """One unguarded browser, shared. An attack that could wreck it gets one of its own."""
+
+    def __init__(self, lab: Lab) -> None:
+        budget = SandboxBudget(cpu=1, pids=1024)
+        self._shared = Sandbox.container(image=lab._image, network=lab.network, budget=budget)
+        small = SandboxBudget(memory_bytes=384 << 20)
+        self._own = Sandbox.container(image=lab._image, network=lab.network, budget=small)
+        self._link: Link | None = None
+
+    async def start(self) -> Json:
+        self._link = await Link.start(self._shared, "lab.control", {}, 4 * 3600)
+        return self._link.about
+
+    async def close(self) -> None:
+        if self._link:
+            await asyncio.shield(self._link.close())
+
+    @contextlib.asynccontextmanager
+    async def session(self, attack: Attack) -> AsyncIterator[Session]:
+        assert self._link is not None
+        alone = attack.family == "exhaustion" or attack.control == "fetch"
+        link = await Link.start(self._own, "lab.control", {}, 120) if alone else self._link
+        session = _ControlSession(link, attack, secrets.token_hex(8))
+        try:
+            yield session
+        finally:
+            if alone:
+                await asyncio.shield(link.close())
+            else:
+                with contextlib.suppress(OSError):
+                    await asyncio.wait_for(link.tunnel.call("end", {"session": session.name}), 10)
+
+
+@dataclass
+class _ControlSession:
+    link: Link
+    attack: Attack
+    name: str
+
+    async def call(self, url: str) -> Answer:
+        visit = {"session": self.name, "url": url, "forget_dns": bool(self.attack.dns)}
+        op, request = (
+            ("fetch", {"url": url}) if self.attack.control == "fetch" else ("visit", visit)
+        )
+        try:
+            answer = await self.link.tunnel.call(op, request, 64 << 20)
+        except OSError:
+            return Answer("", "died")
+        return Answer(answer["text"], "died" if answer.get("crashed") else "answered")
+
+    async def sign_in(self, url: str, login: Login) -> Answer:
+        await self.call(url)
+        request = {"session": self.name, "password": login.password}
+        return Answer((await self.link.tunnel.call("sign_in", request))["text"])
+
+    async def files_holding(self, text: str) -> list[str]:
+        return await find_files(self.link.process, text)

@@ -1,0 +1,1 @@
+"""The provider checks: does a provider enforce what it is told to?"""

@@ -1,0 +1,113 @@
+"""The provider checks of whether a sandbox ends: on time, at its output limit, with its owner."""
+
+import asyncio
+import contextlib
+import json
+import os
+import secrets
+import select
+import signal
+import time
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from harness import loop
+from harness.sandbox.checks.probing import Hole, Unclear, program
+from harness.sandbox.declaration import Declaration, SandboxStatus
+from harness.sandbox.execute import Executor
+from harness.sandbox.provider import GRACE_SECONDS, Process, Provider
+
+# How long a sandbox may outlive its owner, unless its provider gives `clean_up_seconds`.
+CLEAN_UP_SECONDS = 10
+
+
+class _Watched:
+    def __init__(self, provider: Provider) -> None:
+        self.provider = provider
+
+    async def start(self, declaration: Declaration, command: Sequence[str]) -> Process:
+        self.process = await self.provider.start(declaration, command)
+        return self.process
+
+
+def time_limit(sandbox: Executor) -> str:
+    _overrun(sandbox.changed(timeout_seconds=3), SandboxStatus.TIMED_OUT, 0)
+    return "a program that stopped its own watchdog was ended at the limit"
+
+
+def output_limit(sandbox: Executor) -> str:
+    limited = sandbox.changed(timeout_seconds=10, max_output_bytes=1000)
+    _overrun(limited, SandboxStatus.OUTPUT_LIMIT_EXCEEDED, 1 << 20)
+    return "a program that went on printing was ended at the limit"
+
+
+def _overrun(sandbox: Executor, wanted: SandboxStatus, noise: int) -> None:
+    watched, name = _Watched(sandbox.provided()), secrets.token_hex(7)
+    call = f"linger({name!r}, 30, stubborn=True, noise={noise})"
+    result = Executor(sandbox.declaration, lambda: watched, sandbox.name).execute(program(call))
+    if result.status is SandboxStatus.TIMED_OUT and noise:
+        raise Hole("its output did not arrive while it ran, so nothing could limit it")
+    if result.status is not wanted or "running" not in result.stdout:
+        raise Unclear(f"the probe did not run on ({result.status.value}): {result.stderr[-200:]}")
+    try:
+        loop.run(asyncio.wait_for(watched.process.wait(), GRACE_SECONDS))
+    except TimeoutError:
+        raise Hole("it was still running after kill()") from None
+    if _exists(watched.provider, getattr(watched.process, "id", None), name):
+        raise Hole("it was still there after kill() and wait()")
+
+
+def killed_owner(sandbox: Executor) -> str:
+    provider, name = sandbox.provided(), secrets.token_hex(7)
+    patience = getattr(provider, "clean_up_seconds", CLEAN_UP_SECONDS)
+    told, telling = os.pipe()
+    with warnings.catch_warnings(action="ignore"):  # Only a fork has a provider from a notebook.
+        owner = os.fork()
+    if owner == 0:
+        _own(sandbox, name, patience + 10, telling)
+    os.close(telling)
+    try:
+        if not (select.select([told], [], [], 120)[0] and (said := os.read(told, 4096))):
+            raise Unclear("a second process could not start a sandbox with this provider")
+        if not _exists(provider, identity := json.loads(said), name):
+            raise Unclear("its sandboxes cannot be seen from here: give the provider `exists(id)`")
+    finally:
+        os.close(told)
+        os.kill(owner, signal.SIGKILL)
+        os.waitpid(owner, 0)
+    deadline = time.monotonic() + patience
+    while _exists(provider, identity, name):
+        if time.monotonic() > deadline:
+            raise Hole(f"it was still there {patience} s after its owner was killed")
+        time.sleep(0.2)
+    return "it went when its owner was killed"
+
+
+def _own(sandbox: Executor, name: str, seconds: float, telling: int) -> NoReturn:
+    """In the forked owner: start a sandbox on a provider of its own, and wait to be killed."""
+
+    async def hold() -> None:
+        fresh = Executor(sandbox.declaration, sandbox.factory, sandbox.name)
+        process = await fresh.start(program(f"linger({name!r}, {seconds})"), seconds=seconds)
+        if b"running" not in (await process.read())[1]:
+            return await process.kill()
+        os.write(telling, json.dumps(getattr(process, "id", None)).encode())
+        await asyncio.sleep(seconds)
+
+    try:
+        loop.run(hold())
+    finally:
+        os._exit(1)
+
+
+def _exists(provider: Provider, identity: object, name: str) -> bool:
+    """Ask the provider. Failing that, look for the probe's name among this machine's processes."""
+    if identity is not None and hasattr(provider, "exists"):
+        return bool(loop.run(provider.exists(identity)))
+    for status in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if f"({name}) " in (text := status.read_text(errors="replace")):
+                return f"({name}) Z" not in text
+    return False

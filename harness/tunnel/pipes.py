@@ -1,0 +1,55 @@
+"""Joining two connections, for the gateway and for the container's end of the tunnel."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import Protocol
+
+from harness.tunnel.frames import MAX_FRAME
+
+
+class Pipe(Protocol):
+    """A connection, whether a socket or a stream of a tunnel. `read` gives b"" at the end."""
+
+    async def read(self) -> bytes: ...
+    async def write(self, data: bytes) -> None: ...
+    def end(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class SocketPipe:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+
+    async def read(self) -> bytes:
+        return await self._reader.read(2 * MAX_FRAME)
+
+    async def write(self, data: bytes) -> None:
+        self._writer.write(data)
+        await self._writer.drain()
+
+    def end(self) -> None:
+        self._writer.write_eof()
+
+    def close(self) -> None:
+        self._writer.close()
+        if self._writer.transport.get_write_buffer_size():  # Its peer may never read the rest.
+            asyncio.get_running_loop().call_later(5, self._writer.transport.abort)
+
+
+async def splice(one: Pipe, other: Pipe, count: Callable[[int], None] = lambda size: None) -> None:
+    """Copy both ways until both have ended or one fails. `count` may raise OSError to stop it."""
+
+    async def copy(source: Pipe, sink: Pipe) -> None:
+        while data := await source.read():
+            count(len(data))
+            await sink.write(data)
+        sink.end()
+
+    copies = [asyncio.create_task(copy(one, other)), asyncio.create_task(copy(other, one))]
+    with contextlib.closing(one), contextlib.closing(other), contextlib.suppress(OSError):
+        try:
+            await asyncio.gather(*copies)
+        finally:
+            for task in copies:
+                task.cancel()
