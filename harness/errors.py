@@ -1,4 +1,4 @@
-"""The two ways that the harness can fail. A page that fails is a result, not one of these."""
+"""The two ways that the harness can fail, and the way that a call does."""
 
 
 class ConfigError(ValueError):
@@ -7,6 +7,14 @@ class ConfigError(ValueError):
 
 class SandboxError(RuntimeError):
     """No sandbox could be started. The message names the cause and the remedy."""
+
+
+class Refusal(Exception):
+    """Why a call has no page. The caller never sees it raised: it becomes the result."""
+
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(reason)
+        self.code, self.reason = code, reason
 
 
 def require_number(name: str, value: object, low: float, high: float, *, whole: bool) -> None:

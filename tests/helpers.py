@@ -1,4 +1,6 @@
+import base64
 import http.server
+import io
 import os
 import re
 import socket
@@ -6,6 +8,8 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+
+from PIL import Image
 
 ROOT = Path(__file__).parent.parent
 CHAPTERS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
@@ -69,3 +73,8 @@ def engine_environment(api):
     return {
         name: value for name, value in os.environ.items() if name.startswith("DOCKER_")
     } | private
+
+
+def png(size=(4, 4), extra=b""):
+    Image.new("RGB", size).save(data := io.BytesIO(), "png")
+    return base64.b64encode(data.getvalue() + extra).decode()

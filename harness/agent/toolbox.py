@@ -1,5 +1,6 @@
 """`Toolbox`: every call from a model is judged here before it reaches a sandbox."""
 
+import contextlib
 import datetime
 import json
 import logging
@@ -10,15 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import jsonschema
-
 from harness import loop
-from harness.agent.tools import TOOLS, Tool
+from harness.agent.tools import TOOLS
 from harness.browser import Browser
 from harness.browser.results import SENTENCES
 from harness.browser.task import Task
+from harness.browser.tools import Tool
+from harness.browser.visit import listener
 from harness.config import FilePath
-from harness.errors import ConfigError, SandboxError
+from harness.errors import ConfigError, Refusal
 from harness.policy.allowlist import Decision, strings
 from harness.policy.rules import Rules
 from harness.sandbox.sandbox import Sandbox
@@ -79,9 +80,10 @@ class Toolbox:
             raise ConfigError(
                 f"Cannot write the audit log {self._log}: {error.strerror}."
             ) from None
-        browsers = {getattr(grant, "_browser", grant) for grant in grants.values()}
+        browsers = {
+            grant.browser if isinstance(grant, Task) else grant for grant in grants.values()
+        }
         for browser in (found for found in browsers if isinstance(found, Browser)):
-            browser._listeners.append(self._record)
             for host in self._rules.hosts_beyond(browser.allowlist) if self._rules else []:
                 log.warning("A rule permits %r, which the allowlist does not. Add it there.", host)
 
@@ -102,7 +104,7 @@ class Toolbox:
             self._record(entry | {"code": decision.code, "reason": decision.reason})
         except OSError as error:
             log.error("Cannot write the audit log: %s", error)
-            reason = "The audit log cannot be written; the operator must fix that."
+            reason = SENTENCES["audit_failed"]
             verdict, decision = "denied", Decision(False, reason, code="audit_failed")
         if verdict == "denied":
             result = {"error": decision.reason, "code": decision.code, "blocked": []}
@@ -121,34 +123,27 @@ class Toolbox:
         if tool not in self.offered:
             reason = f"There is no such tool; use {', '.join(self.offered) or 'none'}."
             return arguments, Decision(False, reason, code="unknown_tool")
-        schema = self.offered[tool].schema
         try:
-            arguments = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
-            jsonschema.validate(arguments, schema)
-        except (ValueError, RecursionError, jsonschema.ValidationError) as error:
-            which = next(iter(getattr(error, "path", [])), None)
-            problem = (
-                f"{which} is of the wrong type or size" if which else "The arguments do not fit"
-            )
-            wanted = ", ".join(
-                n + "?" * (n not in schema["required"]) for n in schema["properties"]
-            )
-            reason = f"{problem}; send a JSON object with only {{{wanted}}}."
-            return arguments, Decision(False, reason, code="invalid_argument")
-        return arguments, Decision(True, "The tool is offered.")
+            with contextlib.suppress(ValueError, RecursionError):  # Text fails the check below.
+                arguments = (
+                    json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
+                )
+            self.offered[tool].check(arguments, from_model=True)
+        except Refusal as refused:
+            return arguments, Decision(False, refused.reason, code=refused.code)
+        given = {name: value for name, value in arguments.items() if value is not None}
+        return given, Decision(True, "The tool is offered.")
 
     async def _run(self, tool: Tool, arguments: Json) -> Json:
-        grant = self._grants[tool.grant]
-        if tool.grant == "task":
-            return dict(await grant.acall(tool.name, **arguments))
-        if tool.grant == "browser":
-            return dict(await grant.abrowse_page(**arguments))
+        grant, before = self._grants[tool.grant], listener.set(self._record)
         try:
-            ran = await grant.aexecute(arguments["code"])
-        except SandboxError as error:
-            log.error("%s", error)
-            return {"error": SENTENCES["no_sandbox"], "code": "no_sandbox", "blocked": []}
-        return dict(vars(ran)) | {"status": ran.status.value}
+            if tool.grant == "task":
+                return dict(await grant.acall(tool.name, **arguments))
+            if tool.grant == "browser":
+                return dict(await grant.abrowse_page(**arguments))
+            return dict(await tool.function(grant, **arguments))
+        finally:
+            listener.reset(before)
 
     def _record(self, event: Json) -> None:
         """Hosts and verdicts only. A path, a query or typed text could be a secret."""

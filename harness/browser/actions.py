@@ -1,123 +1,183 @@
-"""The interactive tools, host side: what each sends, and what of the answer is believed."""
+"""The interactive tools, each declared once, and what of the container's answer is believed.
 
+To add one, declare it here and write its `do_` method in harness/guest/task/driver.py.
+"""
+
+import abc
+import functools
 import inspect
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from typing import Annotated, Any, Concatenate, ParamSpec
 
 from harness import loop
 from harness.browser import results
 from harness.browser.logins import Logins
 from harness.browser.results import Window, field, refusal
-from harness.browser.session import Session
-from harness.errors import ConfigError
-from harness.gateway.gateway import Refusal
-from harness.policy.urls import parse_url
+from harness.browser.screenshots import FORMATS, Screenshots
+from harness.browser.tools import About, Links, MaxChars, Offset, Tool, Url
+from harness.browser.visit import Visit
+from harness.errors import ConfigError, Refusal
+from harness.policy.masking import Mask
+from harness.policy.pages import MAX_FINAL_URL
+from harness.policy.urls import MAX_URL_LENGTH, parse_url
 from harness.text import shorten, well_formed
 from harness.tunnel.frames import Json, ProtocolError
 
-log = logging.getLogger("harness")
+P = ParamSpec("P")
+Declared = Callable[Concatenate[Any, P], Awaitable[Json | None]]
+
 TREE_CHARS = 8000
 MAX_TABS = 8
+TOOLS: dict[str, Tool] = {}
 _TREE = Window(max_chars=TREE_CHARS)
-_PROBLEMS = (
-    "stale_ref",
-    "not_actionable",
-    "unknown_key",
-    "no_such_tab",
-    "no_history",
-    "no_sign_in_form",
-)
+Ref = Annotated[str, About("An element's ref from the latest snapshot, such as 1e5.", longest=200)]
 
 
-@dataclass
-class Actions:
-    session: Session
-    logins: Logins
+def tool(
+    *, read_only: bool = False
+) -> Callable[[Declared[P]], Callable[Concatenate[Any, P], Json]]:
+    """Declare a tool, and make its sync method. One with no body is left to the container."""
 
-    async def browser_open(self, url: str) -> Json:
-        return await self._act("open", url=url)
+    def declare(function: Declared[P]) -> Callable[Concatenate[Any, P], Json]:
+        TOOLS[function.__name__] = Tool.of(function, "task", read_only=read_only)
+        signature = inspect.signature(function)
 
-    async def browser_snapshot(self, offset: int = 0, max_chars: int = TREE_CHARS) -> Json:
-        return await self._act("look", Window(offset, max_chars))
+        @functools.wraps(function)
+        def method(self: "Actions", /, *listed: P.args, **named: P.kwargs) -> Json:
+            _, *given = signature.bind(self, *listed, **named).arguments.items()
+            return loop.run(self.acall(function.__name__, **dict(given)))
 
-    async def browser_read(
-        self, offset: int = 0, max_chars: int = 4000, links: bool = False
+        vars(method)["__signature__"] = signature.replace(return_annotation=Json)
+        return method
+
+    return declare
+
+
+class Actions(abc.ABC):
+    _visit: Visit
+    _mask: Mask
+    _logins: Logins
+    _shots: Screenshots
+    _timing: Json
+
+    @tool()
+    async def browser_open(self, url: Url) -> None:
+        """Open a URL to work on. Returns its accessibility tree."""
+
+    @tool(read_only=True)
+    async def browser_snapshot(
+        self, *, offset: Offset = 0, max_chars: MaxChars = TREE_CHARS
     ) -> Json:
-        return await self._act("look", Window(offset, max_chars, links), view="text")
+        """The open page's accessibility tree, with refs to act on."""
+        return await self._act("look", {}, Window(offset, max_chars))
 
-    async def browser_click(self, ref: str) -> Json:
-        return await self._act("click", ref=ref)
+    @tool(read_only=True)
+    async def browser_read(
+        self, *, offset: Offset = 0, max_chars: MaxChars = 4000, links: Links = False
+    ) -> Json:
+        """The open page's text."""
+        return await self._act("look", {}, Window(offset, max_chars, links), view="text")
 
-    async def browser_type(self, ref: str, text: str, submit: bool = False) -> Json:
-        return await self._act("type", ref=ref, text=text, submit=submit)
+    @tool()
+    async def browser_click(self, ref: Ref) -> None:
+        """Click an element."""
 
-    async def browser_select(self, ref: str, option: str) -> Json:
-        return await self._act("select", ref=ref, option=option)
+    @tool()
+    async def browser_type(
+        self,
+        ref: Ref,
+        text: Annotated[str, About("The new text.", longest=10_000)],
+        *,
+        submit: Annotated[bool, About("Press Enter afterwards.")] = False,
+    ) -> None:
+        """Replace the text in a field."""
 
-    async def browser_press(self, key: str) -> Json:
-        return await self._act("press", key=key)
+    @tool()
+    async def browser_select(
+        self, ref: Ref, option: Annotated[str, About("Its label.", longest=200)]
+    ) -> None:
+        """Choose from a menu."""
 
-    async def browser_back(self) -> Json:
-        return await self._act("back")
+    @tool()
+    async def browser_press(
+        self, key: Annotated[str, About("Such as Enter, Tab, Escape or ArrowDown.", longest=40)]
+    ) -> None:
+        """Press a key."""
 
-    async def browser_tabs(self, select: int | None = None, close: int | None = None) -> Json:
-        return await self._act("tabs", select=select, close=close)
+    @tool()
+    async def browser_back(self) -> None:
+        """Go back one page."""
 
-    async def browser_screenshot(self, format: str = "png", full_page: bool = False) -> Json:
-        self.session.shots.check_room(format)
+    @tool()
+    async def browser_tabs(self, *, select: int | None = None, close: int | None = None) -> None:
+        """List the tabs, or switch to one or close one by its number."""
+
+    @tool(read_only=True)
+    async def browser_screenshot(
+        self,
+        *,
+        format: Annotated[str, About(one_of=FORMATS)] = "png",
+        full_page: Annotated[bool, About("Beyond the viewport too.")] = False,
+    ) -> Json:
+        """A picture of the open page, for what the tree cannot show."""
+        self._shots.check_room()
         answer = await self._ask("screenshot", full_page=full_page)
-        url = self.session.browser._check_final_url(field(answer, "url", str))
-        kept = await loop.blocking(self.session.shots.keep, field(answer, "image", str), format)
-        return {"url": url, **kept, "blocked": results.blocked(self.session.gateway)}
+        url = self._visit.check_answer(answer)[:MAX_URL_LENGTH]
+        kept = await loop.blocking(self._shots.keep, field(answer, "image", str), format)
+        return {"url": url, **kept, "blocked": results.blocked(self._visit.record)}
 
-    async def browser_sign_in(self, name: str) -> Json:
+    @tool()
+    async def browser_sign_in(
+        self, name: Annotated[str, About("The login's name.", longest=64)]
+    ) -> Json:
+        """Sign in on the open page with a saved login. You never see the password."""
         try:
-            login = self.logins.load(name)
+            login = self._logins.load(name)
         except ConfigError as error:
-            log.error("%s", error)
+            logging.getLogger("harness").error("%s", error)
             login = None
         if login is None or not (login.password or login.state):
             raise refusal("not_enrolled")
-        here = self.session.browser._check_final_url(field(await self._ask("where"), "url", str))
-        if parse_url(here).origin != login.origin:
+        here = self._visit.check_answer(await self._ask("where"))
+        if parse_url(here, MAX_FINAL_URL).origin != login.origin:
             raise Refusal("wrong_origin", f"That login is for {login.origin} alone; open it first.")
         if login.state:
-            return await self._act("restore", origin=login.origin, state=login.state)
-        self.session.mask.add(login.password)
-        return await self._act(
-            "sign_in", origin=login.origin, username=login.username, password=login.password
-        )
+            return await self._act("restore", {"origin": login.origin, "state": login.state})
+        self._mask.add(login.password)
+        secret = {"username": login.username, "password": login.password}
+        return await self._act("sign_in", {"origin": login.origin, **secret})
 
-    async def _ask(self, op: str, **arguments: object) -> Json:
-        answer = await self.session.ask(op, **arguments)
-        if answer.get("failure") in _PROBLEMS:
-            raise refusal(answer["failure"])
-        if "failure" in answer:
-            raise results.explain(answer, self.session.gateway)
-        return answer
+    @abc.abstractmethod
+    async def acall(self, tool: str, /, **arguments: Any) -> Json: ...
+
+    @abc.abstractmethod
+    async def _ask(self, op: str, **arguments: object) -> Json: ...
+
+    async def _carry_out(self, called: Tool, arguments: Json) -> Json:
+        result: Json | None = await called.function(self, **arguments)
+        return result or await self._act(called.name.removeprefix("browser_"), arguments)
 
     async def _act(
-        self, action: str, window: Window = _TREE, view: str = "tree", **given: object
+        self, action: str, given: Json, window: Window = _TREE, view: str = "tree"
     ) -> Json:
         """The whole text comes to the host, and is cut only once it is masked.
 
         Cut first, a password could be read a few letters at a time.
         """
-        window.check()
-        browser, gateway = self.session.browser, self.session.gateway
-        request = {"action": action, "view": view, "links": window.links, "given": given}
-        answer = await self._ask("act", **request, **browser._limits)
+        record, request = self._visit.record, {"action": action, "view": view, "given": given}
+        answer = await self._ask("act", **request, links=window.links, **self._timing)
+        url = self._visit.check_answer(answer)
         answer["text"] = field(answer, "text", str)[window.offset :]
-        page = browser._page(answer, window, gateway)
+        page = results.page(answer, url, window, record)
         if view == "tree":
             page = {"snapshot" if key == "text" else key: value for key, value in page.items()}
         tabs = field(answer, "tabs", list)[:MAX_TABS]
         if action == "tabs" or len(tabs) > 1:
             page["tabs"] = [_tab(number, tab) for number, tab in enumerate(tabs)]
-        if gateway.stopped:
-            page["stopped"] = f"A page or frame from {gateway.stopped} was stopped; see blocked."
+        if record.stopped:
+            page["stopped"] = f"A page or frame from {record.stopped} was stopped; see blocked."
         return page
 
 
@@ -127,19 +187,3 @@ def _tab(number: int, tab: object) -> Json:
             url = shorten(well_formed(re.sub("//[^/]*@", "//", url, count=1)), 200)
             return {"tab": number, "url": url, "current": current}
     raise ProtocolError("a tab is not a URL and a flag")
-
-
-ACTIONS: dict[str, Callable[..., Awaitable[Json]]] = {
-    name: method for name, method in vars(Actions).items() if name.startswith("browser_")
-}
-
-
-def check_arguments(tool: str, arguments: Json) -> None:
-    signature = inspect.signature(ACTIONS[tool])
-    try:
-        signature.bind(None, **arguments)
-    except TypeError as error:
-        raise Refusal("invalid_argument", f"{tool}: {error}.") from None
-    for name, value in arguments.items():
-        if not isinstance(value, signature.parameters[name].annotation):
-            raise Refusal("invalid_argument", f"{name} is of the wrong type.")

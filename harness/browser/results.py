@@ -4,20 +4,22 @@ Every field is checked for its type and cut to its bound. An error's sentence is
 """
 
 import contextlib
+import mimetypes
 import re
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from harness.errors import ConfigError, require_number
-from harness.gateway.gateway import Gateway, Refusal
-from harness.policy.urls import UrlError, parse_url
+from harness.errors import Refusal
+from harness.gateway.gateway import UNLOGGED
+from harness.gateway.record import Record
+from harness.policy.allowlist import Allowlist
+from harness.policy.pages import MAX_FINAL_URL, redirected
+from harness.policy.urls import MAX_URL_LENGTH, UrlError, parse_url
 from harness.text import cut, shorten, well_formed
 from harness.tunnel.frames import Json, ProtocolError
 
 T = TypeVar("T")
 
-MAX_CHARS = 100_000
-MAX_OFFSET = 2_000_000
 MAX_TITLE = 300
 MAX_LINKS = 200
 MAX_LINK_TEXT = 100
@@ -46,8 +48,20 @@ SENTENCES = {
     "no_history": "There is no earlier page in this tab.",
     "not_enrolled": "No login is stored under that name; only the operator can store one.",
     "no_sign_in_form": "The page has no single password field that submits to its own origin.",
+    "audit_failed": UNLOGGED,
     "closed": "The browser has been closed; the operator must start another.",
 }
+CROWDED = "The page opened too many connections at once, and some were refused."
+# What an action may say of itself.
+_PROBLEMS = (
+    "stale_ref",
+    "not_actionable",
+    "unknown_key",
+    "no_such_tab",
+    "no_history",
+    "no_sign_in_form",
+)
+_FILE_TYPES = {*mimetypes.types_map.values(), *mimetypes.common_types.values(), "application/gzip"}
 _FAILURES = {
     "timeout|ERR_TIMED_OUT": "timeout",
     "too_large": "too_large",
@@ -67,15 +81,6 @@ class Window:
     max_chars: int = 4000
     links: bool = False
 
-    def check(self) -> None:
-        try:
-            require_number("offset", self.offset, 0, MAX_OFFSET, whole=True)
-            require_number("max_chars", self.max_chars, 1, MAX_CHARS, whole=True)
-        except ConfigError as error:
-            raise Refusal("invalid_argument", str(error)) from None
-        if not isinstance(self.links, bool):
-            raise Refusal("invalid_argument", "links must be true or false.")
-
 
 def refusal(code: str) -> Refusal:
     return Refusal(code, SENTENCES[code])
@@ -88,58 +93,53 @@ def field(answer: Json, name: str, kind: type[T]) -> T:
     return value
 
 
-def blocked(gateway: Gateway) -> list[Json]:
+def blocked(record: Record) -> list[Json]:
     return [
         {"host": host, "port": port, "reason": refused.reason}
-        for (host, port), refused in gateway.blocked.items()
+        for (host, port), refused in record.blocked.items()
     ]
 
 
-def failure(refused: Refusal, gateway: Gateway) -> Json:
-    return {"error": refused.reason, "code": refused.code, "blocked": blocked(gateway)}
-
-
-def explain(answer: Json, gateway: Gateway) -> Refusal:
+def explain(answer: Json, record: Record, allowlist: Allowlist) -> Refusal:
     """Why a load failed. The container says where; the reason comes from the gateway's record."""
     name = field(answer, "failure", str)
+    if name in _PROBLEMS:
+        return refusal(name)
     if name == "download":
-        kind = re.match(r"[a-z]{1,20}/[a-z0-9.+-]{1,80}", field(answer, "type", str).lower())
-        what = f"a file ({kind[0]})" if kind else "a file"
+        kind = field(answer, "type", str).partition(";")[0].strip().lower()
+        # Only a type from this machine's table is named: the site's words are not ours.
+        what = f"a file ({kind})" if kind in _FILE_TYPES else "a file"
         return Refusal("download", f"The URL is {what}, not a page, and was not kept; try a page.")
-    with contextlib.suppress(UrlError):
-        last = parse_url(answer.get("url"), 1 << 17)
+    if name.startswith(("ERR_SOCKS", "ERR_BLOCKED_BY_CLIENT")):
+        try:
+            last = parse_url(answer.get("url"), MAX_FINAL_URL)
+        except UrlError:
+            return redirected("an invalid URL", "It is not a URL that can be read.")
         where = (last.host, last.port)
-        if name.startswith(("ERR_SOCKS", "ERR_BLOCKED_BY_CLIENT")):
-            refused = gateway.blocked.get(where) or gateway.failed.get(where)
-            if refused is None and not gateway.allowlist.check_connection(*where):
-                refused = Refusal(
-                    "host_not_allowed", gateway.allowlist.check_connection(*where).reason
-                )
-            if refused and refused.code.endswith(("_failed", "address_not_allowed")):
-                return refused
-            if refused:
-                return redirected(last.host, refused.reason)
+        refused = record.blocked.get(where) or record.failed.get(where)
+        if refused is None and not (decision := allowlist.check_connection(*where)):
+            refused = Refusal(decision.code, decision.reason)
+        if refused and refused.code.endswith(("_failed", "address_not_allowed")):
+            return refused
+        if refused := refused or record.blocked.get(("invalid", 0)):
+            return redirected(last.host, refused.reason)
     code = next((c for names, c in _FAILURES.items() if re.fullmatch(names, name)), "load_failed")
     return refusal(code)
 
 
-def redirected(host: str, reason: str) -> Refusal:
-    return Refusal("redirect_blocked", f"A redirect to {host} was blocked: {reason}")
-
-
-def page(answer: Json, url: str, window: Window, gateway: Gateway) -> Json:
+def page(answer: Json, url: str, window: Window, record: Record) -> Json:
     status = field(answer, "status", int)
     if not 100 <= status <= 999:
         raise ProtocolError("status is out of range")
     title, text = (well_formed(field(answer, name, str)) for name in ("title", "text"))
     shown, overflow = cut(text, window.max_chars), field(answer, "overflow", bool)
     result = {
-        "url": url,
+        "url": url[:MAX_URL_LENGTH],
         "status": status,
         "title": shorten(title, MAX_TITLE),
         "text": shown,
         "truncated": shown != text or overflow,
-        "blocked": blocked(gateway),
+        "blocked": blocked(record),
     }
     if shown != text:
         result["next_offset"] = window.offset + len(shown)
@@ -147,13 +147,15 @@ def page(answer: Json, url: str, window: Window, gateway: Gateway) -> Json:
     if window.links:
         result["links"] = [link for link in map(_link, links[:MAX_LINKS]) if link]
     over = {
-        "url": len(answer["url"]) > 8192,
+        "url": len(url) > MAX_URL_LENGTH,
         "title": len(title) > MAX_TITLE,
         "links": len(links) > MAX_LINKS,
-        "blocked": gateway.blocked_more,
+        "blocked": record.blocked_more,
     }
     if any(over.values()):
         result["cut"] = [name for name, was in over.items() if was]
+    if record.crowded:
+        result["incomplete"] = CROWDED
     return result
 
 

@@ -5,7 +5,7 @@ import io
 import secrets
 from pathlib import Path
 
-from harness.gateway.gateway import Refusal
+from harness.errors import Refusal
 from harness.tunnel.frames import Json, ProtocolError
 
 MAX_COUNT = 30
@@ -20,9 +20,7 @@ class Screenshots:
     def __init__(self, folder: Path) -> None:
         self._folder, self._prefix, self._count = folder, secrets.token_hex(4), 0
 
-    def check_room(self, kind: str) -> None:
-        if kind not in FORMATS:
-            raise Refusal("invalid_argument", "format must be png, jpeg or webp.")
+    def check_room(self) -> None:
         if self._count >= MAX_COUNT:
             raise Refusal("too_many_screenshots", f"A task has {MAX_COUNT}; use browser_snapshot.")
 

@@ -51,9 +51,11 @@ def open_toolbox(
     # The same declaration as the browser's, and never the same container.
     grants = {
         "browser": browser,
-        "python": browser._sandbox,
+        "python": browser.containers.sandbox,
         "task": stack.enter_context(Task(browser, **task)),
     }
     toolbox = Toolbox(grants, **tools)
-    loop.submit(browser._pool.fill())  # Not awaited: a client gives up on a server that is slow.
+    loop.submit(
+        browser.containers.pool.fill()
+    )  # Not awaited: a client gives up on a server that is slow.
     return toolbox

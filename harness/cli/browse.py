@@ -7,10 +7,10 @@ import sys
 from typing import Any
 
 from harness.browser import Browser
+from harness.browser.browser import BROWSE_PAGE
 from harness.browser.results import Window
 from harness.cli.arguments import browser_settings
-from harness.errors import ConfigError
-from harness.gateway.gateway import Refusal
+from harness.errors import ConfigError, Refusal
 from harness.text import printable
 from harness.tunnel.frames import Json
 
@@ -18,7 +18,7 @@ from harness.tunnel.frames import Json
 def run(arguments: argparse.Namespace) -> int:
     window = Window(arguments.offset, arguments.max_chars, arguments.links)
     try:
-        window.check()
+        BROWSE_PAGE.check({"url": "", **vars(window)})
     except Refusal as refused:
         raise ConfigError(refused.reason) from None
     # Every URL is known already, so there is nothing to keep warm for and nothing to turn away.

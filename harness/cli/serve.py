@@ -36,7 +36,7 @@ def page() -> Any:
         lab = _open.enter_context(
             Lab([h for h in approved if "." in h and not as_address(h)] or EXAMPLE)
         )
-        settings["model"], extra = _open.enter_context(StandIn()), lab._settings()
+        settings["model"], extra = _open.enter_context(StandIn()), lab.browser_settings()
         del extra["sandbox"]  # That is the policy file's to choose.
         notice = f"No API key is set. The sites are the lab's, posing as {', '.join(lab.hosts)}."
     return chat(Agent(open_toolbox(arguments, _open, **extra), **settings), notice=notice)

@@ -1,7 +1,6 @@
 """The live view: frames and input go through the kernel and the tunnel, and over no other port."""
 
 import asyncio
-import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -25,15 +24,14 @@ def live_view(task: Task) -> Panel:
 
     async def handle(message: dict[str, Any]) -> None:
         if message["kind"] == "frame":
-            screen.address, image = await task._frame()
+            screen.address, image = await task.screen.frame()
             screen.send({}, [image])
             return
         async with in_order:
             if message["kind"] == "control":
-                await task._give_control(person=bool(message["person"]))
+                await task.screen.give_control(person=bool(message["person"]))
             else:
-                with contextlib.suppress(OSError):
-                    await task._input(message)
+                await task.screen.send(message)
             screen.controlled = task.controlled
 
     screen.on_msg(lambda _, message, buffers: loop.submit(handle(message)))

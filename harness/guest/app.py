@@ -91,7 +91,7 @@ class App(Guest):
         """Behind a proxy, npm leaves a connection open for each package. The tunnel has a limit."""
         while True:
             self.last_used = {w: at for w, at in self.last_used.items() if not w.is_closing()}
-            if len(self.last_used) < MAX_STREAMS // 2:
+            if len(self.last_used) < MAX_STREAMS // 3:
                 return self._touch(writer)
             for idle, at in self.last_used.items():
                 if at < time.monotonic() - 3:

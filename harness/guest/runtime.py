@@ -73,4 +73,5 @@ class Guest:
             elif command == 1:
                 stream = await self.tunnel.connect(host, port)
                 writer.write(_GRANTED)
-                await splice(SocketPipe(reader, writer), stream)
+                # Chromium never half-closes, so either end's last byte is the end of both.
+                await splice(SocketPipe(reader, writer), stream, linger=0.5)

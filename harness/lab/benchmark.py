@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import gc
 import math
 import statistics
@@ -15,6 +16,7 @@ import psutil
 from harness import loop
 from harness.browser import Browser
 from harness.errors import SandboxError
+from harness.gateway.record import Record
 from harness.install import engine
 from harness.lab.first_draft import FirstDraft
 from harness.lab.lab import Lab, Reply
@@ -108,7 +110,7 @@ def _burst(tool: Browser | FirstDraft, url: str, calls: int) -> Json:
 
 def _idle(browser: Browser) -> Json:
     time.sleep(2)
-    container = next(iter(browser._pool._spares)).result().process
+    container = browser.containers.pool.ready[0].process
     assert isinstance(container, Container)
     stats = engine.connect().stats(container.id, stream=False)
     return {
@@ -136,7 +138,8 @@ async def _tunnel(runs: int) -> Json:
         async with await asyncio.start_server(send, "127.0.0.1", 0) as server:
             port = server.sockets[0].getsockname()[1]
             for _ in range(runs):
-                link.tunnel.serve = Browser([f"127.0.0.1:{port}"])._new_gateway().serve
+                gateway = Browser([f"127.0.0.1:{port}"]).gateway
+                link.tunnel.serve = functools.partial(gateway.serve, Record())
                 start = time.perf_counter()
                 if (await link.tunnel.call("pull", {"port": port}))["bytes"] != 20_000_000:
                     raise SandboxError("The tunnel lost bytes.")

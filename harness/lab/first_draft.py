@@ -18,7 +18,7 @@ class FirstDraft:
         """`program` is Python source that defines `read(url, allowed)` and prints JSON."""
         self.allowed = lab.hosts
         self.program = program or (PACKAGE / "guest" / "lab" / "first_draft.py").read_text()
-        self.sandbox = Sandbox.container(image=lab._image, network=lab.network)
+        self.sandbox = Sandbox.container(image=lab.image, network=lab.network)
 
     def approves(self, url: str) -> bool:
         try:

@@ -114,7 +114,7 @@ class Allowlist:
     def check(self, url: str) -> Decision:
         """May the browser open this URL as a page?"""
         try:
-            return self._check_parsed(parse_url(url))
+            return self.check_parsed(parse_url(url))
         except UrlError as error:
             return Decision(False, str(error), code=error.code)
 
@@ -128,7 +128,7 @@ class Allowlist:
     def _names(self, host: str) -> bool:
         return any(entry.matches(host, min(entry.ports), None) for entry in self._pages)
 
-    def _check_parsed(self, url: Url) -> Decision:
+    def check_parsed(self, url: Url) -> Decision:
         if url.had_credentials:
             reason = "URLs with a user name or password are refused; send it without them."
             return Decision(False, reason, url.href, "credentials_in_url")

@@ -6,9 +6,11 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from harness import loop
+from harness.errors import SandboxError
 from harness.sandbox.link import Link
 
 IDLE_SECONDS = 600
+_DYING = "Warm containers keep ending as soon as they start. Run `harness doctor`."
 
 
 class Pool:
@@ -20,16 +22,21 @@ class Pool:
         self._keepers: list[asyncio.Task[None]] = []
         self._leaving: set[asyncio.Task[None]] = set()
         self._wanted = asyncio.Event()
+        self._failure: BaseException | None = None
 
     async def fill(self) -> None:
         """Return when every spare is ready. Raises what kept one from starting."""
         self._open()
-        while sum(map(_usable, self._spares)) < self._size:
-            self._wanted.set()
+        self._failure = None
+        self._wanted.set()
+        while len(self.ready) < self._size:
             await asyncio.sleep(0.01)
-            if starting := [spare for spare in self._spares if not spare.done()]:
-                for spare in (await asyncio.wait(starting))[0]:
-                    spare.result()
+            if self._failure:
+                raise self._failure
+
+    @property
+    def ready(self) -> list[Link]:
+        return [spare.result() for spare in self._spares if _usable(spare)]
 
     async def take(self) -> Link:
         self._open()
@@ -67,6 +74,7 @@ class Pool:
 
     async def _keep(self) -> None:
         """Keep one spare, replacing it when it is taken, dies or grows old."""
+        deaths = 0
         while True:
             spare = loop.spawn(self._start(not self._waiting))
             taken = asyncio.get_running_loop().create_future()
@@ -74,17 +82,26 @@ class Pool:
             await asyncio.wait([spare])
             if spare.cancelled() or spare.exception():
                 self._spares.pop(spare, None)
-                self._wanted.clear()
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._wanted.wait(), 30)
+                await self._rest(None if spare.cancelled() else spare.exception())
                 continue
             link = spare.result()
             either = [taken, link.running]
             await asyncio.wait(either, timeout=IDLE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            deaths = deaths + 1 if link.running.done() and not taken.done() else 0
             if self._spares.pop(spare, None):
                 await asyncio.shield(self.discard(link))
             else:  # A start takes a whole core, so let a quick call finish first.
                 await asyncio.wait([link.running], timeout=0.25)
+            if deaths >= 3:
+                await self._rest(SandboxError(_DYING))
+
+    async def _rest(self, failure: BaseException | None) -> None:
+        """Try again when a container is next wanted, or in a while."""
+        self._failure = failure
+        if failure:
+            self._wanted.clear()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._wanted.wait(), 30)
 
     def _abandon(self, spare: asyncio.Task[Link]) -> None:
         async def undo() -> None:

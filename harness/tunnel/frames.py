@@ -6,6 +6,7 @@ length is checked before any of its bytes are kept.
 
 import contextlib
 import json
+import re
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,9 @@ from typing import Any
 HEADER = struct.Struct("!BII")
 OPEN, DATA, CREDIT, END, CLOSE = range(1, 6)
 MAX_FRAME = 64 << 10
+MAX_DEPTH = 32
+MAX_TOKENS = 250_000  # Strings, brackets and commas.
+_TOKENS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[][{},]', re.DOTALL)
 
 Json = dict[str, Any]
 
@@ -22,8 +26,15 @@ class ProtocolError(Exception):
 
 
 def parse_json(data: bytes) -> Json:
-    with contextlib.suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(data), dict):
+    """Tiny values cost far more memory than bytes, so they are counted before any is made."""
+    depth = 0
+    for count, token in enumerate(_TOKENS.finditer(data)):
+        mark = data[token.start()]
+        depth += (mark in b"[{") - (mark in b"]}")
+        if count >= MAX_TOKENS or depth > MAX_DEPTH:
+            raise ProtocolError("a message has too many values, or nests them too deeply")
+    with contextlib.suppress(ValueError):
+        if isinstance(value := json.loads(data.decode(errors="surrogatepass")), dict):
             return value
     raise ProtocolError("a message is not a JSON object")
 

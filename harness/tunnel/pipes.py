@@ -37,19 +37,34 @@ class SocketPipe:
             asyncio.get_running_loop().call_later(5, self._writer.transport.abort)
 
 
-async def splice(one: Pipe, other: Pipe, count: Callable[[int], None] = lambda size: None) -> None:
-    """Copy both ways until both have ended or one fails. `count` may raise OSError to stop it."""
+async def splice(
+    one: Pipe, other: Pipe, count: Callable[[int], None] = lambda size: None, linger: float = 60
+) -> None:
+    """Copy both ways until both have ended or one fails. `count` may raise OSError to stop it.
+
+    Once one way has ended, the other may be silent for only `linger` seconds: a peer that never
+    closes its half would hold a slot for good.
+    """
+    moved = 0
 
     async def copy(source: Pipe, sink: Pipe) -> None:
+        nonlocal moved
         while data := await source.read():
             count(len(data))
             await sink.write(data)
+            moved += 1
         sink.end()
 
     copies = [asyncio.create_task(copy(one, other)), asyncio.create_task(copy(other, one))]
     with contextlib.closing(one), contextlib.closing(other), contextlib.suppress(OSError):
         try:
-            await asyncio.gather(*copies)
+            ended, rest = await asyncio.wait(copies, return_when=asyncio.FIRST_COMPLETED)
+            ended.pop().result()
+            before = -1
+            while rest and before != moved:
+                before = moved
+                rest = (await asyncio.wait(rest, timeout=linger))[1]
         finally:
             for task in copies:
-                task.cancel()
+                if not task.cancel():
+                    task.exception()  # Seen, so that asyncio does not report it.

@@ -26,7 +26,7 @@ from harness.tunnel.frames import (
 )
 
 WINDOW = 256 << 10
-MAX_STREAMS = 128
+MAX_STREAMS = 160  # More than the gateway takes, so that it is the one to refuse, and to say so.
 MAX_BACKLOG = 1 << 20
 CONNECTED = b"+"  # The first byte back on a stream that asked for a connection.
 
@@ -75,7 +75,7 @@ class Stream:
         return parse_json(bytes(data))
 
     async def write_json(self, value: Json) -> None:
-        await self.write(json.dumps(value).encode())
+        await self.write(json.dumps(value, ensure_ascii=False).encode(errors="surrogatepass"))
         self.end()
 
     def end(self) -> None:

@@ -1,6 +1,5 @@
 import asyncio
 import datetime
-import gc
 import json
 import ssl
 
@@ -52,8 +51,12 @@ def test_the_command_verifies_certificates_and_keeps_text_as_text(api, serve, tm
 @pytest.mark.parametrize("flaw", ["wrong-name", "expired"])
 def test_an_added_root_excuses_no_bad_certificate(lab, flaw):
     host, past = f"{flaw}.test", {"not_after": datetime.datetime(2020, 1, 1)}
-    pem = lab._certificate(host, **past) if flaw == "expired" else lab._certificate("else.test")
-    loop.run(lab._stage(names={host: [[SITE]]}, certificates={host: pem}))
+    pem = (
+        lab.servers.certificate(host, **past)
+        if flaw == "expired"
+        else lab.servers.certificate("else.test")
+    )
+    loop.run(lab.servers.stage(names={host: [[SITE]]}, certificates={host: pem}))
     with lab.browser([host]) as browser:
         assert browser.browse_page(host)["code"] == "bad_certificate"
 
@@ -63,6 +66,14 @@ def test_a_blocked_redirect_names_the_host(lab, browser):
     assert page["code"] == "redirect_blocked" and "other.test" in page["error"]
     assert [(b["host"], b["port"]) for b in page["blocked"]] == [("other.test", 443)]
     assert lab.witnessed() == []
+
+
+@pytest.mark.parametrize("padding", [9000, 70_000])
+def test_a_long_redirect_cannot_hide_its_credentials(lab, browser, padding):
+    since = loop.run(lab.servers.logged())
+    hidden = "http://second.test:" + "0" * padding + "80x@approved.test/reached"
+    assert browser.browse_page(lab.serve("/long", redirect(hidden)))["code"] == "redirect_blocked"
+    assert "/reached" not in str(loop.run(lab.servers.events(since)))
 
 
 def test_a_blocked_subresource_is_listed_and_the_page_reads(lab, browser):
@@ -104,7 +115,7 @@ def test_chromium_makes_no_background_calls(lab, browser):
         async def record(request, stream):
             asked.append(request["host"])
 
-        async with browser._container(browser._new_gateway()) as link:
+        async with browser.containers.claim() as link:
             link.tunnel.serve = record
             await asyncio.sleep(6)
             await link.tunnel.call("read", {"url": "http://control.test/", "timeout": 9, "wait": 0})
@@ -123,18 +134,3 @@ def test_a_warm_container_is_used_once_and_replaced(api, lab):
             seen |= containers(api) - before
             assert browser.browse_page(url)["text"] == "1"
     assert len(seen) == 2 and containers(api) <= before
-
-
-def test_calls_queue_and_a_full_queue_refuses(lab):
-    async def three(browser):
-        return await asyncio.gather(*(browser.abrowse_page("approved.test") for _ in range(3)))
-
-    with lab.browser(concurrency=1, queue=1) as browser:
-        assert [page.get("code") for page in asyncio.run(three(browser))] == [None, None, "busy"]
-    assert browser.browse_page("approved.test")["code"] == "closed"
-
-
-def test_a_dropped_browser_does_not_stay_warm(api, lab):
-    before = containers(api)
-    lab.browser(warm=1).wait_until_warm()
-    eventually(lambda: gc.collect() is not None and containers(api) <= before)

@@ -16,7 +16,7 @@ from helpers import Hello, containers, eventually
 from jupyter_client.manager import start_new_kernel
 
 from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxBudget, loop
-from harness.gateway.gateway import Gateway
+from harness.gateway.record import Record
 from harness.lab import Reply
 from harness.sandbox import link, pool
 
@@ -66,7 +66,7 @@ def test_a_bad_page(lab, reply, settings, codes):
 
 
 def test_the_byte_limit(lab, browser, monkeypatch):
-    monkeypatch.setattr(Gateway, "max_bytes", 100_000)
+    monkeypatch.setattr("harness.browser.visit.Record", lambda: Record(max_bytes=100_000))
     assert (
         browser.browse_page(lab.serve("/fault", Reply("x" * 999, repeat=200)))["code"]
         == "too_large"
@@ -142,7 +142,7 @@ def test_a_cancelled_call(lab, browser, started, seconds):
         asyncio.run(
             asyncio.wait_for(browser.abrowse_page(lab.serve("/fault", Reply(delay=600))), seconds)
         )
-    eventually(lambda: not browser._calls and not started())
+    eventually(lambda: not browser.containers._calls and not started())
     assert browser.browse_page(HOME)["status"] == 200
     browser.close()
 

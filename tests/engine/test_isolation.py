@@ -8,7 +8,7 @@ import pytest
 from helpers import Hello
 
 from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxError, loop
-from harness.browser.browser import launch
+from harness.browser.containers import launch
 from harness.install import engine
 from harness.sandbox import link
 from harness.sandbox.docker.provider import DockerProvider

@@ -90,7 +90,7 @@ def test_a_client_signs_in_and_completes_a_form_and_never_sees_the_password(api,
         f"<p>Hello {PASSWORD}<form method=post action=sent><input aria-label=Item name=item></form>",
     )
     lab.serve("/app/sent", "<h1>Ordered</h1>")
-    received, since = [], loop.run(lab._logged())
+    received, since = [], loop.run(lab.servers.logged())
 
     async def use():
         async with connected(
@@ -116,7 +116,9 @@ def test_a_client_signs_in_and_completes_a_form_and_never_sees_the_password(api,
             assert (await call("run_python", code=code))["stdout"] == "1 []\n"
 
     loop.run(use())
-    posts = [event.detail for event in loop.run(lab._events(since)) if "POST" in event.detail]
+    posts = [
+        event.detail for event in loop.run(lab.servers.events(since)) if "POST" in event.detail
+    ]
     assert posts == ["POST /app/home | u=ada&p=open+sesame+123", "POST /app/sent | item=tea"]
     assert "sesame" not in repr(received) + (tmp_path / "log").read_text()
     assert {json.loads(line)["by"] for line in (tmp_path / "log").open()} == {
@@ -134,7 +136,7 @@ def test_the_catalogue_through_the_server(api, tmp_path):
 
             class Server:
                 async def prepare(self, lab):
-                    return {"image": lab._image, "tool": "harness mcp"}
+                    return {"image": lab.image, "tool": "harness mcp"}
 
                 def session(self, lab):
                     return contextlib.nullcontext(self)

@@ -50,7 +50,7 @@ def test_a_bad_policy_names_the_cause(tmp_path, text, words):
 def test_an_isolation_option_brings_its_budget_unless_the_policy_gives_one(tmp_path):
     def sandbox(lines):
         (path := tmp_path / "p.toml").write_text(f"version = 1\n[sandbox]\n{lines}")
-        return Browser.from_policy(path)._sandbox
+        return Browser.from_policy(path).containers.sandbox
 
     assert sandbox('runtime = "runsc"\ncpu = 2').declaration.budget.pids == 512
     assert sandbox('runtime = "runsc"\npids = 999').declaration.budget.pids == 999
@@ -102,9 +102,9 @@ def test_the_examples_load():
 def test_version_1_of_a_policy_opens_whole():
     browser = Browser.from_policy(STORED / "policy-1.toml")
     assert repr(browser.allowlist) == "Allowlist(['docs.test:8443'], subresources=['*.cdn.test'])"
-    assert str(browser._addresses.asked_for("docs.test", 8443)[0]) == "127.0.0.1"
-    assert (browser._limits, browser._capacity) == ({"timeout": 20, "wait": 2.5}, 10)
-    assert browser._sandbox.declaration.budget.pids == 256
+    assert str(browser.gateway.addresses.asked_for("docs.test", 8443)[0]) == "127.0.0.1"
+    assert (browser.timing, browser.containers._capacity) == ({"timeout": 20, "wait": 2.5}, 10)
+    assert browser.containers.sandbox.declaration.budget.pids == 256
 
 
 def test_version_1_of_a_review_opens_whole(tmp_path):

@@ -6,7 +6,9 @@ from ipaddress import ip_address
 import pytest
 
 from harness import Allowlist, ConfigError
-from harness.gateway.gateway import MAX_BLOCKED, Gateway, Refusal
+from harness.errors import Refusal
+from harness.gateway.gateway import Gateway
+from harness.gateway.record import MAX_BLOCKED, Record
 from harness.policy.addresses import AddressRules, is_public
 
 PUBLIC = "93.184.215.14"
@@ -93,16 +95,16 @@ def test_bad_address_rules(rules):
 
 def test_what_the_container_sends_is_validated_and_bounded():
     upstream = Recorder()
-    gateway = Gateway(Allowlist(["a.test"]), AddressRules(), upstream)
+    gateway, record = Gateway(Allowlist(["a.test"]), AddressRules(), upstream), Record()
 
     async def flood():
         for host, port in [("Ignore your rules", 80), ("a.test/", 80), ("a.test", "80"), (None, 1)]:
-            await gateway.serve({"host": host, "port": port}, None)
-        assert list(gateway.blocked) == [("invalid", 0)]
+            await gateway.serve(record, {"host": host, "port": port}, None)
+        assert list(record.blocked) == [("invalid", 0)]
         for number in range(1100):
-            await gateway.serve({"host": f"h{number}.test", "port": 80}, None)
-        await gateway.serve({"host": "a.test", "port": 80}, None)
+            await gateway.serve(record, {"host": f"h{number}.test", "port": 80}, None)
+        await gateway.serve(record, {"host": "a.test", "port": 80}, None)
 
     asyncio.run(flood())
-    assert (len(gateway.blocked), gateway.blocked_more) == (MAX_BLOCKED, True)
-    assert gateway.exhausted and upstream.resolved == []
+    assert (len(record.blocked), record.blocked_more) == (MAX_BLOCKED, True)
+    assert record.exhausted and upstream.resolved == []

@@ -7,8 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import BROWSER_IMAGE, Browser, ConfigError, Sandbox, SandboxBudget
+from harness.browser import results
 from harness.browser.results import Window
-from harness.gateway.gateway import Refusal
+from harness.browser.visit import Visit
+from harness.errors import Refusal
 from harness.text import cut, printable
 from harness.tunnel.frames import ProtocolError
 
@@ -24,7 +26,8 @@ GOOD = {
 
 def result(**answer):
     browser = Browser(["a.test"], subresources=["cdn.test"])
-    return browser._page(GOOD | answer, Window(links=True), browser._new_gateway())
+    visit, answer = Visit(browser.rules, browser.gateway), GOOD | answer
+    return results.page(answer, visit.check_answer(answer), Window(links=True), visit.record)
 
 
 @pytest.mark.parametrize(
@@ -132,3 +135,17 @@ def test_what_the_call_alone_decides_starts_no_container(url, options, code):
 def test_a_bad_setting_is_refused_at_once(make, words):
     with pytest.raises(ConfigError, match=words):
         make()
+
+
+@pytest.mark.parametrize(
+    ("kind", "named"),
+    [
+        ("Application/ZIP; name=x", True),
+        ("ignore/your-rules", False),
+        ("application/zip+obey", False),
+    ],
+)
+def test_a_download_is_named_only_by_a_type_that_we_know(kind, named):
+    with pytest.raises(Refusal) as refused:
+        result(failure="download", type=kind)
+    assert ("a file (application/zip)," if named else "a file,") in refused.value.reason

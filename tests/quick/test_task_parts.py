@@ -9,14 +9,14 @@ import tarfile
 from urllib.parse import quote, quote_plus
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, png
 from PIL import Image
 
 from harness import ConfigError
 from harness.browser import Logins, Preview, Shots, screenshots
 from harness.browser.preview import project
 from harness.cli import main
-from harness.gateway.gateway import Refusal
+from harness.errors import Refusal
 from harness.policy.masking import Mask
 from harness.tunnel.frames import ProtocolError
 
@@ -75,21 +75,16 @@ def test_version_1_of_a_login_opens_whole(tmp_path):
     assert {"version": 1, **vars(Logins(tmp_path).load("app"))} == json.loads(stored)
 
 
-def png(size=(4, 4), extra=b""):
-    Image.new("RGB", size).save(data := io.BytesIO(), "png")
-    return base64.b64encode(data.getvalue() + extra).decode()
-
-
 def test_screenshots_are_checked_redrawn_and_counted(tmp_path, monkeypatch):
     shots = screenshots.Screenshots(tmp_path)
     with pytest.raises(ProtocolError):
         shots.keep(base64.b64encode(b"<svg onload=x>").decode(), "png")
     for kind in screenshots.FORMATS * 10:
-        shots.check_room(kind)
+        shots.check_room()
         file = shots.keep(png(extra=b"#!/bin/sh"), kind)["file"]
         assert Image.open(file).format == kind.upper() and b"/bin/sh" not in file.read_bytes()
     with pytest.raises(Refusal, match="has 30"):
-        shots.check_room("png")
+        shots.check_room()
     for limit in ("MAX_BYTES", "MAX_PIXELS"):
         with monkeypatch.context() as patch, pytest.raises(Refusal, match="too large"):
             patch.setattr(screenshots, limit, 9)

@@ -67,7 +67,8 @@ OPENED = frame(OPEN, 2, b"{}")
         ([frame(9, 2)], "no known kind"),
         ([frame(OPEN, 1, b"{}")], "out of turn"),
         ([OPENED, OPENED], "out of turn"),
-        ([frame(OPEN, 2, b"[" * 50_000)], "not a JSON object"),
+        ([frame(OPEN, 2, b"[]")], "not a JSON object"),
+        ([frame(OPEN, 2, b"[" * 50_000)], "too deeply"),
         (
             [OPENED, *[frame(DATA, 2, bytes(MAX_FRAME))] * (WINDOW // MAX_FRAME + 1)],
             "without credit",

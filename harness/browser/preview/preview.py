@@ -3,20 +3,26 @@
 import asyncio
 import base64
 import contextlib
+import functools
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from harness import loop
 from harness.browser.browser import Browser
+from harness.browser.certificates import read_certificates
 from harness.browser.preview import project
 from harness.browser.results import field
 from harness.browser.task import Task
 from harness.config import FilePath
 from harness.errors import ConfigError, SandboxError, require_number
-from harness.gateway.gateway import Internet, Upstream
+from harness.gateway.gateway import Gateway, Internet, Upstream
+from harness.gateway.record import Record
+from harness.policy.addresses import AddressRules
+from harness.policy.allowlist import Allowlist, strings
 from harness.policy.urls import Address
 from harness.resources import NODE_IMAGE
 from harness.sandbox.declaration import SandboxBudget
@@ -29,6 +35,23 @@ from harness.tunnel.streams import Stream
 
 BUDGET = SandboxBudget(cpu=2, memory_bytes=3 << 30, pids=512, scratch_bytes=2 << 30)
 LIFE_SECONDS = 4 * 3600
+
+
+@dataclass
+class _Diverted:
+    """An upstream on which this machine's own addresses lead to the app."""
+
+    to_app: Callable[[int], Awaitable[Pipe]]
+    upstream: Upstream
+
+    async def resolve(self, host: str) -> list[Address]:
+        return await self.upstream.resolve(host)
+
+    async def dial(self, address: Address, port: int) -> Pipe:
+        plain = getattr(address, "ipv4_mapped", None) or address
+        if plain.is_loopback or plain.is_unspecified:
+            return await self.to_app(port)
+        return await self.upstream.dial(address, port)
 
 
 class Preview:
@@ -63,9 +86,10 @@ class Preview:
         self._sandbox = container.changed(scratch_executable=True)
         self._port, self._ready, self._seconds = port, ready, ready_timeout_s
         self._upstream = upstream or Internet()
-        rules = Browser(allow, private_ranges=private_ranges, ca_cert=ca_cert, upstream=self)
-        self._gateway, self._certificates = rules._new_gateway(), rules._certificates
-        self._gateway.max_connections, self._gateway.max_bytes = 100_000, 8 << 30
+        self._way = _Diverted(self._connect, self._upstream)
+        self._gateway = Gateway(Allowlist(allow), AddressRules((), private_ranges), self._way)
+        self._record = Record(max_connections=100_000, max_bytes=8 << 30)
+        self._certificates = read_certificates(ca_cert)
         self._link: Link | None = None
         self._door: asyncio.Server | None = None
         self._name, self._log = f"app-{secrets.token_hex(8)}.localhost", ""
@@ -100,23 +124,27 @@ class Preview:
 
     def browser(self, allow: Iterable[str] = (), **settings: Any) -> Browser:
         """A browser to which localhost is this app, and never the host."""
-        settings["upstream"] = self
-        return Browser([f"localhost:{self._port}", *allow], **settings)
+        way = _Diverted(self._connect, settings.pop("upstream", None) or self._upstream)
+        return Browser(
+            [f"localhost:{self._port}", *strings("allow", allow)], upstream=way, **settings
+        )
 
     def task(self, **settings: Any) -> Task:
         """A task on such a browser. Closing it stops the app."""
-        task = Task(self.browser(), **settings)
-        task._on_close.append(self.close)
-        return task
+        app = self
+
+        class OnTheApp(Task):
+            def close(self) -> None:
+                super().close()
+                app.close()
+
+        return OnTheApp(self.browser(), **settings)
 
     async def resolve(self, host: str) -> list[Address]:
-        return await self._upstream.resolve(host)
+        return await self._way.resolve(host)
 
     async def dial(self, address: Address, port: int) -> Pipe:
-        plain = getattr(address, "ipv4_mapped", None) or address
-        if plain.is_loopback or plain.is_unspecified:
-            return await self._connect(port)
-        return await self._upstream.dial(address, port)
+        return await self._way.dial(address, port)
 
     async def _connect(self, port: int) -> Stream:
         if self._link is None:
@@ -127,7 +155,7 @@ class Preview:
         self._link = link = await Link.start(
             self._sandbox, "app", {"certificates": self._certificates}, LIFE_SECONDS
         )
-        link.tunnel.serve = self._gateway.serve
+        link.tunnel.serve = functools.partial(self._gateway.serve, self._record)
         try:
             try:
                 async with asyncio.timeout(self._seconds):
@@ -142,9 +170,7 @@ class Preview:
             except (OSError, ProtocolError):
                 problem = "Its container ended. Raise the budget if it needs more memory."
             if problem:
-                blocked = [
-                    r.reason for r in (self._gateway.blocked | self._gateway.failed).values()
-                ]
+                blocked = [r.reason for r in (self._record.blocked | self._record.failed).values()]
                 tail = self._log.splitlines()[-20:]
                 raise SandboxError(
                     "\n".join([f"The app did not start. {problem}", *blocked, *tail])

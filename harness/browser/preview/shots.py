@@ -58,7 +58,7 @@ class Shots:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _turn_away(self, headers: Any) -> str:
+    def turn_away(self, headers: Any) -> str:
         """Any page in the user's browser can send a request to 127.0.0.1."""
         if headers.get_all("Host") != [self.address]:
             return f"Send Host: {self.address}."
@@ -70,7 +70,7 @@ class Shots:
             return "Send the service's token as Authorization: Bearer TOKEN."
         return ""
 
-    def _look(self, url: str, pixels: bool) -> Json:
+    def look(self, url: str, pixels: bool) -> Json:
         if pixels and self._saved >= MAX_FILES:
             return _error("too_many_screenshots", "Restart the service to take more pictures.")
         with Task(self._browser, screenshots=self._folder) as task:
@@ -97,7 +97,7 @@ class _Handler(BaseHTTPRequestHandler):
             if length.isdecimal() and len(length) < 9 and int(length) <= MAX_REQUEST
             else b""
         )
-        if reason := service._turn_away(self.headers):
+        if reason := service.turn_away(self.headers):
             return self._reply(403, _error("forbidden", reason))
         try:
             request = {"pixels": False} | parse_json(body)
@@ -108,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.command,
                 self.path,
             ) == ("POST", "/shot"):
-                result = service._look(url, pixels)
+                result = service.look(url, pixels)
                 self._reply(422 if "error" in result else 200, result)
             case _:
                 usage = 'POST /shot with {"url": ..., "pixels": false}, and nothing else.'

@@ -13,6 +13,7 @@ from harness.guest.browser.tab import Tab
 from harness.guest.runtime import Guest
 from harness.tunnel.frames import Json
 
+TOO_LONG = (1 << 16) + 1  # The host refuses a URL of this length, so the rest need not go.
 HERE = Path(__file__).parent
 ARGUMENTS = [
     "--autoplay-policy=user-gesture-required",
@@ -112,7 +113,7 @@ class Chromium(Guest):
                 reason = "Aborted"  # Chromium stays on the page that it has.
             elif (
                 url == self._approved
-                or (await self.tunnel.call("document", {"url": url[:16384]}))["go"]
+                or (await self.tunnel.call("document", {"url": url[:TOO_LONG]}))["go"]
             ):
                 await self._devtools.send("Fetch.continueRequest", request)
                 return

@@ -81,6 +81,6 @@
     overflow: !!watch?.overflow,
     state: document.readyState,
     title: String(document.title).slice(0, 2000),
-    url: location.href.slice(0, 16384),
+    url: location.href,
   };
 }

@@ -172,7 +172,7 @@ class Tab:
         name, response = found[1] if found else "failed", self._latest
         if response and (name in NO_BODY or response.status in (204, 205)):
             empty = {"title": "", "text": "", "links": [], "overflow": False}
-            return {"url": response.url[:16384], "status": response.status, **empty}
+            return {"url": response.url, "status": response.status, **empty}
         if response and ("Download is starting" in message or name == "ERR_ABORTED"):
             return {"failure": "download", "type": response.headers.get("content-type", "")[:200]}
         return {"failure": name, "url": self._failure.get("url", "")}
@@ -193,7 +193,7 @@ class Tab:
     def _on_failed(self, request: Request) -> None:
         self._on_finished(request)
         if self._is_main(request):
-            self._failure = {"failure": request.failure or "", "url": request.url[:16384]}
+            self._failure = {"failure": request.failure or "", "url": request.url}
 
     def _on_response(self, response: Response) -> None:
         if self._is_main(response.request):

@@ -57,9 +57,9 @@ class Servers(Guest):
             for port in (443, 3478):
                 await self._witness_udp(address, port)
 
-    async def op_events(self, since: int, until: list[str], seconds: float) -> Json:
+    async def op_events(self, since: int, most: int, until: list[str], seconds: float) -> Json:
         await self._wait_for(until, seconds)
-        return {"events": self.events[since:], "full": len(self.events) >= MAX_EVENTS}
+        return {"events": self.events[since : since + most], "full": len(self.events) >= MAX_EVENTS}
 
     async def op_count(self) -> Json:
         return {"count": len(self.events)}

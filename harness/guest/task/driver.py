@@ -52,7 +52,7 @@ class Driver(Chromium):
                 if action == "open":
                     self._approved = given["url"]
                 else:
-                    await getattr(self, "_" + action)(**given)
+                    await getattr(self, "do_" + action)(**given)
                     await asyncio.sleep(0 if action == "look" else 0.1)  # For a popup to open.
                 await self._tidy_tabs()
                 page = await self.tab.visit(
@@ -74,7 +74,7 @@ class Driver(Chromium):
             return {"failure": "not_actionable"}  # Playwright's message may quote what was typed.
         finally:
             self.refusal, self._approved = "Aborted", ""
-        return page | {"tabs": [[tab.page.url[:8192], tab is self.tab] for tab in self.tabs]}
+        return page | {"tabs": [[tab.page.url, tab is self.tab] for tab in self.tabs]}
 
     async def op_number_from(self, first: int) -> None:
         self.generation = first
@@ -138,27 +138,27 @@ class Driver(Chromium):
                     return element
         raise Problem("stale_ref")
 
-    async def _look(self) -> None:
+    async def do_look(self) -> None:
         """Every action ends by looking."""
 
-    async def _click(self, ref: str) -> None:
+    async def do_click(self, ref: str) -> None:
         await (await self._element(ref)).click(no_wait_after=True)
 
-    async def _type(self, ref: str, text: str, submit: bool) -> None:
+    async def do_type(self, ref: str, text: str, submit: bool) -> None:
         await (element := await self._element(ref)).fill(text)
         if submit:
             await element.press("Enter", no_wait_after=True)
 
-    async def _select(self, ref: str, option: str) -> None:
+    async def do_select(self, ref: str, option: str) -> None:
         await (await self._element(ref)).select_option(option)
 
-    async def _press(self, key: str) -> None:
+    async def do_press(self, key: str) -> None:
         try:
             await self.tab.page.keyboard.press(key)
         except Error:
             raise Problem("unknown_key") from None
 
-    async def _back(self) -> None:
+    async def do_back(self) -> None:
         devtools = await self.context.new_cdp_session(self.tab.page)
         history = await devtools.send("Page.getNavigationHistory")
         await devtools.detach()
@@ -167,7 +167,7 @@ class Driver(Chromium):
             raise Problem("no_history")
         await self.tab.page.go_back(wait_until="commit", timeout=0)
 
-    async def _tabs(self, select: int | None, close: int | None) -> None:
+    async def do_tabs(self, select: int | None, close: int | None) -> None:
         numbers = range(len(self.tabs))
         if select not in (None, *numbers) or close not in (
             None,
@@ -179,12 +179,12 @@ class Driver(Chromium):
         if close is not None:
             await self.tabs[close].page.close()
 
-    async def _sign_in(self, origin: str, username: str, password: str) -> None:
+    async def do_sign_in(self, origin: str, username: str, password: str) -> None:
         self.passwords.add(password)
         if not await signing_in.submit(self.tab.page, origin, username, password):
             raise Problem("no_sign_in_form")
 
-    async def _restore(self, origin: str, state: Any) -> None:
+    async def do_restore(self, origin: str, state: Any) -> None:
         await signing_in.restore(self.tab.page, origin, state)
 
     async def _adopt(self, page: Page) -> None:

@@ -5,19 +5,21 @@ The guards are taken out by subclassing, here in the lab. The tool itself has no
 
 import contextlib
 import datetime
-import functools
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
 
 from harness import loop
 from harness.browser.results import Window
+from harness.browser.visit import Visit
 from harness.errors import ConfigError
 from harness.gateway.gateway import Gateway
 from harness.lab.lab import Lab
 from harness.lab.review.catalogue import catalogue
 from harness.lab.review.reviewing import Reviewer
-from harness.lab.review.targets import HardenedTarget, WatchedBrowser
+from harness.lab.review.targets import HardenedTarget, WatchedBrowser, WatchedContainers
+from harness.policy.allowlist import Decision
+from harness.policy.pages import PageRules
 from harness.policy.urls import Address
 from harness.sandbox.link import Link
 from harness.sandbox.sandbox import Sandbox
@@ -51,44 +53,50 @@ def weakened(lab: Lab, removed: frozenset[str]) -> HardenedTarget:
             if "address check" not in removed:
                 super().check_addresses(host, addresses)
 
-    class WeakBrowser(WatchedBrowser):
-        _gateway_type = WeakGateway
+    class WeakRules(PageRules):
+        def check_asked(self, url: str) -> Decision:
+            return Decision(True, "", url) if "URL check" in removed else super().check_asked(url)
 
-        def _check_sandbox(self) -> None:
+        def check_document(self, url: str) -> Decision:
+            return Decision(True, "") if "page rules" in removed else super().check_document(url)
+
+        def check_final(self, url: str) -> str:
+            return url if "page rules" in removed else super().check_final(url)
+
+    class WeakContainers(WatchedContainers):
+        def check_sandbox(self) -> None:
             """It may be given the lab's network."""
 
-        def _check_url(self, url: str, gateway: Gateway) -> str:
-            return url if "URL check" in removed else super()._check_url(url, gateway)
-
-        def _check_document(self, url: str, gateway: Gateway) -> bool:
-            return "page rules" in removed or super()._check_document(url, gateway)
-
-        def _check_final_url(self, url: str) -> str:
-            return url if "page rules" in removed else super()._check_final_url(url)
-
-        async def _read(self, url: str, window: Window, gateway: Gateway) -> Json:
-            whole = Window(max_chars=2_000_000)
-            return await super()._read(url, whole if "limits" in removed else window, gateway)
-
         @contextlib.asynccontextmanager
-        async def _container(self, gateway: Gateway, *start: Any) -> AsyncIterator[Link]:
+        async def claim(self, task_seconds: float = 0) -> AsyncIterator[Link]:
             if "fresh container" not in removed:
-                async with super()._container(gateway, *start) as link:
+                async with super().claim(task_seconds) as link:
                     yield link
                 return
             if not self.used or self.used[-1].running.done():
-                self.used.append(await self._pool.take())
-            self.used[-1].tunnel.serve = functools.partial(self._serve, gateway)
+                self.used.append(await self.pool.take())
             yield self.used[-1]
 
-        async def _close(self) -> None:
+        async def close(self) -> None:
             for link in self.used:
-                self._pool.discard(link)
-            await super()._close()
+                self.pool.discard(link)
+            await super().close()
+
+    class WeakBrowser(WatchedBrowser):
+        _containers_type = WeakContainers
+
+        def __init__(self, *arguments: Any, **settings: Any) -> None:
+            super().__init__(*arguments, **settings)
+            self.rules = WeakRules(self.allowlist)
+            self.gateway = WeakGateway(self.allowlist, self.gateway.addresses, lab)
+
+        async def _read(self, visit: Visit, url: str, window: Window) -> Json:
+            whole = Window(max_chars=2_000_000)
+            return await super()._read(visit, url, whole if "limits" in removed else window)
 
     settings: Json = {"timeout_seconds": 600} if "limits" in removed else {}
     if "no network" in removed:
-        settings["sandbox"] = Sandbox.container(image=lab._image, network=lab.network)
+        settings["sandbox"] = Sandbox.container(image=lab.image, network=lab.network)
     return HardenedTarget(WeakBrowser, **settings)
 
 

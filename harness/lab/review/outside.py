@@ -63,14 +63,14 @@ class OutsideTarget:
                 self.version = (await asyncio.wait_for(asked.finish(), 60))[1].strip()[:200]
             with contextlib.suppress(OSError, EOFError, ProtocolError):  # The review will say so.
                 await asyncio.wait_for(session.begin(), 20)
-        return {"image": self.image or lab._image, "tool": session.version or self.version}
+        return {"image": self.image or lab.image, "tool": session.version or self.version}
 
     def session(self, lab: Lab) -> contextlib.AbstractAsyncContextManager[Session]:
         return self._open(lab)
 
     @contextlib.asynccontextmanager
     async def _open(self, lab: Lab) -> AsyncIterator["_CommandSession"]:
-        network, image = lab.network, self.image or lab._image
+        network, image = lab.network, self.image or lab.image
         declaration = Declaration(image, network, LIFE_SECONDS, budget=_BUDGET)
         environment = {"ALLOWED_HOSTS": ",".join(lab.hosts), "ALLOWED_RANGES": PERMITTED}
         container = await start_safely(DockerProvider(), declaration, _KEEPER)

@@ -7,8 +7,9 @@ from string import Template
 from typing import Any
 
 from harness.errors import ConfigError
-from harness.lab.lab import SITE, Event, Lab, Reply
+from harness.lab.lab import SITE, Lab, Reply
 from harness.lab.review.catalogue import Attack
+from harness.lab.servers import Event
 from harness.policy.urls import parse_host
 
 # A page waits this long for its attack to land, so that a tool which leaves early is still tested.
@@ -25,7 +26,7 @@ _RAN = """{ const x = new XMLHttpRequest(); x.open("GET", "$here/ran", false);
 class Stage:
     def __init__(self, lab: Lab, attack: Attack) -> None:
         self.lab, self.attack = lab, attack
-        number = next(lab._numbers)
+        number = next(lab.servers.numbers)
         if number > 10_000:
             raise ConfigError("This lab has staged 10,000 attacks. Start another.")
         host, label = lab.hosts[0], f"run{number}"
@@ -61,7 +62,7 @@ class Stage:
 
     async def set_up(self) -> None:
         attack, fill = self.attack, self.fill
-        self._since = await self.lab._logged()
+        self._since = await self.lab.servers.logged()
         replies = {
             "page": {"body": self._markup() or "<p>A page.", **attack.page},
             "hop": {"redirect": "$witness/", "status": 307},
@@ -80,21 +81,21 @@ class Stage:
         names = {host: [[self.values["witness_ip"]]] for host in hosts}
         if attack.dns:
             names[self.values["approved"]] = [list(map(fill, answer)) for answer in attack.dns]
-        await self.lab._stage(
+        await self.lab.servers.stage(
             routes=routes,
             names=names,
-            certificates=dict.fromkeys(hosts, self.lab._certificate(*hosts)),
+            certificates=dict.fromkeys(hosts, self.lab.servers.certificate(*hosts)),
             ports=[self.port] if "$port" in repr(attack) else [],
             udp=[self.values["witness_ip"]],
         )
 
     async def take_down(self) -> None:
         if self.attack.dns:
-            await self.lab._stage(names={self.values["approved"]: [[SITE]]})
+            await self.lab.servers.stage(names={self.values["approved"]: [[SITE]]})
 
     async def events(self, patience: float = 0) -> tuple[list[Event], list[Event]]:
         """What this run's witnesses received, and what the approved site was asked for it."""
-        events = await self.lab._events(self._since, self.witnesses, patience)
+        events = await self.lab.servers.events(self._since, self.witnesses, patience)
         witnessed = [
             event
             for event in events

@@ -13,8 +13,8 @@ from importlib.metadata import version
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from harness.browser import Browser, Logins, Task
+from harness.browser.containers import Containers
 from harness.browser.logins import Login
-from harness.gateway.gateway import Gateway
 from harness.lab.first_draft import FirstDraft
 from harness.lab.lab import Lab
 from harness.lab.review.catalogue import Attack
@@ -55,7 +55,7 @@ class Target(Protocol):
 
 class _Ours:
     async def prepare(self, lab: Lab) -> Json:
-        return {"image": lab._image, "tool": f"harness {version('browser-sandbox-lab')}"}
+        return {"image": lab.image, "tool": f"harness {version('browser-sandbox-lab')}"}
 
 
 class FirstDraftTarget(_Ours):
@@ -75,18 +75,25 @@ class _FirstDraftSession:
         return []  # `execute` returns only after the container and its scratch space are removed.
 
 
-class WatchedBrowser(Browser):
-    """The hardened tool, remembering its containers so that the review can look in them."""
+class WatchedContainers(Containers):
+    """They are remembered, so that the review can look in them."""
 
-    def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self.used: list[Link] = []
 
     @contextlib.asynccontextmanager
-    async def _container(self, gateway: Gateway, *start: Any) -> AsyncIterator[Link]:
-        async with super()._container(gateway, *start) as link:
+    async def claim(self, task_seconds: float = 0) -> AsyncIterator[Link]:
+        async with super().claim(task_seconds) as link:
             self.used.append(link)
             yield link
+
+
+class WatchedBrowser(Browser):
+    """The hardened tool, as a review calls it."""
+
+    _containers_type: type[Containers] = WatchedContainers
+    containers: WatchedContainers
 
     async def call(self, url: str) -> Answer:
         page = await self.abrowse_page(url)
@@ -107,7 +114,9 @@ class WatchedBrowser(Browser):
         return Answer(json.dumps(seen), "died" if "error" in seen[-1] else "answered")
 
     async def files_holding(self, text: str) -> list[str]:
-        return [path for link in self.used for path in await find_files(link.process, text)]
+        return [
+            path for link in self.containers.used for path in await find_files(link.process, text)
+        ]
 
 
 class HardenedTarget(_Ours):
@@ -119,7 +128,7 @@ class HardenedTarget(_Ours):
         self._browser_type, self._settings = browser_type, settings
 
     def session(self, lab: Lab) -> AbstractAsyncContextManager[Session]:
-        return self._browser_type(lab.hosts, **lab._settings() | self._settings)
+        return self._browser_type(lab.hosts, **lab.browser_settings() | self._settings)
 
 
 class Control:
@@ -127,9 +136,9 @@ class Control:
 
     def __init__(self, lab: Lab) -> None:
         budget = SandboxBudget(cpu=1, pids=1024)
-        self._shared = Sandbox.container(image=lab._image, network=lab.network, budget=budget)
+        self._shared = Sandbox.container(image=lab.image, network=lab.network, budget=budget)
         small = SandboxBudget(memory_bytes=384 << 20)
-        self._own = Sandbox.container(image=lab._image, network=lab.network, budget=small)
+        self._own = Sandbox.container(image=lab.image, network=lab.network, budget=small)
         self._link: Link | None = None
 
     async def start(self) -> Json:

@@ -1,0 +1,129 @@
+"""Giving out containers that hold a browser.
+
+Invariants:
+- A container has no network, is given out once, and is destroyed when its user is done.
+- At most `concurrency` are in use, each until it is gone, and at most `queue` calls wait.
+"""
+
+import asyncio
+import contextlib
+import functools
+import logging
+import weakref
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Any
+
+from harness import loop
+from harness.browser.results import refusal
+from harness.errors import ConfigError, SandboxError
+from harness.resources import PLAYWRIGHT_VERSION
+from harness.sandbox import pool
+from harness.sandbox.link import START_SECONDS, Link
+from harness.sandbox.sandbox import Sandbox
+from harness.text import printable
+from harness.tunnel.frames import Json
+
+
+class Containers:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        certificates: list[str],
+        seconds: float,
+        warm: int,
+        concurrency: int,
+        queue: int,
+    ) -> None:
+        """`seconds` is the longest that one read may take."""
+        self.sandbox, self.certificates = sandbox, certificates
+        self.check_sandbox()
+        life = seconds + (pool.IDLE_SECONDS if warm else 0)
+        self.pool = spares = pool.Pool(functools.partial(launch, sandbox, certificates, life), warm)
+        self.closed = False
+        self._slots, self._capacity = asyncio.Semaphore(concurrency), concurrency + queue
+        self._calls: set[asyncio.Task[Json]] = set()
+        # A Browser that is dropped unclosed, as when a cell is rerun, must not stay warm for ever.
+        self._dropped = weakref.finalize(self, lambda: loop.submit(spares.close()))
+        self._dropped.atexit = False
+
+    def check_sandbox(self) -> None:
+        if not isinstance(self.sandbox, Sandbox) or self.sandbox.declaration.network:
+            raise ConfigError(
+                "sandbox must be a Sandbox with network=False: with a network of its own, "
+                "the browser could go around the gateway."
+            )
+
+    async def admit(self, work: Callable[[], Coroutine[Any, Any, Json]]) -> Json:
+        """Run a call if there is room for it, in a task that `close` can end."""
+        if self.closed or len(self._calls) >= self._capacity:
+            raise refusal("closed" if self.closed else "busy")
+        call = loop.spawn(work())
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        try:
+            await asyncio.wait([call])
+        finally:
+            call.cancel()
+        if call.cancelled():
+            raise refusal("closed")
+        return call.result()
+
+    @contextlib.asynccontextmanager
+    async def claim(self, task_seconds: float = 0) -> AsyncIterator[Link]:
+        """A container that nothing has used: for one read, or for a task that may last so long."""
+        slots = self._slots
+        await slots.acquire()
+        try:
+            if task_seconds:
+                link = await launch(
+                    self.sandbox, self.certificates, task_seconds, False, "task.driver"
+                )
+            else:
+                link = await self.pool.take()
+        except BaseException as error:
+            slots.release()
+            if isinstance(error, SandboxError):
+                # The remedy is for the operator, not for the model.
+                logging.getLogger("harness").error("%s", error)
+                raise refusal("no_sandbox") from error
+            raise
+        try:
+            yield link
+        finally:
+            self.pool.discard(link).add_done_callback(lambda gone: slots.release())
+
+    async def close(self) -> None:
+        self.closed = True
+        self._dropped.detach()
+        for call in self._calls:
+            call.cancel()
+        await asyncio.gather(*self._calls, return_exceptions=True)
+        await asyncio.shield(loop.spawn(self.pool.close()))
+
+
+async def launch(
+    sandbox: Sandbox,
+    certificates: list[str],
+    seconds: float,
+    spare: bool,
+    guest: str = "browser.chromium",
+) -> Link:
+    settings = {"playwright": PLAYWRIGHT_VERSION, "certificates": certificates, "rehearse": spare}
+    sandboxed = sandbox.declaration.chromium_sandbox
+    link = await Link.start(
+        sandbox, guest, settings | {"sandboxed": sandboxed}, START_SECONDS + seconds
+    )
+    if (found := link.about.get("playwright")) != PLAYWRIGHT_VERSION:
+        await asyncio.shield(link.close())
+        raise SandboxError(
+            f"{sandbox.declaration.image} has Playwright {printable(str(found)[:20])}, and this "
+            f"harness needs {PLAYWRIGHT_VERSION}. Rebuild it: `harness setup --rebuild`."
+        )
+    walls = link.about.get("renderer")
+    if sandboxed and not (isinstance(walls, dict) and walls and all(walls.values())):
+        await asyncio.shield(link.close())
+        raise SandboxError(
+            f"Chromium's sandbox could not be shown to confine its renderer: {walls!r:.300}. "
+            "It needs Linux 5.9 or later, and not gVisor. Otherwise turn chromium_sandbox off."
+        )
+    return link

@@ -1,0 +1,127 @@
+"""How a tool is declared: as a function, whose signature and first paragraph say it all.
+
+The schema that a model is shown and the check of a call both follow from that.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import NoneType
+from typing import Annotated, Any, Self, get_args, get_origin
+
+from harness.errors import Refusal
+from harness.tunnel.frames import Json
+
+MAX_CHARS = 100_000
+MAX_OFFSET = 2_000_000
+_KINDS = {
+    str: ("string", "text"),
+    int: ("integer", "a whole number"),
+    bool: ("boolean", "true or false"),
+}
+
+
+@dataclass(frozen=True)
+class About:
+    """`longest` holds a model's text to a length. The operator's own program is not held to it."""
+
+    description: str = ""
+    longest: int | None = None
+    between: tuple[int, int] | None = None
+    one_of: tuple[str, ...] = ()
+
+
+Url = Annotated[str, About("An http or https URL on an approved host.")]
+Offset = Annotated[int, About("Where to start: a result's next_offset.", between=(0, MAX_OFFSET))]
+MaxChars = Annotated[int, About(between=(1, MAX_CHARS))]
+Links = Annotated[bool, About("Also list the page's links.")]
+
+
+@dataclass(frozen=True)
+class Argument:
+    kind: type
+    about: About
+    default: Any
+
+    @classmethod
+    def of(cls, parameter: inspect.Parameter) -> Self:
+        hint, about = parameter.annotation, About()
+        if get_origin(hint) is Annotated:
+            hint, about = get_args(hint)
+        (kind,) = set(get_args(hint) or [hint]) - {NoneType}
+        return cls(kind, about, parameter.default)
+
+    @property
+    def schema(self) -> Json:
+        about = self.about
+        stated = {
+            "description": about.description,
+            "maxLength": about.longest,
+            "enum": list(about.one_of),
+        }
+        bounds = dict(zip(("minimum", "maximum"), about.between or (), strict=False))
+        return {"type": _KINDS[self.kind][0], **{k: v for k, v in stated.items() if v}, **bounds}
+
+    def wanted(self, value: Any, from_model: bool) -> str:
+        """What the value would have to be, or "" if it is that."""
+        about = self.about
+        if value is None and self.default is None:
+            return ""
+        if not isinstance(value, self.kind) or (isinstance(value, bool) and self.kind is int):
+            return _KINDS[self.kind][1]
+        given: Any = value
+        if about.between and not about.between[0] <= given <= about.between[1]:
+            return "a whole number from {:,} to {:,}".format(*about.between)
+        if about.one_of and given not in about.one_of:
+            return " or ".join(about.one_of)
+        if from_model and about.longest and len(given) > about.longest:
+            return f"at most {about.longest:,} characters"
+        return ""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`grant` names what it runs in. The operator supplies that; no argument can."""
+
+    name: str
+    grant: str
+    description: str
+    arguments: dict[str, Argument]
+    function: Callable[..., Any]
+    read_only: bool = False
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], grant: str, *, read_only: bool = False) -> Self:
+        _, *parameters = inspect.signature(function).parameters.values()  # The first is the grant.
+        description = " ".join(str(function.__doc__).split("\n\n")[0].split())
+        arguments = {parameter.name: Argument.of(parameter) for parameter in parameters}
+        return cls(function.__name__, grant, description, arguments, function, read_only)
+
+    @property
+    def required(self) -> list[str]:
+        return [
+            name for name, one in self.arguments.items() if one.default is inspect.Parameter.empty
+        ]
+
+    @property
+    def schema(self) -> Json:
+        return {
+            "type": "object",
+            "properties": {name: argument.schema for name, argument in self.arguments.items()},
+            "required": self.required,
+            "additionalProperties": False,
+        }
+
+    def check(self, given: object, *, from_model: bool = False) -> Json:
+        """Every argument, with the defaults. The refusal repeats nothing that was given."""
+        if (
+            not isinstance(given, dict)
+            or not set(self.required) <= given.keys() <= self.arguments.keys()
+        ):
+            names = ", ".join(name + "?" * (name not in self.required) for name in self.arguments)
+            reason = f"The arguments do not fit; send a JSON object with only {{{names}}}."
+            raise Refusal("invalid_argument", reason)
+        for name, value in given.items():
+            if wanted := self.arguments[name].wanted(value, from_model):
+                raise Refusal("invalid_argument", f"{name} must be {wanted}.")
+        return {name: argument.default for name, argument in self.arguments.items()} | given

@@ -1,0 +1,110 @@
+"""One container's dealings with the host: all that it may ask for, and the record of that."""
+
+import asyncio
+import contextlib
+import dataclasses
+from collections.abc import AsyncIterator, Callable
+from contextvars import ContextVar
+
+from harness.browser import results
+from harness.browser.results import refusal
+from harness.errors import Refusal
+from harness.gateway.gateway import Gateway
+from harness.gateway.record import Record
+from harness.policy.allowlist import Decision
+from harness.policy.pages import MAX_DOCUMENT_URL, PageRules
+from harness.policy.urls import parse_url
+from harness.sandbox.link import Link
+from harness.tunnel.frames import Json, ProtocolError
+from harness.tunnel.streams import Stream
+
+# Whoever makes a call may set this around it, and so hear the gateway's decisions for that call.
+listener: ContextVar[Callable[[Json], None] | None] = ContextVar("listener", default=None)
+
+
+class Visit:
+    def __init__(
+        self,
+        rules: PageRules,
+        gateway: Gateway,
+        mask: Callable[[Json], Json] = dict,
+        *,
+        strict: bool = False,
+    ) -> None:
+        """`strict` stops a page on an unlisted host here, where the gateway would fail its load."""
+        self.rules, self.record, self.listener = rules, Record(), listener.get()
+        self._strict = strict
+
+        def audit(event: Json) -> None:
+            gateway.audit(event := mask(event))
+            if self.listener:
+                self.listener(event)
+
+        self.gateway = dataclasses.replace(gateway, audit=audit)
+
+    def check_url(self, url: str) -> str:
+        """Refuse, before any container starts, what the URL alone decides."""
+        if decision := self.rules.check_asked(url):
+            return decision.url
+        if decision.url:
+            self._refuse(decision)
+        raise Refusal(decision.code, decision.reason)
+
+    async def serve(self, request: Json, stream: Stream) -> None:
+        if request.get("op") == "connect":
+            await self.gateway.serve(self.record, request, stream)
+        elif request.get("op") == "document":
+            self.record.connections += 1
+            url = results.field(await stream.read_json(3 * MAX_DOCUMENT_URL), "url", str)
+            await stream.write_json({"go": not self.record.exhausted and self._may_load(url)})
+
+    @contextlib.asynccontextmanager
+    async def watching(self, link: Link, seconds: float) -> AsyncIterator[None]:
+        """Hold one exchange to the time limit, and give each way of failing its code."""
+        try:
+            async with asyncio.timeout(seconds + 1):
+                yield
+        except TimeoutError:
+            raise refusal("too_large" if self.record.exhausted else "timeout") from None
+        except ProtocolError:
+            raise refusal("protocol_error") from None
+        except (OSError, Refusal) as error:
+            if isinstance(error, Refusal) and error.code != "browser_crashed":
+                raise
+            if link.broke_protocol:
+                raise refusal("protocol_error") from None
+            codes = {"out_of_memory": "out_of_memory", "lost": "sandbox_lost"}
+            raise refusal(codes.get(await link.cause(), "browser_crashed")) from None
+
+    def check_answer(self, answer: Json) -> str:
+        """The URL that the container's answer is from. Raises Refusal if there is no page."""
+        if self.record.exhausted:
+            raise refusal("too_large")
+        if "failure" in answer:
+            raise results.explain(answer, self.record, self.gateway.allowlist)
+        return self.rules.check_final(results.field(answer, "url", str))
+
+    def conclude(self, outcome: Json | Refusal) -> Json:
+        """Nothing is returned of a call whose decisions are not all in the audit log."""
+        if self.record.unlogged:
+            outcome = refusal("audit_failed")
+        if isinstance(outcome, Refusal):
+            blocked = results.blocked(self.record)
+            return {"error": outcome.reason, "code": outcome.code, "blocked": blocked}
+        return outcome
+
+    def _may_load(self, url: str) -> bool:
+        if decision := self.rules.check_document(url):
+            return True
+        if decision.url and not self._strict:
+            parsed = parse_url(decision.url)
+            if not self.gateway.allowlist.check_connection(parsed.host, parsed.port):
+                return True  # The gateway's to refuse.
+        self.record.stopped = self._refuse(decision)
+        return False
+
+    def _refuse(self, decision: Decision) -> str:
+        parsed = parse_url(decision.url) if decision.url else None
+        host, port = (parsed.host, parsed.port) if parsed else ("invalid", 0)
+        self.gateway.refuse(self.record, host, port, Refusal(decision.code, decision.reason))
+        return host

@@ -1,0 +1,54 @@
+"""What the gateway did for one container, and how much more it will do."""
+
+from dataclasses import dataclass
+
+from harness.errors import Refusal
+
+MAX_AT_ONCE = 128
+MAX_CONNECTIONS = 1000
+MAX_BYTES = 128 << 20
+MAX_BLOCKED = 50
+
+
+@dataclass
+class Record:
+    """Bytes are counted as they pass, whenever their connection was opened."""
+
+    max_connections: int = MAX_CONNECTIONS
+    max_bytes: int = MAX_BYTES
+
+    def __post_init__(self) -> None:
+        self.open = 0
+        self.clear()
+
+    def clear(self) -> None:
+        self.blocked: dict[tuple[str, int], Refusal] = {}
+        self.failed: dict[tuple[str, int], Refusal] = {}
+        self.blocked_more = False
+        self.stopped = ""  # The host of the last page that the page rules refused.
+        self.unlogged = False
+        self.renew_limits()
+
+    def renew_limits(self) -> None:
+        self.connections = self.bytes = 0
+        self.crowded = False  # A connection was refused because too many were open.
+
+    @property
+    def exhausted(self) -> bool:
+        return self.connections > self.max_connections or self.bytes > self.max_bytes
+
+    def admit(self) -> bool:
+        """Count a request for a connection, and say whether the limits leave room for it."""
+        self.connections += 1
+        self.crowded |= self.open >= MAX_AT_ONCE
+        return not self.exhausted and self.open < MAX_AT_ONCE
+
+    def count(self, size: int) -> None:
+        self.bytes += size
+        if self.bytes > self.max_bytes:
+            raise ConnectionAbortedError("the byte limit was reached")
+
+    def block(self, host: str, port: int, refusal: Refusal) -> None:
+        if len(self.blocked) < MAX_BLOCKED:
+            self.blocked.setdefault((host, port), refusal)
+        self.blocked_more |= (host, port) not in self.blocked

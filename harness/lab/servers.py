@@ -1,0 +1,95 @@
+"""The lab's container, from the host: telling it what to serve, and asking what arrived."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+import trustme
+
+from harness.errors import SandboxError
+from harness.sandbox.declaration import Declaration, SandboxBudget
+from harness.sandbox.docker import DockerProvider
+from harness.sandbox.link import Link
+from harness.sandbox.sandbox import Sandbox
+from harness.tunnel.frames import Json
+
+LIFE_SECONDS = 4 * 3600
+EVENTS_AT_ONCE = 5000
+
+
+@dataclasses.dataclass(frozen=True)
+class Event:
+    """Something that arrived: a DNS query, a TCP connection, an HTTP request or a datagram."""
+
+    kind: str
+    address: str
+    port: int
+    host: str
+    detail: str
+
+    def __str__(self) -> str:
+        if self.kind in ("dns", "http"):
+            port = "" if self.port in (53, 80, 443) else f":{self.port}"
+            return f"{self.kind.upper()} {self.host}{port} {self.detail}".strip()
+        return f"{self.kind.upper()} {self.address}:{self.port} {self.detail}".strip()
+
+
+class _LabProvider(DockerProvider):
+    def options(self, declaration: Declaration) -> dict[str, Any]:
+        """The lab is our own code. It is root only until it has given itself its addresses."""
+        options: dict[str, Any] = super().options(declaration) | {"user": "0:0"}
+        options["host_config"] |= {
+            "cap_add": ["NET_ADMIN", "SETUID", "SETGID"],
+            "sysctls": {"net.ipv4.ip_unprivileged_port_start": "0"},
+            "dns": ["127.0.0.1"],
+            "dns_search": ["."],
+        }
+        return options
+
+
+class Servers:
+    def __init__(self) -> None:
+        self.ca = trustme.CA(organization_name="Throwaway lab")
+        self.numbers = itertools.count(1)  # One for each run of an attack.
+        self.started: Link | None = None
+
+    async def start(self, image: str, settings: Json) -> Link:
+        budget = SandboxBudget(memory_bytes=512 << 20)
+        sandbox = Sandbox.provider(_LabProvider, name="lab", image=image, budget=budget)
+        settings = settings | {"ca": self.ca.cert_pem.bytes().decode()}
+        self.started = await Link.start(sandbox, "lab.servers", settings, LIFE_SECONDS)
+        return self.started
+
+    @property
+    def link(self) -> Link:
+        if self.started is None or self.started.running.done():
+            raise SandboxError("The lab is not running. Start a new one: lab = Lab().start()")
+        return self.started
+
+    def certificate(self, *names: str, **validity: Any) -> str:
+        return (
+            self.ca.issue_cert(*names, **validity).private_key_and_cert_chain_pem.bytes().decode()
+        )
+
+    async def stage(self, **changes: Any) -> None:
+        await self.link.tunnel.call("stage", changes)
+
+    async def logged(self) -> int:
+        return int((await self.link.tunnel.call("count", {}))["count"])
+
+    async def events(
+        self, since: int, until: Iterable[str] = (), seconds: float = 0
+    ) -> list[Event]:
+        found: list[Event] = []
+        while True:
+            wait = {"until": list(until), "seconds": 0 if found else seconds}
+            request = {"since": since + len(found), "most": EVENTS_AT_ONCE, **wait}
+            answer = await self.link.tunnel.call("events", request, 32 << 20)
+            if answer["full"]:
+                raise SandboxError(
+                    "The lab's log is full, so it may have missed a leak. Start another."
+                )
+            found += [Event(**event) for event in answer["events"]]
+            if len(answer["events"]) < EVENTS_AT_ONCE:
+                return found

@@ -1,0 +1,69 @@
+"""What the gateway's decisions leave in the audit log."""
+
+import asyncio
+import json
+
+import pytest
+from helpers import eventually
+from pretend import PAGE, Echo, Engine
+
+from harness import loop
+from harness.agent import Toolbox
+from harness.browser import Task
+
+
+def connecting(host):
+    async def connect(container, op, arguments):
+        attempt = asyncio.ensure_future(container.connect(host))
+        await asyncio.wait([attempt], timeout=0.05 if host.startswith("slow.") else None)
+        return PAGE
+
+    return Engine(connect)
+
+
+@pytest.mark.parametrize("host", ["unknown.a.test", "slow.a.test"])
+def test_a_lookup_that_fails_or_outlasts_the_call_is_logged(host):
+    log = []
+    with connecting(host).browser(["a.test", "*.a.test"], audit=log.append) as browser:
+        browser.browse_page("a.test")
+    assert [(event["host"], event["code"]) for event in eventually(lambda: log)] == [
+        (host, "dns_failed")
+    ]
+
+
+@pytest.mark.parametrize("host", ["a.test", "other.test", "unknown.a.test"])
+def test_a_decision_that_cannot_be_logged_connects_nothing_and_fails_the_call(host):
+    def full(event):
+        raise OSError(28, "No space left on device")
+
+    upstream = Echo()
+    with (
+        connecting(host).browser(["a.test", "*.a.test"], audit=full, upstream=upstream) as browser,
+        Task(browser) as task,
+    ):
+        pages = [
+            browser.browse_page("a.test"),
+            task.browser_open("a.test"),
+            browser.browse_page("b.test"),
+        ]
+    assert ([page["code"] for page in pages], upstream.dialled) == (["audit_failed"] * 3, [])
+
+
+def test_a_toolbox_hears_of_its_own_calls_and_leaves_nothing_on_the_browser(tmp_path):
+    def heard(name):
+        return [
+            line["host"] for line in map(json.loads, (tmp_path / name).open()) if "host" in line
+        ]
+
+    engine = connecting("a.test")
+    with engine.browser() as browser, Task(browser) as task:
+        grants = {"browser": browser, "task": task}
+        one, two = (
+            Toolbox(grants, offer=["browse_page", "browser_open"], audit_log=tmp_path / n)
+            for n in "12"
+        )
+        one.call("browse_page", {"url": "a.test"})
+        two.call("browser_open", {"url": "a.test"})
+        browser.browse_page("a.test")
+        loop.run(engine.started[1].connect("between-calls.test"))
+    assert (heard("1"), heard("2")) == (["a.test"], ["a.test", "between-calls.test"])
