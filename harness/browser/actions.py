@@ -14,7 +14,8 @@ from typing import Annotated, Any, Concatenate, ParamSpec
 from harness import loop
 from harness.browser import results
 from harness.browser.logins import Logins
-from harness.browser.results import Window, field, refusal
+from harness.browser.page import KeptPages, Page, Window
+from harness.browser.results import field, refusal
 from harness.browser.screenshots import FORMATS, Screenshots
 from harness.browser.tools import About, Links, MaxChars, Offset, Tool, Url
 from harness.browser.visit import Visit
@@ -61,6 +62,7 @@ class Actions(abc.ABC):
     _logins: Logins
     _shots: Screenshots
     _timing: Json
+    _kept: KeptPages
 
     @tool()
     async def browser_open(self, url: Url) -> None:
@@ -156,6 +158,8 @@ class Actions(abc.ABC):
     async def _ask(self, op: str, **arguments: object) -> Json: ...
 
     async def _carry_out(self, called: Tool, arguments: Json) -> Json:
+        if not called.read_only:
+            self._kept.clear()
         result: Json | None = await called.function(self, **arguments)
         return result or await self._act(called.name.removeprefix("browser_"), arguments)
 
@@ -167,15 +171,18 @@ class Actions(abc.ABC):
         Cut first, a password could be read a few letters at a time.
         """
         record, request = self._visit.record, {"action": action, "view": view, "given": given}
-        answer = await self._ask("act", **request, links=window.links, **self._timing)
-        url = self._visit.check_answer(answer)
-        answer["text"] = field(answer, "text", str)[window.offset :]
-        page = results.page(answer, url, window, record)
+        if page := self._kept.recall(view, window):
+            page["blocked"] = results.blocked(record)
+        else:
+            self._kept.forget(view)
+            answer = await self._ask("act", **request, links=window.links, **self._timing)
+            whole = Page(answer, self._visit.check_answer(answer), record, links=window.links)
+            self._kept.keep(view, whole)
+            page, tabs = whole.show(window), field(answer, "tabs", list)[:MAX_TABS]
+            if action == "tabs" or len(tabs) > 1:
+                page["tabs"] = [_tab(number, tab) for number, tab in enumerate(tabs)]
         if view == "tree":
             page = {"snapshot" if key == "text" else key: value for key, value in page.items()}
-        tabs = field(answer, "tabs", list)[:MAX_TABS]
-        if action == "tabs" or len(tabs) > 1:
-            page["tabs"] = [_tab(number, tab) for number, tab in enumerate(tabs)]
         if record.stopped:
             page["stopped"] = f"A page or frame from {record.stopped} was stopped; see blocked."
         return page

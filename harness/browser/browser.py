@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from harness import loop
-from harness.browser import policy_file, results
+from harness.browser import policy_file
 from harness.browser.certificates import read_certificates
 from harness.browser.containers import Containers
-from harness.browser.results import Window
+from harness.browser.page import MAX_ANSWER, KeptPages, Page, Window
 from harness.browser.tools import Links, MaxChars, Offset, Tool, Url
 from harness.browser.visit import Visit
 from harness.errors import ConfigError, Refusal, require_number
@@ -52,6 +52,7 @@ class Browser:
         self.rules = PageRules(self.allowlist)
         addresses, audit = AddressRules(resolve, private_ranges), audit or (lambda event: None)
         self.gateway = Gateway(self.allowlist, addresses, upstream or Internet(), audit)
+        self._kept = KeptPages()
         self.timing = {"timeout": timeout_seconds, "wait": min(wait_seconds, timeout_seconds / 2)}
         sandbox, roots = (
             sandbox or Sandbox.container(image=BROWSER_IMAGE),
@@ -88,7 +89,7 @@ class Browser:
 
     def close(self) -> None:
         """End all calls, and return when every container is gone."""
-        loop.run(self.containers.close())
+        loop.run(self._close())
 
     def __enter__(self) -> Self:
         return loop.run(self.__aenter__())
@@ -102,18 +103,25 @@ class Browser:
         try:
             await loop.arun(self.containers.pool.fill())
         except BaseException:
-            await loop.arun(self.containers.close())
+            await loop.arun(self._close())
             raise
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await loop.arun(self.containers.close())
+        await loop.arun(self._close())
+
+    async def _close(self) -> None:
+        await self.containers.close()
+        self._kept.clear()
 
     async def _browse(self, url: str, window: Window) -> Json:
         visit = Visit(self.rules, self.gateway)
         try:
             BROWSE_PAGE.check({"url": "", **vars(window)})  # The page rules judge the URL.
             url = visit.check_url(url)
+            if kept := self._kept.recall(url, window):
+                return kept
+            self._kept.forget(url)
             return visit.conclude(
                 await self.containers.admit(lambda: self._read(visit, url, window))
             )
@@ -123,9 +131,13 @@ class Browser:
     async def _read(self, visit: Visit, url: str, window: Window) -> Json:
         async with self.containers.claim() as link, visit.watching(link, self.timing["timeout"]):
             link.tunnel.serve = visit.serve
-            request = {"url": url, **self.timing, **vars(window)}
-            answer = await link.tunnel.call("read", request, results.MAX_ANSWER)
-            return results.page(answer, visit.check_answer(answer), window, visit.record)
+            request = {"url": url, **self.timing, "links": window.links}
+            answer = await link.tunnel.call("read", request, MAX_ANSWER)
+            page = Page(answer, visit.check_answer(answer), visit.record, links=window.links)
+        if "next_offset" in (result := page.show(window)) and not visit.record.unlogged:
+            for key in {url, result["url"]}:  # A caller may go on from where a redirect led.
+                self._kept.keep(key, page)
+        return result
 
 
 BROWSE_PAGE = Tool.of(Browser.browse_page, "browser", read_only=True)

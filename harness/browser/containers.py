@@ -106,13 +106,11 @@ async def launch(
     certificates: list[str],
     seconds: float,
     spare: bool,
-    guest: str = "browser.chromium",
+    guest: str = "browser.launch",
 ) -> Link:
-    settings = {"playwright": PLAYWRIGHT_VERSION, "certificates": certificates, "rehearse": spare}
+    settings = {"certificates": certificates, "rehearse": spare}
     sandboxed = sandbox.declaration.chromium_sandbox
-    link = await Link.start(
-        sandbox, guest, settings | {"sandboxed": sandboxed}, START_SECONDS + seconds
-    )
+    link = await Link.start(sandbox, guest, settings, START_SECONDS + seconds, repr(sandboxed))
     if (found := link.about.get("playwright")) != PLAYWRIGHT_VERSION:
         await asyncio.shield(link.close())
         raise SandboxError(

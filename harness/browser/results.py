@@ -3,27 +3,19 @@
 Every field is checked for its type and cut to its bound. An error's sentence is always ours.
 """
 
-import contextlib
 import mimetypes
 import re
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from harness.errors import Refusal
 from harness.gateway.gateway import UNLOGGED
 from harness.gateway.record import Record
 from harness.policy.allowlist import Allowlist
 from harness.policy.pages import MAX_FINAL_URL, redirected
-from harness.policy.urls import MAX_URL_LENGTH, UrlError, parse_url
-from harness.text import cut, shorten, well_formed
+from harness.policy.urls import UrlError, parse_url
 from harness.tunnel.frames import Json, ProtocolError
 
 T = TypeVar("T")
-
-MAX_TITLE = 300
-MAX_LINKS = 200
-MAX_LINK_TEXT = 100
-MAX_ANSWER = 4 << 20
 
 SENTENCES = {
     "timeout": "The page did not load in time; try again later or try another page.",
@@ -51,7 +43,6 @@ SENTENCES = {
     "audit_failed": UNLOGGED,
     "closed": "The browser has been closed; the operator must start another.",
 }
-CROWDED = "The page opened too many connections at once, and some were refused."
 # What an action may say of itself.
 _PROBLEMS = (
     "stale_ref",
@@ -71,15 +62,6 @@ _FAILURES = {
     "ERR_UNSAFE_PORT": "port_not_allowed",
     "ERR_EMPTY_RESPONSE|ERR_CONNECTION.*|ERR_SOCKS.*": "connection_failed",
 }
-
-
-@dataclass(frozen=True)
-class Window:
-    """The part of a page that a call asks for."""
-
-    offset: int = 0
-    max_chars: int = 4000
-    links: bool = False
 
 
 def refusal(code: str) -> Refusal:
@@ -125,45 +107,3 @@ def explain(answer: Json, record: Record, allowlist: Allowlist) -> Refusal:
             return redirected(last.host, refused.reason)
     code = next((c for names, c in _FAILURES.items() if re.fullmatch(names, name)), "load_failed")
     return refusal(code)
-
-
-def page(answer: Json, url: str, window: Window, record: Record) -> Json:
-    status = field(answer, "status", int)
-    if not 100 <= status <= 999:
-        raise ProtocolError("status is out of range")
-    title, text = (well_formed(field(answer, name, str)) for name in ("title", "text"))
-    shown, overflow = cut(text, window.max_chars), field(answer, "overflow", bool)
-    result = {
-        "url": url[:MAX_URL_LENGTH],
-        "status": status,
-        "title": shorten(title, MAX_TITLE),
-        "text": shown,
-        "truncated": shown != text or overflow,
-        "blocked": blocked(record),
-    }
-    if shown != text:
-        result["next_offset"] = window.offset + len(shown)
-    links = field(answer, "links", list) if window.links else []
-    if window.links:
-        result["links"] = [link for link in map(_link, links[:MAX_LINKS]) if link]
-    over = {
-        "url": len(url) > MAX_URL_LENGTH,
-        "title": len(title) > MAX_TITLE,
-        "links": len(links) > MAX_LINKS,
-        "blocked": record.blocked_more,
-    }
-    if any(over.values()):
-        result["cut"] = [name for name, was in over.items() if was]
-    if record.crowded:
-        result["incomplete"] = CROWDED
-    return result
-
-
-def _link(pair: Any) -> Json | None:
-    match pair:
-        case [str(url), str(text)]:
-            with contextlib.suppress(UrlError):
-                label = shorten(" ".join(well_formed(text).split()), MAX_LINK_TEXT)
-                return {"url": parse_url(url, 2048).href, "text": label}
-            return None
-    raise ProtocolError("a link is not a URL and a text")

@@ -16,6 +16,7 @@ from harness.browser.actions import TOOLS, Actions
 from harness.browser.browser import Browser
 from harness.browser.held import HeldContainer
 from harness.browser.logins import Logins
+from harness.browser.page import MAX_ANSWER, KeptPages
 from harness.browser.screen import Screen
 from harness.browser.screenshots import Screenshots
 from harness.browser.tools import Tool
@@ -25,7 +26,6 @@ from harness.errors import ConfigError, Refusal, require_number
 from harness.policy.masking import Mask
 from harness.tunnel.frames import Json, ProtocolError
 
-MAX_ANSWER = 32 << 20
 _FATAL = ("protocol_error", "browser_crashed", "out_of_memory", "sandbox_lost")
 _CUT_OFF = (
     "Since the last call the page reached a limit on connections or data and was cut off, so it "
@@ -52,9 +52,9 @@ class Task(Actions):
         self._shots = Screenshots(Path(screenshots).absolute())
         self._visit = Visit(browser.rules, browser.gateway, self._mask, strict=True)
         self._deadlines, self._begun, self._closed = (idle_seconds, total_seconds), 0, False
-        self._cut_off = False
+        self._kept, self._cut_off = KeptPages(), False
         self._held: HeldContainer | None = None
-        self.screen = Screen(self._ask, self._touch)
+        self.screen = Screen(self._ask, self._on_input)
 
     async def acall(self, tool: str, /, **arguments: Any) -> Json:
         """The async form of each tool, by its name."""
@@ -98,7 +98,12 @@ class Task(Actions):
         if self._held:
             self._held.used = time.monotonic()
 
+    def _on_input(self) -> None:
+        self._kept.clear()
+        self._touch()
+
     async def _close(self) -> None:
+        self._kept.clear()
         self._closed = True
         self.screen.agents.set()
         if self._held:

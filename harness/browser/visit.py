@@ -13,7 +13,7 @@ from harness.gateway.gateway import Gateway
 from harness.gateway.record import Record
 from harness.policy.allowlist import Decision
 from harness.policy.pages import MAX_DOCUMENT_URL, PageRules
-from harness.policy.urls import parse_url
+from harness.policy.urls import UrlError, parse_url
 from harness.sandbox.link import Link
 from harness.tunnel.frames import Json, ProtocolError
 from harness.tunnel.streams import Stream
@@ -53,9 +53,11 @@ class Visit:
     async def serve(self, request: Json, stream: Stream) -> None:
         if request.get("op") == "connect":
             await self.gateway.serve(self.record, request, stream)
-        elif request.get("op") == "document":
-            self.record.connections += 1
+        elif (question := request.get("op")) in ("document", "approved"):
             url = results.field(await stream.read_json(3 * MAX_DOCUMENT_URL), "url", str)
+            if question == "approved":  # It could learn as much by trying.
+                return await stream.write_json({"go": self._is_listed(url)})
+            self.record.connections += 1
             await stream.write_json({"go": not self.record.exhausted and self._may_load(url)})
 
     @contextlib.asynccontextmanager
@@ -96,12 +98,17 @@ class Visit:
     def _may_load(self, url: str) -> bool:
         if decision := self.rules.check_document(url):
             return True
-        if decision.url and not self._strict:
-            parsed = parse_url(decision.url)
-            if not self.gateway.allowlist.check_connection(parsed.host, parsed.port):
-                return True  # The gateway's to refuse.
+        if decision.url and not self._strict and not self._is_listed(decision.url):
+            return True  # The gateway's to refuse.
         self.record.stopped = self._refuse(decision)
         return False
+
+    def _is_listed(self, url: str) -> bool:
+        try:
+            parsed = parse_url(url, MAX_DOCUMENT_URL)
+        except UrlError:
+            return False
+        return self.gateway.allowlist.check_connection(parsed.host, parsed.port).allowed
 
     def _refuse(self, decision: Decision) -> str:
         parsed = parse_url(decision.url) if decision.url else None

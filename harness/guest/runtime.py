@@ -5,14 +5,21 @@ import contextlib
 import os
 import socket
 import traceback
-from collections.abc import Awaitable, Callable
-from typing import NoReturn
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, NoReturn
 
 from harness.tunnel.frames import Json
 from harness.tunnel.pipes import SocketPipe, splice
 from harness.tunnel.streams import CONNECTED, Stream, Tunnel
 
 _GRANTED = b"\x05\x00\x00\x01" + bytes(6)
+_tasks: set[asyncio.Task[Any]] = set()
+
+
+def spawn(work: Coroutine[Any, Any, object]) -> None:
+    """Start something whose end nobody waits for: asyncio alone holds tasks only weakly."""
+    _tasks.add(task := asyncio.create_task(work))
+    task.add_done_callback(_tasks.discard)
 
 
 class Guest:
@@ -51,10 +58,9 @@ class Guest:
             return traceback.print_exc()
         await stream.write_json(answer or {})
 
-    async def listen_socks(self) -> int:
-        """Serve SOCKS5 on loopback, passing each name on unresolved. Returns the port."""
-        server = await asyncio.start_server(self._socks, "127.0.0.1", 0)
-        return int(server.sockets[0].getsockname()[1])
+    async def listen_socks(self, listener: int) -> None:
+        """Serve SOCKS5 on this listening socket, passing each name on unresolved."""
+        await asyncio.start_server(self._socks, sock=socket.socket(fileno=listener))
 
     async def _socks(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, ValueError):

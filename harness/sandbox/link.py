@@ -54,10 +54,15 @@ class Link:
         self.every.add(self)
 
     @classmethod
-    async def start(cls, sandbox: Executor, module: str, settings: Json, seconds: float) -> Self:
-        """Start `harness.guest.<module>`, and return once it has answered the call "start"."""
+    async def start(
+        cls, sandbox: Executor, module: str, settings: Json, seconds: float, early: str = ""
+    ) -> Self:
+        """Start `harness.guest.<module>`, and return once it has answered the call "start".
+
+        `early` is the source of `main`'s arguments, for what cannot wait until that call.
+        """
         code = f"import sys; sys.path.insert(0, {_SOURCES!r})\n"
-        code += f"from harness.guest.{module} import main; main()"
+        code += f"from harness.guest.{module} import main; main({early})"
         link = cls(
             await sandbox.start(code, seconds=seconds, files=guest_files(module), keep_stdin=True)
         )

@@ -286,7 +286,7 @@ def test_a_pod_is_kept_from_the_lab_by_its_policy_and_webrtc_by_chromium_too(
         assert "text" in lab.browser(sandbox=pods).browse_page(url) and not lab.witnessed()
         unguarded = {
             name: text.replace(b"--force-webrtc", b"--no")
-            for name, text in dict(link.guest_files("browser.chromium")).items()
+            for name, text in dict(link.guest_files("browser.launch")).items()
         }
         monkeypatch.setattr(link, "guest_files", lambda module: unguarded)
         lab.browser(sandbox=pods).browse_page(url)

@@ -197,7 +197,7 @@ HOSTILE = """
 import json, os, struct, time
 def frame(kind, number, data=b""): return struct.pack("!BII", kind, number, len(data)) + data
 def opened(n, **request): return frame(1, n, json.dumps({"op": "connect", **request}).encode())
-def main():
+def main(sandboxed):
     os.read(0, 9999)
     os.write(1, frame(2, 1, b'{"playwright": "VERSION"}') + frame(5, 1))
     while b'"read"' not in os.read(0, 9999): pass
@@ -244,11 +244,11 @@ def test_a_hostile_program_in_the_container(serve, monkeypatch, attack, codes):
                     self.wfile.write(block)
 
     block = bytes(1 << 20)
-    port, files = serve(Fountain), dict(link.guest_files("browser.chromium"))
+    port, files = serve(Fountain), dict(link.guest_files("browser.launch"))
     program = HOSTILE.replace("VERSION", PLAYWRIGHT_VERSION).replace(
         "ATTACK", attack.replace("PORT", str(port))
     )
-    name = next(path for path in files if path.endswith("/chromium.py"))
+    name = next(path for path in files if path.endswith("/launch.py"))
     with Browser([f"localhost:{port}"], timeout_seconds=4) as browser:
         with monkeypatch.context() as patch:
             patch.setattr(link, "guest_files", lambda module: files | {name: program.encode()})

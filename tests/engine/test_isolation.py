@@ -48,9 +48,9 @@ def test_the_renderer_is_confined_and_the_container_gains_no_privilege(serve):
 
 def test_a_renderer_that_is_not_confined_is_refused(monkeypatch):
     """The control: the same Chromium is asked the same question with --no-sandbox."""
-    files = dict(link.guest_files("browser.chromium"))
-    (name,) = [name for name in files if name.endswith("/chromium.py")]
-    files[name] = files[name].replace(b"chromium_sandbox=sandboxed", b"chromium_sandbox=False")
+    files = dict(link.guest_files("browser.launch"))
+    (name,) = [name for name in files if name.endswith("/launch.py")]
+    files[name] = files[name].replace(b"switches(port, sandboxed)", b"switches(port, False)")
     monkeypatch.setattr(link, "guest_files", lambda module: files)
     with pytest.raises(SandboxError, match="could not be shown to confine") as raised:
         about(SANDBOXED)

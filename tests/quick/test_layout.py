@@ -59,7 +59,7 @@ def test_no_import_makes_a_cycle():
 @pytest.mark.parametrize(
     ("module", "parts"),
     [
-        ("browser.chromium", {"browser"}),
+        ("browser.launch", {"browser"}),
         ("task.driver", {"browser", "task"}),
         ("lab.servers", {"lab"}),
         ("app", {"app.py"}),

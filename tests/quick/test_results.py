@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import BROWSER_IMAGE, Browser, ConfigError, Sandbox, SandboxBudget
-from harness.browser import results
-from harness.browser.results import Window
+from harness.browser.page import Page, Window
 from harness.browser.visit import Visit
 from harness.errors import Refusal
 from harness.text import cut, printable
@@ -27,7 +26,9 @@ GOOD = {
 def result(**answer):
     browser = Browser(["a.test"], subresources=["cdn.test"])
     visit, answer = Visit(browser.rules, browser.gateway), GOOD | answer
-    return results.page(answer, visit.check_answer(answer), Window(links=True), visit.record)
+    return Page(answer, visit.check_answer(answer), visit.record, links=True).show(
+        Window(links=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -41,7 +42,8 @@ def test_the_final_url_is_checked_again(url):
 
 def test_credentials_are_stripped_from_every_url():
     page = result(
-        url="https://u:pw@a.test/", links=[["https://u:pw@b.test/", "b"], ["javascript:x", ""]]
+        url="https://u:pw@a.test/",
+        links=[[0, "https://u:pw@b.test/", "b"], [0, "javascript:x", ""]],
     )
     assert (page["url"], page["links"]) == (
         "https://a.test/",
@@ -55,7 +57,7 @@ def test_every_field_is_bounded_and_the_cut_is_flagged():
         url="https://a.test/#" + "a" * 9000,
         title=big,
         text=big,
-        links=[["https://a.test/", big]] * 999,
+        links=[[0, f"https://a.test/{n}", big] for n in range(999)],
     )
     assert [len(page[name]) for name in ("url", "title", "text", "links")] == [8192, 300, 4000, 200]
     assert (page["truncated"], page["cut"]) == (True, ["url", "title", "links"])

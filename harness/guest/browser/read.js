@@ -1,9 +1,9 @@
 // One frame's visible text in reading order, as parts: strings, {frame: index} and {url, text}.
 // `innerText` would leave out shadow roots, frames, and whatever is waiting to be scrolled to.
-({ frames, limit, links, horizon, refresh }) => {
+({ limit, links }, ...frames) => {
   const SKIPPED = /^(script|style|noscript|template|head|title|desc|canvas|video|audio|textarea|datalist|defs|symbol)$/;
   const parts = [];
-  let size = 0, breaks = 0, gap = "", label = null, woken = false;
+  let size = 0, breaks = 0, gap = "", label = null;
 
   const emit = (text) => {
     const piece = (size ? "\n".repeat(breaks) || gap : "") + text.slice(0, limit - size + 2);
@@ -37,7 +37,6 @@
     };
     const frame = frames.indexOf(element);
     if (frame >= 0 || name === "iframe") {
-      if (element.loading === "lazy") { element.loading = "eager"; woken = true; }
       if (frame >= 0 && style.visibility === "visible") { parts.push({ frame }); size++; breaks ||= 1; }
       return;
     }
@@ -66,20 +65,10 @@
     else if (next[0].nodeType === 3 || next[0].nodeType === 4) words(next[0].data, next[1]);
   }
 
-  // Is more coming within `horizon` milliseconds? With no script and no refresh, it cannot be.
-  const watch = window.__harness, now = watch ? watch.now() : 0;
-  const scripted = !!document.querySelector("script, [onload], [onerror]") || !!watch?.until || !!watch?.timers.size;
-  refresh ||= document.querySelector("meta[http-equiv='refresh' i]")?.content;
-  let busy = woken || document.readyState === "loading" || (!!refresh && (parseFloat(refresh) || 0) * 1000 < horizon + now);
-  if (watch && scripted) {
-    busy ||= now < Math.max(watch.until, watch.changed) + 25 || (window === top && watch.frames.size > 0);
-    watch.timers.forEach((due) => { busy ||= due < now + horizon; });
-  }
   return {
-    parts, busy, scripted,
-    more: size > limit,
-    overflow: !!watch?.overflow,
-    state: document.readyState,
+    parts,
+    overflow: size > limit || globalThis.watch?.overflow === true,
+    status: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0,
     title: String(document.title).slice(0, 2000),
     url: location.href,
   };

@@ -1,50 +1,58 @@
-"""Loading a page, waiting until it has settled, and reading it with its frames."""
+"""Loading a page, waiting until it has settled, and reading it. A read and a task both use this."""
 
 import asyncio
 import contextlib
-import json
 import re
 import time
-from pathlib import Path
+from typing import Self
 
-from playwright.async_api import Error, Frame, Page, Request, Response
-
+from harness.guest.browser.devtools import Failed, Session
+from harness.guest.browser.frames import MAX_TEXT, Frames
+from harness.guest.browser.traffic import Traffic
 from harness.tunnel.frames import Json
 
-READ = (Path(__file__).parent / "read.js").read_text()
-MAX_FRAMES = 50
-MAX_LINKS = 200
-# Requests whose answers can change the text. Images and fonts cannot.
-CONTENT = {"document", "script", "stylesheet", "xhr", "fetch"}
+MAX_LINKS = 20_000
+MAX_LINK_CHARS = 2_000_000
+QUIET = 0.025  # How long a page with scripts must have done nothing.
+STEP = 0.1  # The most that is skipped past a timer before we look at what it set off.
 CUT_SHORT = re.compile("CONNECTION|LENGTH_MISMATCH|CHUNKED|DECODING|PROTOCOL")
 NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
 
 
 class Tab:
-    def __init__(self, page: Page) -> None:
-        self.page = page
-        self.frozen = False
-        self.crashed = asyncio.Event()
-        self._loading: set[Request] = set()
-        self._activity = 0.0
-        self._latest: Response | None = None  # For the main frame, shown or not.
-        self._shown: Response | None = None
-        self._failure: Json = {}
-        self._navigations = self._changes = self.documents = 0
-        page.on("request", self._on_request)
-        page.on("requestfinished", self._on_finished)
-        page.on("requestfailed", self._on_failed)
-        page.on("response", self._on_response)
-        page.on("framenavigated", self._on_navigated)
-        page.on("crash", lambda page: self.crashed.set())
+    def __init__(self, session: Session, *, skips: bool = False) -> None:
+        """`skips` runs the page's timers early instead of waiting for them: see clock.js."""
+        self.session, self._skips = session, skips
+        self.frames, self._traffic = Frames(session), Traffic(session)
+        self.frozen = False  # While set, no further document is loaded.
+        self.documents = 0
+        self._skipped_to = 0.0
+        self._crashed, self._news = asyncio.Event(), asyncio.Event()
+        session.on("Inspector.targetCrashed", lambda event: self._crashed.set())
+        session.on("Page.frameNavigated", self._on_navigated)
+        for event in ("Page.domContentEventFired", "Page.loadEventFired"):
+            session.on(event, lambda event: self._news.set())
 
-    async def visit(self, url: str | None, timeout: float, wait: float, window: Json) -> Json:
+    async def start(self) -> Self:
+        no_bodies = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}
+        await asyncio.gather(
+            self.session.send("Network.enable", no_bodies), self.frames.start(self._skips)
+        )
+        self._traffic.top = self.frames.top.id
+        return self
+
+    @property
+    def ahead(self) -> float:
+        """How many seconds the page's clock is in front of the real one."""
+        return max(self._skipped_to - time.monotonic(), 0)
+
+    async def visit(self, url: str | None, timeout: float, wait: float, options: Json) -> Json:
         """Go to `url`, or stay if it is None, and read. A failure is {"failure": its name}."""
-        reading = asyncio.create_task(self._visit(url, wait, window))
-        crash = asyncio.create_task(self.crashed.wait())
+        reading = asyncio.create_task(self._visit(url, wait, options))
+        crash = asyncio.create_task(self._crashed.wait())
         await asyncio.wait([reading, crash], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
         try:
-            if self.crashed.is_set():
+            if self._crashed.is_set():
                 return {"failure": "crashed"}
             return reading.result() if reading.done() else {"failure": "timeout"}
         finally:
@@ -52,159 +60,119 @@ class Tab:
             reading.cancel()
             crash.cancel()
 
-    async def _visit(self, url: str | None, wait: float, window: Json) -> Json:
-        self._navigations = 0
+    async def _visit(self, url: str | None, wait: float, options: Json) -> Json:
+        traffic, before = self._traffic, self.documents
+        traffic.navigations = 0
         if url is not None:
-            self._latest = None
             try:
-                await self.page.goto(url, wait_until="commit", timeout=0)
-            except Error as error:
-                return self._explain(error.message)
-        parsed: float | None = None
+                went = await self.session.send("Page.navigate", {"url": url})
+            except Failed:
+                return {"failure": "failed"}
+            if failure := went.get("errorText", "").removeprefix("net::"):
+                while failure != "ERR_ABORTED" and self.documents == before:
+                    await self._pause(0.05)  # Or the error page would replace the next one.
+                return self._explain(failure)
+            while "loaderId" in went and self.documents == before:
+                await self._pause(0.05)
+        parsed, skip = 0.0, 0.0
         while True:
-            if parsed is None:
-                with contextlib.suppress(Error):
-                    await self.page.wait_for_load_state("domcontentloaded", timeout=250)
-            waited = 0.0 if parsed is None else time.monotonic() - parsed
-            self.frozen = waited > wait or self._navigations > 20
-            patience = 0.0 if self.frozen else wait * 0.6 - waited  # For timers. Requests get more.
-            changes = self._changes
+            waited = time.monotonic() - parsed if parsed else 0
+            self.frozen = waited > wait or traffic.navigations > 20
+            patience = 0 if self.frozen else wait * 0.6 - waited  # For timers. Requests get more.
+            self._news.clear()
             try:
-                seen = await self._read(self.page.main_frame, window, patience, [MAX_FRAMES])
-            except Error:  # It is between two documents.
-                await asyncio.sleep(0.01)
-                continue
-            if seen["url"].startswith("chrome-error:"):
-                return self._explain(self._failure.get("failure", ""))
-            if self._shown and CUT_SHORT.search(self._shown.request.failure or ""):
-                return {"failure": "ERR_CONNECTION_CLOSED"}  # Part of a page is not the page.
-            seen["busy"] |= changes != self._changes  # A frame came or moved while we read.
-            if seen["state"] == "loading":
-                if seen["overflow"] and self._shown and "content-length" in self._shown.headers:
-                    await self.page.evaluate("stop()")  # It has an end, and we keep no more.
-                await asyncio.sleep(0.01)
-                continue
-            parsed = parsed or time.monotonic()
-            if self.frozen or self._settled(seen, waited, patience):
-                return self._answer(seen, window)
-            await asyncio.sleep(min(0.01 + waited / 5, 0.1))
+                if self.frames.top.failed:
+                    return self._explain(traffic.shown.failure)
+                page, skip = await self._pulse(patience, skip), 0
+                if page["state"] == "loading":
+                    if page["overflow"] and "content-length" in traffic.shown.headers:
+                        await self.frames.evaluate("() => (stop(), {})")  # We keep no more of it.
+                    await self._pause(0.1)
+                    continue
+                parsed = parsed or time.monotonic()
+                if self.frozen or self._settled(page, waited, patience):
+                    seen = await self.frames.read(options)
+                    if CUT_SHORT.search(traffic.shown.failure):
+                        return {"failure": "ERR_CONNECTION_CLOSED"}  # Part of a page is not it.
+                    if self.frozen or seen["parts"] or not (page["busy"] or page["timer"] < 1e9):
+                        return self._answer(seen)
+                elif self._may_skip(page, waited):
+                    skip = max(min(page["timer"] + STEP, patience), 0.001)
+                    continue
+            except Failed:  # It is between two documents.
+                pass
+            await self._pause(min(0.005 + waited / 10, 0.1))
 
-    def _settled(self, seen: Json, waited: float, patience: float) -> bool:
-        if any(request.resource_type in CONTENT for request in self._loading):
+    async def _pulse(self, patience: float, skip: float) -> Json:
+        """The top frame's pulse, with what the others add. `timer` is the seconds to the next."""
+        self._skipped_to = max(self._skipped_to, time.monotonic() + skip)
+        changes, refresh = self.frames.changes, self._traffic.shown.headers.get("refresh")
+        times = {"horizon": patience * 1000, "skip": skip * 1000, "quiet": QUIET * 1000}
+        pulses = await self.frames.pulses({**times, "refresh": refresh, "skips": self._skips})
+        page = pulses[0] | {
+            flag: any(p.get(flag) for p in pulses)
+            for flag in ("busy", "restless", "live", "scripted")
+        }
+        page["busy"] |= changes != self.frames.changes  # A frame came or moved meanwhile.
+        page["fetching"] = any(frame in self.frames.all for frame in self._traffic.pending.values())
+        return page | {"timer": min(pulse.get("timer", 1e12) for pulse in pulses) / 1000}
+
+    def _settled(self, page: Json, waited: float, patience: float) -> bool:
+        if page["fetching"]:
             return False
         # A script may be waiting for `load`. Otherwise this is only so that `blocked` is whole.
-        if seen["state"] != "complete" and (patience > 0 if seen["scripted"] else waited < 0.25):
+        if page["state"] != "complete" and (patience > 0 if page["scripted"] else waited < 0.25):
             return False
-        if seen["scripted"] and time.monotonic() - self._activity < 0.025:
+        if page["scripted"] and time.monotonic() - self._traffic.last_ended < QUIET:
             return False
-        return not seen["busy"] or (patience <= 0 and bool(seen["parts"]))
+        return patience <= 0 or not (page["busy"] or page["restless"] or page["timer"] < 1e9)
 
-    async def _read(
-        self, frame: Frame, window: Json, patience: float, allowance: list[int]
-    ) -> Json:
-        children, elements = [], []
-        for child in frame.child_frames:
-            if allowance[0] > 0 and child.url and not child.url.startswith("chrome-error:"):
-                allowance[0] -= 1
-                with contextlib.suppress(Error):
-                    elements.append(await child.frame_element())
-                    children.append(child)
-        # JavaScript counts an emoji as two.
-        limit = 1 << 22 if window["links"] else 2 * (window["offset"] + window["max_chars"]) + 64
-        top = frame is self.page.main_frame and self._shown
-        refresh = top.headers.get("refresh") if top else None
-        options = {"limit": limit, "links": window["links"], "horizon": patience * 1000}
-        seen = await self._evaluate(frame, {"frames": elements, "refresh": refresh, **options})
-        seen["overflow"] |= allowance[0] <= 0
-        parts = []
+    def _may_skip(self, page: Json, waited: float) -> bool:
+        """Only while the page waits for timers alone, or one could win a race that it loses."""
+        waiting = page["fetching"] or page["busy"] or page["live"] or page["state"] != "complete"
+        quiet = min(waited, time.monotonic() - self._traffic.last_ended) > QUIET
+        return self._skips and page["timer"] < 1e9 and quiet and not waiting
+
+    async def _pause(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._news.wait()
+        self._news.clear()
+
+    def _answer(self, seen: Json) -> Json:
+        pieces: list[str] = []
+        links: list[tuple[int, str, str]] = []
+        size = spent = 0
         for part in seen["parts"]:
-            if isinstance(part, str) or "frame" not in part:
-                parts.append(part)
-                continue
-            try:
-                reading = self._read(children[part["frame"]], window, patience, allowance)
-                inner = await asyncio.wait_for(reading, 2)
-            except (Error, TimeoutError):
-                seen["busy"] = True
-                continue
-            if not inner["url"].startswith("chrome-error:"):
-                parts += ["\n", *inner["parts"]] if inner["parts"] else []
-                for flag in ("busy", "scripted", "overflow"):
-                    seen[flag] |= inner[flag]
-        return seen | {"parts": parts, "framed": bool(children)}
-
-    async def _evaluate(self, frame: Frame, options: Json) -> Json:
-        try:
-            return dict(await frame.evaluate(READ, options))
-        except Error as error:
-            if frame is not self.page.main_frame or "TypeError" not in error.message:
-                raise
-        # The page has replaced something that Playwright needs, as by naming a function Map.
-        devtools = await self.page.context.new_cdp_session(self.page)
-        call = f"({READ})({json.dumps(options | {'frames': []})})"
-        answer = await devtools.send(
-            "Runtime.evaluate", {"expression": call, "returnByValue": True}
-        )
-        await devtools.detach()
-        return dict(answer["result"]["value"])
-
-    def _answer(self, seen: Json, window: Json) -> Json:
-        links: dict[str, str] = {}
-        pieces, size = [], 0
-        for part in seen["parts"]:
-            if isinstance(part, str):
-                pieces.append(part if size or not seen["framed"] else part.lstrip("\n"))
+            if isinstance(part, str) or "line" in part:
+                piece = part if isinstance(part, str) else "\n"
+                pieces.append(piece if size or len(seen["parts"]) == 1 else piece.lstrip("\n"))
                 size += len(pieces[-1])
-            elif size + 2 >= window["offset"] and len(links) <= MAX_LINKS:
-                links.setdefault(part["url"], str(part.get("text", ""))[:400])
-        start = window["offset"]
+            elif len(links) <= MAX_LINKS and spent < MAX_LINK_CHARS:
+                links.append((size, part["url"], str(part.get("text", ""))[:400]))
+                spent += len(links[-1][1]) + len(links[-1][2])
         return {
             "url": seen["url"],
-            "status": self._shown.status if self._shown else 200,
+            "status": self._traffic.shown.status or seen["status"] or 200,
             "title": seen["title"],
-            "text": "".join(pieces)[start : start + window["max_chars"] + 16],
-            "links": list(links.items()),
-            "overflow": seen["overflow"],
+            "text": "".join(pieces)[:MAX_TEXT],
+            "links": links[:MAX_LINKS],
+            "more_links": len(links) > MAX_LINKS or spent >= MAX_LINK_CHARS,
+            "overflow": seen["overflow"] or size > MAX_TEXT,
         }
 
-    def _explain(self, message: str) -> Json:
-        found = re.search(r"net::(ERR_\w+)", message)
-        name, response = found[1] if found else "failed", self._latest
-        if response and (name in NO_BODY or response.status in (204, 205)):
+    def _explain(self, failure: str) -> Json:
+        last = self._traffic.latest
+        if last.status and (failure in NO_BODY or last.status in (204, 205)):
             empty = {"title": "", "text": "", "links": [], "overflow": False}
-            return {"url": response.url, "status": response.status, **empty}
-        if response and ("Download is starting" in message or name == "ERR_ABORTED"):
-            return {"failure": "download", "type": response.headers.get("content-type", "")[:200]}
-        return {"failure": name, "url": self._failure.get("url", "")}
+            return {"url": last.url, "status": last.status, **empty}
+        if last.status and failure == "ERR_ABORTED":
+            return {"failure": "download", "type": last.headers.get("content-type", "")[:200]}
+        return {"failure": failure or "failed", "url": last.url}
 
-    def _is_main(self, request: Request) -> bool:
-        return request.is_navigation_request() and request.frame is self.page.main_frame
-
-    def _on_request(self, request: Request) -> None:
-        self._loading.add(request)
-        if self._is_main(request) and not request.redirected_from:
-            self._navigations += 1
-
-    def _on_finished(self, request: Request) -> None:
-        self._loading.discard(request)
-        if request.resource_type in CONTENT:
-            self._activity = time.monotonic()
-
-    def _on_failed(self, request: Request) -> None:
-        self._on_finished(request)
-        if self._is_main(request):
-            self._failure = {"failure": request.failure or "", "url": request.url}
-
-    def _on_response(self, response: Response) -> None:
-        if self._is_main(response.request):
-            self._latest = response
-
-    def _on_navigated(self, frame: Frame) -> None:
-        self._changes += frame is not self.page.main_frame
-        if frame is not self.page.main_frame or self._latest in (None, self._shown):
-            return
-        # A download or a 204 is never shown, though a change of fragment may follow it.
-        if self._latest and frame.url.split("#")[0] == self._latest.url.split("#")[0]:
-            self._shown = self._latest
+    def _on_navigated(self, event: Json) -> None:
+        self.frames.navigated(frame := event["frame"])
+        if "parentId" not in frame:
+            self._traffic.committed(frame["loaderId"])
             self.documents += 1
-            self._loading &= {self._latest.request}  # The last document's are dead.
+            self._news.set()

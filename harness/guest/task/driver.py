@@ -3,18 +3,22 @@
 import asyncio
 import base64
 import contextlib
+import os
 import re
+from collections.abc import Callable
 from typing import Any
 
-from playwright.async_api import Error, Locator, Page
+from playwright.async_api import CDPSession, Error, Locator, Page, async_playwright
 
-from harness.guest.browser.chromium import Chromium
+from harness.guest.browser import launch
+from harness.guest.browser.chromium import Chromium, trust
+from harness.guest.browser.devtools import Failed
+from harness.guest.browser.frames import MAX_TEXT
 from harness.guest.browser.tab import Tab
 from harness.guest.task import signing_in
 from harness.tunnel.frames import Json
 
 MAX_TABS = 8
-MAX_TEXT = 1_000_000
 ACTION_MS = 4000
 # Playwright's snapshot waits for every frame to have a body, which an SVG document never gets.
 GIVE_BODY = """() => {
@@ -32,25 +36,60 @@ class Problem(Exception):
     """Its one argument is a code that the host knows."""
 
 
+class PlaywrightSession:
+    """Playwright's DevTools session, as the reader expects one."""
+
+    def __init__(self, session: CDPSession) -> None:
+        self._session = session
+
+    async def send(self, method: str, params: Json | None = None) -> Json:
+        try:
+            return dict(await self._session.send(method, params))
+        except Error as error:
+            raise Failed(error.message) from None
+
+    def on(self, event: str, handler: Callable[[Json], object]) -> None:
+        def heard(params: Json | None = None) -> None:
+            handler(params or {})
+
+        self._session.on(event, heard)
+
+
 class Driver(Chromium):
-    async def op_start(self, *arguments: Any, **settings: Any) -> Json:
-        about = await super().op_start(*arguments, **settings)
-        if "chromium" in about:
-            self.tabs, self.passwords, self.generation = [self.tab], set[str](), 0
-            self._seen: object = None
-            self.context.set_default_timeout(ACTION_MS)
-            self.context.on("page", self._adopt)
-        return about
+    page: Page
+
+    async def op_start(self, certificates: list[str], rehearse: bool) -> Json:
+        version, _ = launch.installed()
+        trusting, (listener, port) = asyncio.create_task(trust(certificates)), launch.listen()
+        await self.listen_socks(listener)
+        os.environ["NODE_COMPILE_CACHE"] = "/opt/lab/node-cache"
+        browser = await (await async_playwright().start()).chromium.launch(
+            ignore_default_args=True,
+            args=[*launch.switches(port, self.sandboxed), "--no-startup-window"],
+        )
+        browser.on("disconnected", lambda browser: os._exit(70))
+        await trusting
+        self.context = await browser.new_context(
+            accept_downloads=False, viewport={"width": 1280, "height": 800}
+        )
+        self.context.set_default_timeout(ACTION_MS)
+        await self.intercept(PlaywrightSession(await browser.new_browser_cdp_session()), "Document")
+        self.tabs: dict[Page, asyncio.Task[Tab]] = {}
+        self.passwords, self.generation = set[str](), 0
+        self._seen: object = None
+        self.context.on("page", self._adopt)
+        await self._tidy_tabs()
+        return {"playwright": version, "renderer": await self.renderer()}
 
     async def op_act(
         self, action: str, view: str, links: bool, given: Json, timeout: float, wait: float
     ) -> Json:
-        whole = {"offset": 0, "max_chars": MAX_TEXT, "links": links}
+        whole = {"links": links}
         self.refusal = "BlockedByClient" if action == "open" else "Aborted"
         try:
             async with asyncio.timeout(timeout):
                 if action == "open":
-                    self._approved = given["url"]
+                    self.approved = given["url"]
                 else:
                     await getattr(self, "do_" + action)(**given)
                     await asyncio.sleep(0 if action == "look" else 0.1)  # For a popup to open.
@@ -70,23 +109,23 @@ class Driver(Chromium):
             return {"failure": problem.args[0]}
         except TimeoutError:
             return {"failure": "timeout"}
-        except Error:
+        except (Error, Failed):
             return {"failure": "not_actionable"}  # Playwright's message may quote what was typed.
         finally:
-            self.refusal, self._approved = "Aborted", ""
-        return page | {"tabs": [[tab.page.url, tab is self.tab] for tab in self.tabs]}
+            self.refusal, self.approved = "Aborted", ""
+        return page | {"tabs": [[tab.url, tab is self.page] for tab in self.tabs]}
 
     async def op_number_from(self, first: int) -> None:
         self.generation = first
 
     async def op_where(self) -> Json:
-        return {"url": self.tab.page.url}
+        return {"url": self.page.url}
 
     async def op_state(self) -> Json:
         return {"state": await self.context.storage_state()}
 
     async def op_screenshot(self, full_page: bool) -> Json:
-        page = self.tab.page
+        page = self.page
         try:
             await signing_in.wipe(self.context, self.passwords)
             image = await page.screenshot(
@@ -103,13 +142,13 @@ class Driver(Chromium):
 
     async def op_frame(self) -> Json:
         with contextlib.suppress(Error):
-            image = await self.tab.page.screenshot(caret="initial", timeout=3000)
-            return {"url": self.tab.page.url, "image": base64.b64encode(image).decode()}
+            image = await self.page.screenshot(caret="initial", timeout=3000)
+            return {"url": self.page.url, "image": base64.b64encode(image).decode()}
         return {}
 
     async def op_input(self, kind: str, x: float = 0, y: float = 0, text: str = "") -> None:
         await self._tidy_tabs()
-        mouse, keyboard = self.tab.page.mouse, self.tab.page.keyboard
+        mouse, keyboard = self.page.mouse, self.page.keyboard
         with contextlib.suppress(Error):
             if kind in ("down", "up"):
                 await mouse.move(x, y)
@@ -122,10 +161,10 @@ class Driver(Chromium):
     async def _tree(self) -> str:
         """Playwright numbers each document's elements from 1, so a ref also names its document."""
         await signing_in.wipe(self.context, self.passwords)
-        for frame in self.tab.page.frames:
+        for frame in self.page.frames:
             with contextlib.suppress(Error):
                 await frame.evaluate(GIVE_BODY)
-        tree = await signing_in.without_passwords(self.tab.page)
+        tree = await signing_in.without_passwords(self.page)
         if self._seen != (self.tab, self.tab.documents):
             self._seen, self.generation = (self.tab, self.tab.documents), self.generation + 1
         return tree.replace("[ref=", f"[ref={self.generation}").replace(" [cursor=pointer]", "")
@@ -134,7 +173,7 @@ class Driver(Chromium):
         found = re.fullmatch(rf"{self.generation}((?:f\d+)?e\d+)", ref)
         if found and self._seen == (self.tab, self.tab.documents):
             with contextlib.suppress(Error):
-                if await (element := self.tab.page.locator(f"aria-ref={found[1]}")).count():
+                if await (element := self.page.locator(f"aria-ref={found[1]}")).count():
                     return element
         raise Problem("stale_ref")
 
@@ -154,18 +193,16 @@ class Driver(Chromium):
 
     async def do_press(self, key: str) -> None:
         try:
-            await self.tab.page.keyboard.press(key)
+            await self.page.keyboard.press(key)
         except Error:
             raise Problem("unknown_key") from None
 
     async def do_back(self) -> None:
-        devtools = await self.context.new_cdp_session(self.tab.page)
-        history = await devtools.send("Page.getNavigationHistory")
-        await devtools.detach()
+        history = await self.tab.session.send("Page.getNavigationHistory")
         earlier = history["entries"][: history["currentIndex"]]
         if not earlier or not earlier[-1]["url"].startswith("http"):
             raise Problem("no_history")
-        await self.tab.page.go_back(wait_until="commit", timeout=0)
+        await self.page.go_back(wait_until="commit", timeout=0)
 
     async def do_tabs(self, select: int | None, close: int | None) -> None:
         numbers = range(len(self.tabs))
@@ -175,35 +212,39 @@ class Driver(Chromium):
         ):
             raise Problem("no_such_tab")
         if select is not None:
-            self.tab = self.tabs[select]
+            self.page = list(self.tabs)[select]
         if close is not None:
-            await self.tabs[close].page.close()
+            await list(self.tabs)[close].close()
 
     async def do_sign_in(self, origin: str, username: str, password: str) -> None:
         self.passwords.add(password)
-        if not await signing_in.submit(self.tab.page, origin, username, password):
+        if not await signing_in.submit(self.page, origin, username, password):
             raise Problem("no_sign_in_form")
 
     async def do_restore(self, origin: str, state: Any) -> None:
-        await signing_in.restore(self.tab.page, origin, state)
+        await signing_in.restore(self.page, origin, state)
 
     async def _adopt(self, page: Page) -> None:
         if len(self.tabs) >= MAX_TABS:
             await page.close()
-        else:
-            self.tabs.append(Tab(page))
+        elif page not in self.tabs:
+            self.tabs[page] = asyncio.create_task(self._attach(page))
+
+    async def _attach(self, page: Page) -> Tab:
+        return await Tab(PlaywrightSession(await self.context.new_cdp_session(page))).start()
 
     async def _tidy_tabs(self) -> None:
         """A popup that was stopped is left blank. One that loaded is listed, but not entered."""
-        for tab in self.tabs:
-            if tab is not self.tab and not tab.page.url.startswith("http"):
-                await tab.page.close()
-        self.tabs = [tab for tab in self.tabs if not tab.page.is_closed()]
+        for page in list(self.tabs):
+            if page is not self.page and not page.url.startswith("http"):
+                await page.close()
+        self.tabs = {page: tab for page, tab in self.tabs.items() if not page.is_closed()}
         if not self.tabs:
-            await self.context.new_page()
-        if self.tab not in self.tabs:
-            self.tab = self.tabs[-1]
+            await self._adopt(await self.context.new_page())
+        if getattr(self, "page", None) not in self.tabs:
+            self.page = list(self.tabs)[-1]
+        self.tab = await asyncio.shield(self.tabs[self.page])
 
 
-def main() -> None:
-    Driver().run()
+def main(sandboxed: bool) -> None:
+    Driver(sandboxed).run()

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any
 
 from harness import loop
-from harness.browser.results import Window
+from harness.browser.page import Window
 from harness.browser.visit import Visit
 from harness.errors import ConfigError
 from harness.gateway.gateway import Gateway

@@ -1,0 +1,165 @@
+"""A page's frames, and running our scripts in an isolated world of each, out of its reach."""
+
+import asyncio
+import contextlib
+import json
+import os
+from dataclasses import dataclass
+
+from harness.guest.browser.devtools import Failed, Session
+from harness.tunnel.frames import Json
+
+MAX_FRAMES = 50
+MAX_TEXT = 2_000_000
+_HERE = os.path.dirname(__file__)
+_WORLD = "harness"
+_CHANNEL = json.dumps(os.urandom(8).hex())  # The event by which pulse.js speaks to clock.js.
+
+
+def _script(name: str) -> str:
+    with open(f"{_HERE}/{name}") as source:
+        return source.read().replace("CHANNEL", _CHANNEL)
+
+
+_PULSE, _READ = _script("pulse.js"), _script("read.js")
+_WAKE = "(_, owner) => ({ busy: owner.loading === 'lazy' && !!(owner.loading = 'eager') })"
+
+
+@dataclass
+class Frame:
+    id: str
+    parent: str | None
+    url: str = ""
+    failed: bool = False  # It shows Chromium's error page.
+    woken: bool = False
+    world: int | None = None
+
+
+class Frames:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.all: dict[str, Frame] = {}
+        self.changes = 0
+        session.on(
+            "Page.frameAttached", lambda e: self._put(Frame(e["frameId"], e["parentFrameId"]))
+        )
+        session.on("Page.frameDetached", lambda e: self.all.pop(e["frameId"], None))
+
+    async def start(self, skips: bool) -> None:
+        def install(source: str, **where: str) -> Json:
+            return {"source": source, "runImmediately": True, **where}
+
+        send, add = self._session.send, "Page.addScriptToEvaluateOnNewDocument"
+        _, tree, *_ = await asyncio.gather(
+            send("Page.enable"),
+            send("Page.getFrameTree"),
+            send(add, install(f"({_script('clock.js')})({json.dumps(skips)})")),
+            send(add, install(_script("watch.js"), worldName=_WORLD)),
+        )
+        trees = [tree["frameTree"]]
+        for branch in trees:
+            if branch["frame"]["id"] not in self.all:
+                self.navigated(branch["frame"])
+            trees += branch.get("childFrames", [])
+
+    @property
+    def top(self) -> Frame:
+        return next(iter(self.all.values()))
+
+    def navigated(self, frame: Json) -> None:
+        if "parentId" not in frame:
+            self.all.clear()
+        self._put(
+            Frame(frame["id"], frame.get("parentId"), frame["url"], "unreachableUrl" in frame)
+        )
+
+    async def pulses(self, options: Json) -> list[Json]:
+        """What pulse.js says of the top frame, and then of the others."""
+        top, *inner = self._readable()
+        asked = (self._inner_pulse(frame, options | {"refresh": None}) for frame in inner)
+        return await asyncio.gather(self._call(top, _PULSE, options), *asked)
+
+    async def read(self, options: Json, frame: Frame | None = None) -> Json:
+        """A frame's parts, with those of the frames inside it put in their places."""
+        frame, readable = frame or self.top, self._readable()
+        children, owners = [], []
+        for child in (child for child in readable if child.parent == frame.id):
+            with contextlib.suppress(Failed):
+                owners.append(await self._owner(child))
+                children.append(child)
+        seen = await self._call(frame, _READ, {"limit": 2 * MAX_TEXT, **options}, *owners)
+        seen["overflow"] |= sum(not f.failed for f in self.all.values()) > len(readable)
+        parts = []
+        for part in seen["parts"]:
+            if isinstance(part, str) or "frame" not in part:
+                parts.append(part)
+                continue
+            try:
+                inner = await asyncio.wait_for(self.read(options, children[part["frame"]]), 2)
+            except (Failed, TimeoutError):
+                seen["missed"] = True
+                continue
+            parts += [{"line": True}, *inner["parts"]] if inner["parts"] else []
+            for flag in ("overflow", "missed"):
+                seen[flag] = seen.get(flag) or inner.get(flag, False)
+        return seen | {"parts": parts}
+
+    async def evaluate(self, function: str) -> Json:
+        return await self._call(self.top, function, {})
+
+    def _put(self, frame: Frame) -> None:
+        self.all[frame.id] = frame
+        self.changes += 1
+
+    def _readable(self) -> list[Frame]:
+        top, *inner = self.all.values()
+        return [top, *[frame for frame in inner if not frame.failed][:MAX_FRAMES]]
+
+    async def _inner_pulse(self, frame: Frame, options: Json) -> Json:
+        try:
+            async with asyncio.timeout(2):
+                if not (frame.url or frame.woken):  # It may be waiting to be scrolled to.
+                    frame.woken = True
+                    return await self._call(
+                        self.all[str(frame.parent)], _WAKE, {}, await self._owner(frame)
+                    )
+                return await self._call(frame, _PULSE, options)
+        except (Failed, TimeoutError, KeyError):
+            return {"busy": self.all.get(frame.id) is not frame}
+
+    async def _world(self, frame: Frame) -> int:
+        if frame.world is None:
+            made = await self._session.send(
+                "Page.createIsolatedWorld", {"frameId": frame.id, "worldName": _WORLD}
+            )
+            frame.world = made["executionContextId"]
+        return frame.world
+
+    async def _owner(self, frame: Frame) -> str:
+        """The element that holds a frame, as an object in its parent's isolated world."""
+        node = await self._session.send("DOM.getFrameOwner", {"frameId": frame.id})
+        if frame.parent not in self.all:
+            raise Failed("its parent has gone")
+        where = {"executionContextId": await self._world(self.all[frame.parent])}
+        found = await self._session.send(
+            "DOM.resolveNode", {"backendNodeId": node["backendNodeId"], **where}
+        )
+        return str(found["object"]["objectId"])
+
+    async def _call(self, frame: Frame, function: str, options: Json, *objects: str) -> Json:
+        call = {
+            "functionDeclaration": function,
+            "arguments": [{"value": options}, *({"objectId": one} for one in objects)],
+            "executionContextId": await self._world(frame),
+            "returnByValue": True,
+            "awaitPromise": True,
+        }
+        try:
+            answer = await self._session.send("Runtime.callFunctionOn", call)
+        except Failed:
+            frame.world = None
+            raise
+        # A new renderer numbers its worlds afresh, so an old number may have meant another.
+        if "exceptionDetails" in answer or self.all.get(frame.id) is not frame:
+            raise Failed(str(answer.get("exceptionDetails", "it has navigated")))
+        return dict(answer["result"]["value"])

@@ -1,0 +1,35 @@
+// Is more coming to this frame within `horizon` milliseconds? `skip` first runs the timers due in
+// that many. `busy` is a wait on something outside, `restless` a change just now, `timer` the next one.
+async ({ horizon, skip, quiet, refresh, skips }) => {
+  const ask = (name, ...args) => {  // A page's elements can shadow the document's own members.
+    const member = Reflect.get(Document.prototype, name, document);
+    return typeof member === "function" ? member.apply(document, args) : member;
+  };
+  const NEVER = 1e12, state = ask("readyState"), now = performance.now();
+  let clock, told;
+  const hear = (event) => { clock = JSON.parse(event.detail); told?.(); };
+  const wind = (detail) => performance.dispatchEvent(new CustomEvent(CHANNEL, { detail }));
+  performance.addEventListener(CHANNEL + "!", hear);
+  wind(0);
+  if (clock && skip && clock[0] <= skip) await new Promise((done) => { told = done; wind(skip); });
+  performance.removeEventListener(CHANNEL + "!", hear);
+
+  // With no script, there is no clock to speak of.
+  const [due, idle, expecting, live] = clock ?? [NEVER, NEVER, false, false];
+  const scripted = !!ask("querySelector", "script, [onload], [onerror]") || due < NEVER / 2 || idle < NEVER;
+  refresh ||= ask("querySelector", "meta[http-equiv='refresh' i]")?.content;
+  const refreshing = !!refresh && (parseFloat(refresh) || 0) * 1000 < horizon + now;
+  const timer = due < horizon - (performance.now() - now) ? due : NEVER;
+  if (skips && state === "complete" && timer === NEVER) {
+    for (const animation of ask("getAnimations")) {
+      const left = animation.effect?.getComputedTiming().endTime - animation.currentTime;
+      if (animation.playState === "running" && animation.playbackRate > 0 && left < horizon) animation.finish();
+    }
+  }
+  return {
+    state, scripted, live, timer,
+    busy: state === "loading" || refreshing || expecting,
+    restless: scripted && Math.min(idle, performance.now() - (globalThis.watch?.changed ?? 0)) < quiet,
+    overflow: globalThis.watch?.overflow === true,
+  };
+}
