@@ -76,6 +76,10 @@ def parser() -> argparse.ArgumentParser:
 
     add = command("bench", "measure the hardened tool against the first draft")
     add("--runs", type=int, default=20, metavar="N", help="calls for each case (20)")
+    add("--pages", metavar="DIR", help="time the warm tool on these saved pages instead")
+    add(
+        "--against", metavar="FILE", help="--pages: a target to compare (in a clone, agent-browser)"
+    )
     add("--guards", action="store_true", help="measure which guard stops which attacks instead")
     add("--soak", action="store_true", help="make 300 calls and watch for leaks instead")
     add("--isolation", action="store_true", help="measure each isolation option instead")

@@ -13,16 +13,21 @@ from harness.errors import ConfigError, require_number
 from harness.install import engine
 from harness.install.system import say
 from harness.lab import benchmark
+from harness.lab.real_pages import real_pages, saved_pages
 from harness.lab.review.guards import measure_guards
-from harness.resources import BROWSER_IMAGE
+from harness.resources import BROWSER_IMAGE, PACKAGE
 from harness.sandbox.sandbox import Sandbox
 from harness.tunnel.frames import Json
+
+AGENT_BROWSER = PACKAGE.parent / "examples" / "agent-browser" / "target.toml"
 
 
 def run(arguments: argparse.Namespace) -> int:
     require_number("--runs", arguments.runs, 1, 500, whole=True)
     if arguments.policy and not arguments.isolation:
         raise ConfigError("--policy is for --isolation. Add that, or leave it out.")
+    if arguments.against and not arguments.pages:
+        raise ConfigError("--against is for --pages. Add that, or leave it out.")
     out = arguments.out or (arguments.guards and "guards.json")
     if out and (Path(out).is_dir() or not os.access(Path(out).parent, os.W_OK)):
         raise ConfigError(f"Cannot write {out}. Give --out a file in a folder that exists.")
@@ -43,6 +48,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _results(arguments: argparse.Namespace) -> Iterator[Json]:
+    if arguments.pages:
+        against = arguments.against or (AGENT_BROWSER if AGENT_BROWSER.is_file() else None)
+        return real_pages(saved_pages(Path(arguments.pages)), against and Path(against))
     if not arguments.isolation:
         return benchmark.soak() if arguments.soak else benchmark.speed(arguments.runs)
     sandboxes = {Path(path).stem: _sandbox(path) for path in arguments.policy}
