@@ -7,11 +7,14 @@ Invariants:
 """
 
 import functools
+import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-from publicsuffixlist import PublicSuffixList
+import ada_url
+from publicsuffixlist import PSLFILE, PublicSuffixList
 
 from harness.errors import ConfigError
 from harness.policy.urls import DEFAULT_PORTS, Url, UrlError, as_address, parse_host, parse_url
@@ -22,6 +25,7 @@ _ENTRY = re.compile(
     re.DOTALL,
 )
 _public_suffixes = functools.cache(PublicSuffixList)
+log = logging.getLogger("harness")
 
 
 @dataclass(frozen=True)
@@ -96,12 +100,31 @@ def parse_entry(typed: str) -> Entry:
     return Entry(text, host, wildcard, frozenset(ports), scheme)
 
 
+@functools.cache
+def _suffix_rules() -> list[str]:
+    """The library can say whether a name is a public suffix, but not whether one lies below it."""
+    return re.findall(r"(?m)^[^/!\s]\S*", Path(PSLFILE).read_text(encoding="utf-8"))
+
+
+def _warn_of_suffixes(host: str) -> None:
+    ending = "." + ada_url.idna_to_unicode(host)
+    if below := [rule for rule in _suffix_rules() if rule.endswith(ending)]:
+        log.warning(
+            "The allowlist entry '*.%s' covers %s, under which anyone can register a site. "
+            "List the hosts that you need instead.",
+            host,
+            min(below, key=len),
+        )
+
+
 class Allowlist:
     """Approved hosts. Those in `subresources` may serve parts of a page, but never a page."""
 
     def __init__(self, entries: Iterable[str] = (), *, subresources: Iterable[str] = ()) -> None:
         self._pages = [parse_entry(text) for text in strings("allow", entries)]
         self._parts = [parse_entry(text) for text in strings("subresources", subresources)]
+        for host in dict.fromkeys(e.host for e in self._pages + self._parts if e.wildcard):
+            _warn_of_suffixes(host)
 
     def __repr__(self) -> str:
         parts = f", subresources={[entry.text for entry in self._parts]}" if self._parts else ""
@@ -125,7 +148,8 @@ class Allowlist:
                 return Decision(True, f"{host} is approved by the entry {entry.text}.")
         return Decision(False, _not_listed(host, port), code="host_not_allowed")
 
-    def _names(self, host: str) -> bool:
+    def names(self, host: str) -> bool:
+        """May it serve pages, on some port?"""
         return any(entry.matches(host, min(entry.ports), None) for entry in self._pages)
 
     def _check_parsed(self, url: Url) -> Decision:
