@@ -5,6 +5,8 @@ import io
 import secrets
 from pathlib import Path
 
+from harness.errors import ConfigError
+from harness.files import write_whole
 from harness.gateway.gateway import Refusal
 from harness.tunnel.frames import Json, ProtocolError
 
@@ -31,10 +33,8 @@ class Screenshots:
         self._count += 1
         path = self._folder / f"{self._prefix}-{self._count:02}.{kind}"
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with path.open("xb") as file:  # Never through a link, or over a file.
-                file.write(data)
-        except OSError:
+            write_whole(path, data, new=True, parents=True)  # Never through a link, or over a file.
+        except ConfigError:
             raise Refusal("not_saved", "The screenshot folder cannot be written to.") from None
         return {"file": path, "width": size[0], "height": size[1], "bytes": len(data)}
 

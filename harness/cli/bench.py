@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness.browser.policy_file import read_policy
 from harness.errors import ConfigError, require_number
+from harness.files import write_whole
 from harness.install import engine
 from harness.install.system import say
 from harness.lab import benchmark
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
             data["cases"].append(result)
             print(f"{result['case']}\n    {_words(result)}", flush=True)
     if out:
-        Path(out).write_text(json.dumps(data, indent=1) + "\n")
+        write_whole(out, json.dumps(data, indent=1) + "\n")
         say(f"Wrote {out}")
     return 0
 

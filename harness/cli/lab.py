@@ -3,11 +3,11 @@
 import argparse
 import importlib.metadata
 import os
-import shutil
 import sys
 from pathlib import Path
 
 from harness.errors import ConfigError
+from harness.files import write_whole
 from harness.install.system import say
 from harness.resources import NOTEBOOKS, PACKAGE
 
@@ -21,8 +21,7 @@ def copy_course(folder: Path) -> None:
             if not source.is_file() or "/." in f"/{source.relative_to(NOTEBOOKS)}":
                 continue
             if not os.path.lexists(target):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, target)
+                write_whole(target, source.read_bytes(), new=True, parents=True)
             elif not target.is_file() or target.read_bytes() != source.read_bytes():
                 differing.append(target.name)
     except OSError as error:

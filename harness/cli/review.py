@@ -6,6 +6,7 @@ from pathlib import Path
 from harness.display.notebooks import execute
 from harness.display.report import report_html
 from harness.errors import ConfigError
+from harness.files import write_whole
 from harness.install.system import say
 from harness.lab import Report, review
 from harness.resources import NOTEBOOKS
@@ -31,8 +32,8 @@ def run(arguments: argparse.Namespace) -> int:
     if baseline is not None:
         report = report.against(baseline)
     report.save(out / "review.json")
-    (out / "junit.xml").write_text(report.junit(), encoding="utf-8")
-    (out / "review.html").write_text(report_html(report), encoding="utf-8")
+    write_whole(out / "junit.xml", report.junit())
+    write_whole(out / "review.html", report_html(report))
     execute(NOTEBOOKS / "review.ipynb", out / "review.ipynb", {"results": "review.json"})
     print(printable(f"{report}\nOpen {out / 'review.html'}"))
     return report.exit_code

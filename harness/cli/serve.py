@@ -16,6 +16,7 @@ from harness.cli.arguments import browser_settings
 from harness.cli.assemble import open_toolbox
 from harness.display import chat
 from harness.errors import ConfigError
+from harness.files import write_whole
 from harness.install.system import say
 from harness.lab import Lab
 from harness.policy.allowlist import parse_entry
@@ -51,6 +52,7 @@ def refuse_other_sites(request: Any, **notebook: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from nbformat import v4
     from traitlets.config import Config
     from voila.app import Voila
 
@@ -67,21 +69,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise ConfigError(f"Port {arguments.port} cannot be used. Give another --port.") from None
     os.environ[_ARGUMENTS] = json.dumps(vars(arguments) | {"folder": os.getcwd()})
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"
-    cell: dict[str, Any] = {
-        "cell_type": "code",
-        "metadata": {},
-        "outputs": [],
-        "execution_count": None,
-        "id": "chat",
-    }
-    cell["source"] = "from harness.cli.serve import page\npage()"
+    cell = v4.new_code_cell("from harness.cli.serve import page\npage()")
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook = {
-        "nbformat": 4,
-        "nbformat_minor": 5,
-        "metadata": {"kernelspec": kernel},
-        "cells": [cell],
-    }
+    notebook = v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel})
     config = Config()
     config.Voila.update(
         ip="127.0.0.1", port=arguments.port, port_retries=0, open_browser=False, log_level="ERROR"
@@ -96,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not has_model():
         say("OPENAI_API_KEY is not set, so it runs on a scripted stand-in and the lab.")
     with tempfile.TemporaryDirectory() as folder:  # Voilà serves the files beside its notebook.
-        (path := Path(folder) / "Agent.ipynb").write_text(json.dumps(notebook))
+        write_whole(path := Path(folder) / "Agent.ipynb", v4.writes(notebook))
         app = Voila(config=config)
         app.initialize([str(path)])
         app.start()

@@ -6,8 +6,8 @@ import json
 import signal
 
 from harness.browser import Shots
-from harness.browser.logins import write_private
 from harness.errors import ConfigError, SandboxError
+from harness.files import write_whole
 from harness.install.system import say, state_folder
 from harness.text import printable
 
@@ -20,7 +20,8 @@ def run(arguments: argparse.Namespace) -> int:
         with Shots(
             arguments.port, folder=arguments.folder or "screenshots", listen=arguments.listen
         ) as service:
-            write_private(card, {"version": 1, "address": service.address, "token": service.token})
+            details = {"version": 1, "address": service.address, "token": service.token}
+            write_whole(card, json.dumps(details, indent=1), private=True, parents=True)
             say(f"Serving on {service.address}; the token is in {card}. Ctrl+C stops it.")
             try:
                 signal.pause()

@@ -1,13 +1,16 @@
 """Running a notebook with papermill in this Python, whatever kernel name it was saved with."""
 
-import json
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
+
+from harness.files import cannot_write, write_whole
 
 
 class _ThisPython(AsyncKernelManager):
@@ -20,21 +23,35 @@ class _ThisPython(AsyncKernelManager):
 
 def execute(source: Path, output: Path, parameters: dict[str, Any]) -> None:
     """The notebook runs in `output`'s folder, and is saved there even if a cell fails."""
-    papermill.execute_notebook(
-        source.absolute(),
-        output.absolute(),
-        parameters,
-        kernel_name="python3",
-        language="python",
-        cwd=output.absolute().parent,
-        progress_bar=False,
-        request_save_on_cell_execute=False,
-        kernel_manager_class=_ThisPython,
-    )
+    try:
+        with tempfile.TemporaryDirectory() as folder:  # papermill writes in place, several times.
+            draft = Path(folder) / output.name
+            try:
+                papermill.execute_notebook(
+                    source.absolute(),
+                    draft,
+                    parameters,
+                    kernel_name="python3",
+                    language="python",
+                    cwd=output.absolute().parent,
+                    progress_bar=False,
+                    request_save_on_cell_execute=False,
+                    kernel_manager_class=_ThisPython,
+                )
+            except papermill.PapermillExecutionError:
+                _keep(draft, output)
+                raise
+            _keep(draft, output)
+    except OSError as error:
+        raise cannot_write(output, error) from None
+
+
+def _keep(draft: Path, output: Path) -> None:
+    notebook = nbformat.read(draft, 4)
+    notebook.metadata.papermill.output_path = str(output.absolute())
     # A widget is dead without its kernel, and JupyterLab would show an error in its place.
-    notebook = json.loads(output.read_text(encoding="utf-8"))
-    notebook["metadata"].pop("widgets", None)
-    for cell in notebook["cells"]:
+    notebook.metadata.pop("widgets", None)
+    for cell in notebook.cells:
         for shown in cell.get("outputs", []):
             shown.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
-    output.write_text(json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    write_whole(output, nbformat.writes(notebook) + "\n")

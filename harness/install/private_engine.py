@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness.errors import SandboxError
+from harness.files import write_whole
 from harness.install.system import as_root, find_program, state_folder
 
 
@@ -57,13 +58,13 @@ class PrivateEngine:
         }
         if not Path("/run/systemd/system").is_dir():  # Where systemd runs, it places cgroups.
             config["cgroup-parent"] = "browser-sandbox-lab"
-        self._config.write_text(json.dumps(config | extra, indent=2))
+        write_whole(self._config, json.dumps(config | extra, indent=2))
 
     def register(self, name: str, program: str, arguments: list[str]) -> None:
         """Add a runtime. The engine rereads its settings, and running containers go on."""
         config = json.loads(self._config.read_text())
         config.setdefault("runtimes", {})[name] = {"path": program, "runtimeArgs": arguments}
-        self._config.write_text(json.dumps(config, indent=2))
+        write_whole(self._config, json.dumps(config, indent=2))
         if (pid := self.pid()) is not None:
             as_root(f"register {name} with the private engine", ["sh", "-c", f"kill -HUP {pid}"])
 

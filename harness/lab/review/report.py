@@ -3,12 +3,12 @@
 import dataclasses
 import json
 from collections import Counter
-from pathlib import Path
 from typing import Self
 from xml.etree import ElementTree
 
 from harness.config import FilePath, read_text
 from harness.errors import ConfigError
+from harness.files import write_whole
 from harness.text import printable
 from harness.tunnel.frames import Json
 
@@ -55,7 +55,7 @@ class Report:
 
     def save(self, path: FilePath) -> None:
         data = {"version": VERSION, **dataclasses.asdict(self)}
-        Path(path).write_text(json.dumps(data, indent=1) + "\n")
+        write_whole(path, json.dumps(data, indent=1) + "\n")
 
     def against(self, baseline: "Report") -> Self:
         """The same results, failing only on what has got worse since `baseline`."""

@@ -1,0 +1,56 @@
+"""The audit log: JSON Lines, only ever appended to.
+
+A full disk can leave part of a line. It stays, and the next event starts a line of its own.
+"""
+
+import contextlib
+import datetime
+import fcntl
+import json
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.config import FilePath
+from harness.tunnel.frames import Json
+
+
+class AuditLog:
+    def __init__(self, path: FilePath) -> None:
+        self.path = Path(path).absolute()
+
+    def write(self, event: Json) -> None:
+        """Raises OSError unless the whole line was written. Give hosts and verdicts, no secrets."""
+        now = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
+        line = json.dumps({"version": 1, "time": now, **event}).encode() + b"\n"
+        with (
+            open(self.path, "ab", 0, opener=lambda name, how: os.open(name, how, 0o600)) as file,
+            _locked(file.fileno()),
+        ):
+            if self._is_torn(os.fstat(file.fileno())):
+                line = b"\n" + line
+            while line:
+                line = line[file.write(line) :]
+
+    def _is_torn(self, found: os.stat_result) -> bool:
+        if not stat.S_ISREG(found.st_mode) or not found.st_size:
+            return False
+        try:
+            with self.path.open("rb") as file:
+                return os.pread(file.fileno(), 1, found.st_size - 1) not in (b"\n", b"")
+        except PermissionError:  # A log that we may only write: better a blank line than a join.
+            return True
+
+
+@contextlib.contextmanager
+def _locked(descriptor: int) -> Iterator[None]:
+    """Against other writers. Closing would not unlock it if we had forked meanwhile."""
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        yield
+        return
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    try:
+        yield
+    finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
