@@ -1,20 +1,21 @@
 """Saved logins: a file for each, outside any project, that only its owner can read."""
 
 import json
-import os
+import logging
 import re
-import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from harness.config import FilePath
 from harness.errors import ConfigError
+from harness.files import write_whole
 from harness.install.system import state_folder
-from harness.policy.urls import UrlError, parse_url
+from harness.policy.urls import Url, UrlError, parse_url
 from harness.tunnel.frames import Json
 
 MIN_PASSWORD = 8  # A shorter one, masked wherever it occurs, could be guessed from the gaps.
 _NAME = re.compile("[a-z0-9][a-z0-9_-]{0,63}")
+log = logging.getLogger("harness")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Login:
     username: str = ""
     password: str = field(default="", repr=False)
     state: Json | None = field(default=None, repr=False)
+
+    def state_to_restore(self) -> Json | None:
+        """What a browser may be given. A stored file may hold cookies for a whole domain."""
+        return None if self.state is None else _only(self.state, parse_url(self.origin))
 
 
 class Logins:
@@ -39,6 +44,7 @@ class Logins:
         username: str = "",
         password: str = "",
         state: Json | None = None,
+        refuse_empty: bool = False,
     ) -> None:
         """`state` is Playwright's storage state. Only what belongs to `origin` is kept of it."""
         if not _NAME.fullmatch(name):
@@ -53,9 +59,18 @@ class Logins:
             raise ConfigError(
                 f"Use a password of {MIN_PASSWORD} characters or more, or it cannot be masked."
             )
-        kept = None if state is None else _only(state, url.origin, url.host)
-        login = Login(url.origin, username, password, kept)
-        write_private(self.folder / f"{name}.json", {"version": 1, **asdict(login)})
+        kept = None if state is None else _only(state, url)
+        if kept and not kept["cookies"] and not any(o.get("localStorage") for o in kept["origins"]):
+            problem = (
+                f"That state has no cookie or local storage for {url.origin}. "
+                "Sign in there first, or give the origin on which you did."
+            )
+            if refuse_empty:
+                raise ConfigError(problem)
+            log.warning("%s", problem)
+        login = {"version": 1, **asdict(Login(url.origin, username, password, kept))}
+        path = self.folder / f"{name}.json"
+        write_whole(path, json.dumps(login, indent=1), private=True, parents=True)
 
     def names(self) -> list[str]:
         return sorted(path.stem for path in self.folder.glob("*.json"))
@@ -82,22 +97,19 @@ class Logins:
             raise ConfigError(f"{path} cannot be read as a login. Save it again.") from None
 
 
-def write_private(path: Path, data: Json) -> None:
-    """Whole or not at all, and never readable by others, even for a moment."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, suffix=".new", delete=False) as file:
-        json.dump(data, file, indent=1)
-    os.replace(file.name, path)
+def _only(state: Json, url: Url) -> Json:
+    """The cookies that the host would be sent, each narrowed so that no other host is."""
 
+    def is_sent(domain: str) -> bool:
+        return domain == url.host or (domain.startswith(".") and f".{url.host}".endswith(domain))
 
-def _only(state: Json, origin: str, host: str) -> Json:
     try:
-        cookies = [
-            c for c in state["cookies"] if f".{host}".endswith("." + c["domain"].lstrip("."))
-        ]
+        cookies = [cookie for cookie in state["cookies"] if is_sent(cookie["domain"].lower())]
+        # Of two that now share a name and a path, the browser keeps the last: the host's own.
+        cookies.sort(key=lambda c: (len(c["domain"].lstrip(".")), c["domain"][0] != "."))
         return {
-            "cookies": cookies,
-            "origins": [o for o in state["origins"] if o["origin"] == origin],
+            "cookies": [cookie | {"domain": url.host} for cookie in cookies],
+            "origins": [o for o in state["origins"] if o["origin"] == url.origin],
         }
     except (KeyError, TypeError, AttributeError):
         raise ConfigError("That is not a storage state: it needs cookies and origins.") from None

@@ -26,6 +26,8 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         if arguments.name in logins.names() and not arguments.replace:
             raise ConfigError(f"{arguments.name} is already saved. Add --replace to change it.")
+        if arguments.username and arguments.state:
+            raise ConfigError("A login holds a password or a state. Give --username or --state.")
         password, state = "", None
         if arguments.username:
             password = (
@@ -35,15 +37,18 @@ def run(arguments: argparse.Namespace) -> int:
                 raise ConfigError("No password was given. Type it, or pipe it in.")
         elif arguments.state:
             try:
-                state = json.loads(read_text(arguments.state))
-            except json.JSONDecodeError:
-                raise ConfigError(f"{arguments.state} is not JSON. Give a storage state.") from None
+                state = json.loads(read_text(arguments.state)) or {}
+            except (json.JSONDecodeError, RecursionError) as error:
+                raise ConfigError(
+                    f"{arguments.state} is not JSON: {error}. Give a storage state."
+                ) from None
         logins.save(
             arguments.name,
             arguments.origin,
             username=arguments.username,
             password=password,
             state=state,
+            refuse_empty=True,
         )
         say(f"Saved in {logins.folder}.")
     return 0
