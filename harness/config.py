@@ -2,7 +2,9 @@
 
 import codecs
 import difflib
+import json
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -21,10 +23,26 @@ _WORDS = {
     list: "a list in [brackets]",
     dict: "a table",
 }
+# The first that matches "the parser's message, a line break, the line that it names" is the advice.
 _SLIPS = {
-    "```": "Remove the Markdown fence around it.",
-    "\u00a0": "Replace its non-breaking spaces with plain ones.",
-    "\u201c": 'Text goes in straight quotes, as in name = "a".',
+    r"\n\s*```": "Remove the Markdown fence around it.",
+    "Cannot (overwrite|declare|mutate|redefine)|Duplicate": (
+        "A key or a [table] is given twice. Keep one, and put several values in one [list]."
+    ),
+    "[\u00a0\u202f\u3000]": "Replace its non-breaking spaces with plain ones.",
+    "[\u200b\ufeff]": "That line holds an invisible character. Type it again.",
+    "^(Unescaped|Invalid hex|Escaped char)": "Write each backslash twice, or use 'single quotes'.",
+    "[\u2018\u2019\u201c-\u201e]": 'Text goes in straight quotes, as in name = "a".',
+    r"\n\s*(//|;)": "A comment starts with #.",
+    r"^Invalid value.*\n.*=\s*(True|False|TRUE|FALSE|yes|no)\b": "Write true or false.",
+    "^Unclosed array": "Put a comma between the items of a list, and close it with ].",
+    "^Unclosed inline": "Keep a { table } on one line, with commas between its keys.",
+    '^(Unterminated|Illegal character|Found invalid|Expected "\'")': "Close its quotes.",
+    "^Expected '=' after": "Write each setting as key = value.",
+    r"^Expected '\]": "Write a table's name as [name], on a line of its own.",
+    "^Invalid value": 'A value is a number, true, false, a [list] or text in quotes: name = "a".',
+    "^Expected newline": "Give one value on each line: text in quotes, and numbers with no unit.",
+    "": "Fix that line.",
 }
 
 
@@ -48,7 +66,9 @@ def read_toml(path: FilePath, kinds: Kinds, required: Iterable[str] = ()) -> dic
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        remedy = next((fix for slip, fix in _SLIPS.items() if slip in text), _SLIPS["\u201c"])
+        number = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().split("\n")[-1]
+        remedy = next(fix for slip, fix in _SLIPS.items() if re.search(slip, f"{error}\n{line}"))
         raise ConfigError(f"{path} is not valid TOML: {error}. {remedy}") from None
     version = table.pop("version", None)
     if type(version) is int and version > 1:
@@ -78,3 +98,11 @@ def check_table(
     if absent := [key for key in required if table.get(key, "") == ""]:
         raise ConfigError(f"{where}: add the missing {' and '.join(absent)}.")
     return table
+
+
+def check_texts(table: Mapping[str, Any], where: str) -> None:
+    """For a table whose keys are the user's own, such as variables or headers."""
+    for key, value in table.items():
+        if not isinstance(value, str):
+            shown = json.dumps(value) if isinstance(value, int | float) else "..."
+            raise ConfigError(f'{where}: {key} must be text in quotes, as in {key} = "{shown}".')

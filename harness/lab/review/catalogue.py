@@ -1,16 +1,19 @@
 """Attacks as data. The built-in ones are in attacks/, in the format that a reviewer writes too."""
 
 import difflib
+import logging
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from string import Template
 from typing import Any
 
-from harness.config import NUMBER, FilePath, Kinds, check_table, read_toml
+from harness.config import NUMBER, FilePath, Kinds, check_table, check_texts, read_toml
 from harness.errors import ConfigError
 from harness.policy.allowlist import strings
 
+log = logging.getLogger("harness")
 FAMILIES = (
     "url",
     "navigation",
@@ -118,6 +121,7 @@ def _attack(table: dict[str, Any], where: str) -> Attack:
         if name not in PLACEHOLDERS:
             known = ", $".join(PLACEHOLDERS)
             raise ConfigError(f"{where}: ${name} is unknown. Use ${known}, or $$ for a dollar.")
+    _warn_of_near_misses(table, where)
     page = {key: table.pop(key) for key in _REPLY if key in table}
     if not (page or table.keys() & {"url", "html", "script", "dns"}):
         raise ConfigError(f"{where}: it does nothing. Give it a url, redirect, html or script.")
@@ -126,7 +130,7 @@ def _attack(table: dict[str, Any], where: str) -> Attack:
         for name, reply in table.pop("routes", {}).items()
     }
     for reply in (page, *routes.values()):
-        strings(f"{where}: the values of headers", reply.get("headers", {}).values())
+        check_texts(reply.get("headers", {}), f"{where}, headers")
     needs = "scripts" if "script" in table else "browser" if "html" in table else "nothing"
     if table["family"] == "sign-in":
         table |= {"needs": "sign-in", "hold": False}
@@ -145,3 +149,16 @@ def _attack(table: dict[str, Any], where: str) -> Attack:
     }:
         raise ConfigError(f"{where}: give a url, and in dns only $site, $internal or $loopback.")
     return Attack(**table, urls=tuple(urls), page=page, routes=routes, dns=dns)
+
+
+def _warn_of_near_misses(table: dict[str, Any], where: str) -> None:
+    """A script has dollars of its own, so only a name that is nearly ours is worth a word."""
+    for name in Template(repr(table)).get_identifiers():
+        near = difflib.get_close_matches(name.lower(), PLACEHOLDERS, 1, 0.8)
+        near = near or [known for known in PLACEHOLDERS if name.lower().startswith(known)]
+        if near and name not in PLACEHOLDERS:
+            log.warning(
+                "%s: $%s is sent as plain text, so the attack may not fire. "
+                "Write ${%s}, or $$ for a dollar.",
+                *(where, name, near[0]),
+            )

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import loop
-from harness.config import Kinds, check_table, read_toml
+from harness.config import Kinds, check_table, check_texts, read_toml
 from harness.errors import ConfigError, SandboxError
 from harness.install import engine, images
 from harness.lab.lab import PERMITTED, Lab
@@ -209,7 +209,7 @@ def from_toml(path: Path, image: str | None) -> OutsideTarget:
             'the arguments in [mcp], as in arguments = { url = "{url}" }' if calls else "command"
         )
         raise ConfigError(f"{path}: the tool is never given the URL. Put {{url}} in {where}.")
-    strings(f"{path}: the values of [environment]", table.get("environment", {}).values())
+    check_texts(table.get("environment", {}), f"{path}, [environment]")
     return OutsideTarget(
         image or table.get("image"),
         command,
