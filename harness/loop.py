@@ -5,6 +5,7 @@ warm containers are looked after while the caller is busy with something else.
 """
 
 import asyncio
+import contextlib
 import os
 import threading
 from collections.abc import Callable, Coroutine
@@ -63,6 +64,14 @@ def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     task.add_done_callback(_tasks.discard)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     return task
+
+
+async def settle(seconds: float) -> None:
+    """Wait, for so long at most, until every spawned task has ended."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            while _tasks:
+                await asyncio.wait(_tasks)
 
 
 async def blocking(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
