@@ -53,7 +53,8 @@ def _limits() -> str:
     engine.require_limits(api := engine.connect())
     if (memory := api.info()["MemTotal"] / 2**30) < 1.8:
         raise SandboxError(f"The engine has {memory:.1f} GiB of memory. Give it at least 2.")
-    return "memory, CPU and process limits are enforced"
+    but = "" if api.info().get("SwapLimit") else ", but swap is not limited"
+    return f"memory, CPU and process limits are enforced{but}"
 
 
 def _disk() -> str:

@@ -1,5 +1,6 @@
 """Finding a Docker engine: the user's own if one answers, otherwise the private one."""
 
+import logging
 import os
 import threading
 
@@ -12,6 +13,12 @@ from harness.install.private_engine import PrivateEngine
 
 _CHOICE = ("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY")
 _LIMITS = {"MemoryLimit": "memory", "CpuCfsQuota": "CPU", "PidsLimit": "process"}
+NO_SWAP_LIMIT = (
+    "This engine cannot limit swap, so a container may use the machine's swap beyond its memory "
+    "budget. Boot the engine's kernel with swapaccount=1, or turn swap off there."
+)
+log = logging.getLogger("harness")
+_said: set[str] = set()
 _lock = threading.Lock()
 _clients: dict[tuple[object, ...], APIClient] = {}
 
@@ -41,12 +48,17 @@ def connect() -> APIClient:
         return _clients[key]
 
 
+def _from_environment(version: str) -> APIClient:
+    api = docker.from_env(version=version, timeout=30, max_pool_size=256).api
+    api.trust_env = api.verify is True  # Or REQUESTS_CA_BUNDLE would replace the engine's CA.
+    return api
+
+
 def _find() -> APIClient:
     try:
-        api = docker.from_env(version="1.41", timeout=30, max_pool_size=256).api
-        api.trust_env = api.verify is True  # Or REQUESTS_CA_BUNDLE would replace the engine's CA.
-        api._version = api.version(api_version=False)["ApiVersion"]  # type: ignore[attr-defined]
-        return api
+        # docker-py would ask for the version itself, but before `trust_env` could be set.
+        with _from_environment("1.41") as asking:
+            return _from_environment(asking.version(api_version=False)["ApiVersion"])
     except (DockerException, OSError, ImportError) as error:
         cause = str(error)
     # An engine that the user chose is never swapped for another.
@@ -84,6 +96,15 @@ def require_limits(api: APIClient) -> None:
             f"This engine cannot enforce {' or '.join(missing)} limits. Enable those cgroup "
             "controllers; rootless Docker needs cgroup v2 with them delegated to the user."
         )
+    if not info.get("SwapLimit"):  # Not refused: memory is still bounded, and there may be no swap.
+        warn_once("swap", NO_SWAP_LIMIT)
+
+
+def warn_once(subject: str, message: str) -> None:
+    """What is wrong with an engine shows again at every start."""
+    if subject not in _said:
+        _said.add(subject)
+        log.warning("%s", message)
 
 
 def require_runtime(api: APIClient, name: str) -> None:

@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
+import math
 import os
 import threading
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,10 @@ from harness.sandbox.declaration import Declaration, SharedNetwork
 from harness.sandbox.docker.attach import Attached
 from harness.sandbox.provider import GRACE_SECONDS, Exit, Process
 
+# "+55" is seconds from the container's creation, so that only the engine's clock is ever read.
 EXPIRES = "browser-sandbox-lab.expires"
 OWNER = "browser-sandbox-lab.owner"
+_LONGEST_LIFE = 172_800 + 2 * GRACE_SECONDS
 _LOST = Exit(None, "lost", "The Docker engine stopped answering. Run `harness doctor`.")
 
 
@@ -87,7 +89,6 @@ class DockerProvider:
                 )
             if declaration.runtime:
                 engine.require_runtime(api, declaration.runtime)
-            remove_expired(api)
             return self._run(api, image, declaration, command)
         except ImageNotFound:
             raise SandboxError(images.missing(api, image)) from None
@@ -109,18 +110,19 @@ class DockerProvider:
                 dict.fromkeys(volumes, "ro") | options["host_config"]["tmpfs"]
             )
         options["host_config"] = api.create_host_config(**options["host_config"])
-        expires = time.time() + declaration.timeout_seconds + 2 * GRACE_SECONDS
+        life = math.ceil(declaration.timeout_seconds) + 2 * GRACE_SECONDS
         created = api.create_container(
             image,
             entrypoint=list(command),
             stdin_open=True,  # And it closes when we detach, or die.
-            labels={EXPIRES: f"{expires:.0f}", OWNER: str(os.getpid())},
+            labels={EXPIRES: f"+{life}", OWNER: str(os.getpid())},
             **options,
         )
         with contextlib.ExitStack() as undo:
             undo.callback(remove, api, created["Id"])
             if created.get("Warnings"):  # Such as: this kernel cannot enforce that limit.
                 engine.require_limits(api)
+            remove_expired(api, created["Id"])
             # The engine removes an ended container at once, so its events are the only record.
             events = api.events(since=1, filters={"container": created["Id"]}, decode=True)
             undo.callback(events.close)
@@ -145,15 +147,17 @@ class Container(Attached):
 
     async def kill(self) -> None:
         self.close()  # First: the engine cannot remove a container whose output is backed up.
-        with contextlib.suppress(TimeoutError):
+        try:
             async with asyncio.timeout(2 * GRACE_SECONDS):
-                if not (self._ended and self._ended.done()):
+                if not (self._ended and self._ended.done()) or self._ended.result() is _LOST:
                     await loop.blocking(remove, self._api, self.id)
                 await self.wait()
+        except TimeoutError:
+            _report(self.id, f"it was still there after {2 * GRACE_SECONDS} seconds")
 
     def _follow_events(self) -> Exit:
         code, starved = None, False
-        with contextlib.suppress(Exception), contextlib.closing(self._events._response):
+        with contextlib.suppress(Exception), contextlib.closing(self._events):
             for event in self._events:
                 starved |= event["Action"] == "oom"
                 if event["Action"] == "die":
@@ -164,14 +168,42 @@ class Container(Attached):
 
 
 def remove(api: APIClient, container: str) -> None:
-    # It may be gone or going already. If the engine is what has gone, `remove_expired` is next.
-    with contextlib.suppress(NotFound, APIError, OSError):
+    try:
         api.remove_container(container, force=True, v=True)
+    except NotFound:
+        pass
+    except APIError as error:
+        if "already in progress" not in str(error.explanation):
+            _report(container, str(error.explanation))
+    except OSError:
+        _report(container, "it did not answer")
 
 
-def remove_expired(api: APIClient) -> None:
-    """A hostile container can stop its own watchdog, and so outlive an owner that was killed."""
-    for container in api.containers(all=True, filters={"label": EXPIRES}):
-        expires = container["Labels"][EXPIRES]
-        if expires.isdecimal() and int(expires) < time.time():
+def _report(container: str, cause: str) -> None:
+    engine.warn_once(
+        container,
+        f"The engine did not remove the container {container[:12]}: {cause}. It may still be "
+        f"running. Remove it with `docker rm -f {container[:12]}`, or restart the engine.",
+    )
+
+
+def remove_expired(api: APIClient, newest: str) -> None:
+    """A hostile container can stop its own watchdog, and so outlive an owner that was killed.
+
+    `newest` has just been created, so its date is the time on the engine's clock.
+    """
+    containers = api.containers(all=True, filters={"label": EXPIRES})
+    now = next((found["Created"] for found in containers if found["Id"] == newest), 0)
+    for container in containers:
+        if _deadline(container) < now:
             remove(api, container["Id"])
+
+
+def _deadline(container: dict[str, Any]) -> float:
+    label, created = container["Labels"][EXPIRES], int(container["Created"])
+    if not label.removeprefix("+").isdecimal():
+        return math.inf
+    if label.startswith("+"):
+        return created + int(label)
+    # Version 0.1 wrote a date by its own machine's clock, which is no ground to end a live one.
+    return created + _LONGEST_LIFE if container["State"] == "running" else int(label)

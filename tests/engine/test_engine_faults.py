@@ -1,0 +1,121 @@
+"""An engine that falls short, a clock that is wrong, and a server that is told to stop."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from docker.errors import APIError
+from helpers import containers, eventually
+
+from harness import BROWSER_IMAGE, Sandbox, loop
+from harness.install import engine
+from harness.sandbox.docker import provider
+
+SANDBOX = Sandbox.container(image=BROWSER_IMAGE)
+
+
+@pytest.fixture
+def make(api):
+    made = []
+
+    def container(expires, *, running):
+        labels = {provider.EXPIRES: expires}
+        found = api.create_container(BROWSER_IMAGE, entrypoint=["sleep", "99"], labels=labels)
+        made.append(found["Id"])
+        if running:
+            api.start(found)
+        return found["Id"]
+
+    yield container
+    for identity in made:
+        provider.remove(api, identity)
+
+
+def present(api):
+    return {found["Id"] for found in api.containers(all=True)}
+
+
+@pytest.mark.parametrize("error", [-86_400, 86_400])
+def test_a_wrong_clock_removes_no_live_container(api, monkeypatch, error):
+    now = time.time
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: now() + error)
+        first = loop.run(SANDBOX.start("import time; time.sleep(99)", seconds=99))
+    monkeypatch.setattr(time, "time", lambda: now() - error)
+    SANDBOX.execute("")
+    left = present(api)
+    loop.run(first.kill())
+    assert first.id in left
+
+
+def test_expiry_goes_by_the_engines_clock_and_spares_a_live_one_of_version_0_1(api, make):
+    expired, dated = make("+0", running=True), make(f"{time.time() - 600:.0f}", running=True)
+    eventually(lambda: SANDBOX.execute("") and expired not in present(api))
+    assert dated in present(api)
+
+
+@pytest.mark.parametrize("refuses", [True, False])
+def test_a_container_that_is_not_removed_is_reported_once(api, monkeypatch, caplog, refuses):
+    def fail(*arguments, **options):
+        if refuses:
+            raise APIError("500", explanation="device or resource busy")
+
+    sleeper = loop.run(SANDBOX.provided().start(SANDBOX.declaration, ["sleep", "99"]))
+    with monkeypatch.context() as patch:
+        patch.setattr(engine.connect(), "remove_container", fail)
+        patch.setattr(provider, "GRACE_SECONDS", 0.2)
+        loop.run(sleeper.kill())
+    provider.remove(api, sleeper.id)
+    (said,) = [line for line in caplog.messages if f"docker rm -f {sleeper.id[:12]}" in line]
+    assert ("resource busy" if refuses else "still there") in said
+
+
+def test_an_ordinary_end_reports_nothing_and_keeps_no_socket(api, caplog):
+    SANDBOX.execute("")
+    before = psutil.Process().num_fds()
+    ended = [loop.run(SANDBOX.start("", seconds=99)) for _ in range(5)]
+    for process in ended:
+        loop.run(process.kill())
+    assert not caplog.records and psutil.Process().num_fds() < before + 5
+
+
+def test_an_engine_that_cannot_limit_swap_is_warned_of_once(api, monkeypatch, caplog):
+    client = engine.connect()
+    info, create = client.info(), client.create_container
+    monkeypatch.setattr(engine, "_said", set())
+    monkeypatch.setattr(client, "info", lambda: info | {"SwapLimit": False})
+    warned = {"Warnings": ["Memory limited without swap."]}
+    monkeypatch.setattr(client, "create_container", lambda *a, **k: create(*a, **k) | warned)
+    assert [SANDBOX.execute("print(1)").stdout for _ in range(2)] == ["1\n"] * 2
+    assert caplog.messages == [engine.NO_SWAP_LIMIT]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("busy", [False, True])
+def test_the_mcp_server_stops_at_a_signal_with_its_input_open(api, number, busy):
+    command = [sys.executable, "-m", "harness", "mcp", "--allow", "a.test", "--tools", "run_python"]
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    call = {"name": "run_python", "arguments": {"code": "import time; time.sleep(99)"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        *[{"id": 2, "method": "tools/call", "params": call}] * busy,
+    ]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+
+    def heed():  # A shell starts a background job with SIGINT ignored.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(command, text=True, preexec_fn=heed, **pipes) as server:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
+        assert "serverInfo" in server.stdout.readline()
+        eventually(lambda: len(containers(api, server.pid)) == 1 + busy)
+        server.send_signal(number)
+        assert server.wait(30) == 130
+        assert not containers(api, server.pid) and server.stderr.read() == ""
