@@ -75,12 +75,12 @@ def test_a_container_that_is_not_removed_is_reported_once(api, monkeypatch, capl
 
 
 def test_an_ordinary_end_reports_nothing_and_keeps_no_socket(api, caplog):
-    SANDBOX.execute("")
-    before = psutil.Process().num_fds()
-    ended = [loop.run(SANDBOX.start("", seconds=99)) for _ in range(5)]
-    for process in ended:
-        loop.run(process.kill())
-    assert not caplog.records and psutil.Process().num_fds() < before + 5
+    kept, counts = [], []
+    for _ in range(14):  # The first few fill docker-py's cache of connections.
+        kept.append(loop.run(SANDBOX.start("", seconds=99)))
+        loop.run(kept[-1].kill())
+        counts.append(psutil.Process().num_fds())
+    assert not caplog.records and counts[-1] < counts[-7] + 4
 
 
 def test_an_engine_that_cannot_limit_swap_is_warned_of_once(api, monkeypatch, caplog):
@@ -96,8 +96,9 @@ def test_an_engine_that_cannot_limit_swap_is_warned_of_once(api, monkeypatch, ca
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 @pytest.mark.parametrize("busy", [False, True])
-def test_the_mcp_server_stops_at_a_signal_with_its_input_open(api, number, busy):
-    command = [sys.executable, "-m", "harness", "mcp", "--allow", "a.test", "--tools", "run_python"]
+def test_the_mcp_server_stops_at_a_signal_with_its_input_open(api, tmp_path, number, busy):
+    (policy := tmp_path / "p.toml").write_text(f"version = 1\nwarm = {int(not busy)}")
+    command = [sys.executable, "-m", "harness", "mcp", "--policy", policy, "--tools", "run_python"]
     client = {"name": "test", "version": "1"}
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
     call = {"name": "run_python", "arguments": {"code": "import time; time.sleep(99)"}}
@@ -115,7 +116,7 @@ def test_the_mcp_server_stops_at_a_signal_with_its_input_open(api, number, busy)
         for message in messages:
             print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
         assert "serverInfo" in server.stdout.readline()
-        eventually(lambda: len(containers(api, server.pid)) == 1 + busy)
+        eventually(lambda: len(containers(api, server.pid)) == 1)
         server.send_signal(number)
         assert server.wait(30) == 130
         assert not containers(api, server.pid) and server.stderr.read() == ""

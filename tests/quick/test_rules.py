@@ -92,6 +92,7 @@ def test_a_host_is_read_by_the_url_parser(written, url):
 def test_a_misspelt_action_in_a_scope(scope):
     rules = f'{PERMIT}; @id("no") forbid(principal, action {scope}, resource);'
     assert code(rules, "a.test") == "denied"
+    assert code(f"permit(principal, action {scope}, resource);", "a.test") == "denied"
     assert "The rule no " in warnings(rules)[0] and '"browse_page"' in warnings(rules)[0]
 
 

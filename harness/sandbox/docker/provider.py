@@ -156,15 +156,16 @@ class Container(Attached):
             _report(self.id, f"it was still there after {2 * GRACE_SECONDS} seconds")
 
     def _follow_events(self) -> Exit:
-        code, starved = None, False
-        with contextlib.suppress(Exception), contextlib.closing(self._events):
+        code, starved, ended = None, False, _LOST
+        with contextlib.suppress(Exception):
             for event in self._events:
                 starved |= event["Action"] == "oom"
                 if event["Action"] == "die":
                     code = int(event["Actor"]["Attributes"]["exitCode"])
                 elif event["Action"] == "destroy":
-                    return Exit(code, "out_of_memory" if starved else "exited")
-        return _LOST
+                    ended = Exit(code, "out_of_memory" if starved else "exited")
+                    self._events.close()  # The socket is freed by the next read, which finds none.
+        return ended
 
 
 def remove(api: APIClient, container: str) -> None:
