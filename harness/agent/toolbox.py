@@ -1,10 +1,8 @@
 """`Toolbox`: every call from a model is judged here before it reaches a sandbox."""
 
 import contextlib
-import datetime
 import json
 import logging
-import os
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import loop
+from harness.agent.audit_log import AuditLog
 from harness.agent.tools import TOOLS
 from harness.browser import Browser
 from harness.browser.results import SENTENCES
@@ -73,19 +72,19 @@ class Toolbox:
         self._grants, self._mode = _checked(grants), mode
         self.offered = {name: self._granted(name) for name in strings("offer", offer)}
         self._rules = None if rules is None else Rules(rules)
-        self._log = None if audit_log is None else Path(audit_log).absolute()
+        self._log = None if audit_log is None else AuditLog(audit_log)
         try:
             self._record({"by": "toolbox", "mode": mode, "offered": list(self.offered)})
         except OSError as error:
             raise ConfigError(
-                f"Cannot write the audit log {self._log}: {error.strerror}."
+                f"Cannot write the audit log {audit_log}: {error.strerror}."
             ) from None
         browsers = {
             grant.browser if isinstance(grant, Task) else grant for grant in grants.values()
         }
-        for browser in (found for found in browsers if isinstance(found, Browser)):
-            for host in self._rules.hosts_beyond(browser.allowlist) if self._rules else []:
-                log.warning("A rule permits %r, which the allowlist does not. Add it there.", host)
+        allowlists = [found.allowlist for found in browsers if isinstance(found, Browser)]
+        for warning in self._rules.warnings(TOOLS, allowlists) if self._rules else []:
+            log.warning("%s", warning)
 
     def call(self, tool: str, arguments: Any, *, agent: str = "agent") -> Call:
         """`arguments` is a dict, or JSON as a model wrote it."""
@@ -148,9 +147,7 @@ class Toolbox:
     def _record(self, event: Json) -> None:
         """Hosts and verdicts only. A path, a query or typed text could be a secret."""
         if self._log is not None:
-            now = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
-            with open(self._log, "a", opener=lambda path, how: os.open(path, how, 0o600)) as file:
-                file.write(json.dumps({"version": 1, "time": now, **event}) + "\n")
+            self._log.write(event)
 
 
 def _checked(grants: Mapping[str, Any]) -> dict[str, Any]:

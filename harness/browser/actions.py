@@ -137,6 +137,7 @@ class Actions(abc.ABC):
         """Sign in on the open page with a saved login. You never see the password."""
         try:
             login = self._logins.load(name)
+            state = login.state_to_restore() if login and login.state else None
         except ConfigError as error:
             logging.getLogger("harness").error("%s", error)
             login = None
@@ -145,8 +146,8 @@ class Actions(abc.ABC):
         here = self._visit.check_answer(await self._ask("where"))
         if parse_url(here, MAX_FINAL_URL).origin != login.origin:
             raise Refusal("wrong_origin", f"That login is for {login.origin} alone; open it first.")
-        if login.state:
-            return await self._act("restore", {"origin": login.origin, "state": login.state})
+        if state:
+            return await self._act("restore", {"origin": login.origin, "state": state})
         self._mask.add(login.password)
         secret = {"username": login.username, "password": login.password}
         return await self._act("sign_in", {"origin": login.origin, **secret})

@@ -29,7 +29,7 @@ def saved_pages(folder: Path) -> list[Path]:
 
 
 def real_pages(pages: list[Path], against: Path | None) -> Iterator[Json]:
-    """The tools take turns. A page that either fails to read is counted, and is in neither's times."""
+    """The tools take turns. A page that either fails to read is counted, and timed for neither."""
     rows: list[list[float | None]] = []
     with Lab() as lab, lab.browser(warm=1) as browser:
         stack = AsyncExitStack()

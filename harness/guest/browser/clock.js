@@ -6,7 +6,7 @@
 // page sees the same order of events, and a timer that is not skipped fires when it would have.
 (skips) => {
   const { apply, construct } = Reflect, { max, floor } = Math, Wrapper = Proxy, Message = CustomEvent;
-  const bound = (owner, name) => owner[name].bind(owner);
+  const bound = (owner, name, work = owner[name]) => (...args) => apply(work, owner, args);
   const real = bound(performance, "now"), tell = bound(performance, "dispatchEvent"), realDate = Date.now;
   const arm = bound(window, "setTimeout"), disarm = bound(window, "clearTimeout");
   const listen = EventTarget.prototype.addEventListener, NEVER = 1e12;
@@ -97,7 +97,10 @@
     if (!detail) return report();
     if (!skipped) {
       const { port1, port2 } = new Channel();
-      [port1.onmessage, post, skipped, frames] = [step, bound(port2, "postMessage"), true, 10];
+      port1.onmessage = step;
+      post = bound(port2, "postMessage");
+      skipped = true;
+      frames = 10;
     }
     until = real() + detail;
     step();
