@@ -17,6 +17,7 @@ PAGE = {
     "overflow": False,
     "tabs": [],
     "links": [],
+    "headings": [],
 }
 
 
@@ -27,6 +28,8 @@ async def a_page(container, op, arguments):
 class Container:
     """`answer(container, op, arguments)` gives each call's answer: a dict, or raw bytes."""
 
+    about = {"playwright": PLAYWRIGHT_VERSION}  # noqa: RUF012
+
     def __init__(self, answer):
         self.answer, self.ops, self.booted = answer, [], False
         self.input, self.output, self.gone = asyncio.Queue(), asyncio.Queue(), asyncio.Event()
@@ -34,7 +37,7 @@ class Container:
         self.running = asyncio.create_task(self.tunnel.run(self.input.get, self.output.put))
 
     async def serve(self, request, stream):
-        arguments, answer = await stream.read_json(1 << 20), {"playwright": PLAYWRIGHT_VERSION}
+        arguments, answer = await stream.read_json(1 << 20), self.about
         if request["op"] != "start":
             self.ops.append(request["op"])
             answer = await self.answer(self, request["op"], arguments)

@@ -22,7 +22,7 @@ from harness.errors import ConfigError, Refusal
 from harness.policy.allowlist import Decision, strings
 from harness.policy.rules import Rules
 from harness.sandbox.sandbox import Sandbox
-from harness.text import well_formed
+from harness.text import shorten, well_formed
 from harness.tunnel.frames import Json
 
 log = logging.getLogger("harness")
@@ -50,7 +50,7 @@ class Call:
 
     def for_model(self) -> str:
         """A page cannot close the marker: it can neither write "<" in here nor guess the name."""
-        body = json.dumps(self.data, ensure_ascii=False).replace("<", "\\u003c")
+        body = json.dumps(_briefly(self.data), ensure_ascii=False).replace("<", "\\u003c")
         marker = f"untrusted-{secrets.token_hex(8)}"
         return f"{NOTICE}\n<{marker}>\n{well_formed(body)}\n</{marker}>"
 
@@ -148,6 +148,15 @@ class Toolbox:
         """Hosts and verdicts only. A path, a query or typed text could be a secret."""
         if self._log is not None:
             self._log.write(event)
+
+
+def _briefly(result: Json) -> Json:
+    """On a news page, the full list of what was blocked can be longer than the text."""
+    if len(blocked := result.get("blocked", [])) <= 2:
+        return result
+    hosts = list(dict.fromkeys(shorten(entry["host"], 60) for entry in blocked))
+    more = f", and {len(hosts) - 5} more" if len(hosts) > 5 else ""
+    return result | {"blocked": f"Refused: {', '.join(hosts[:5])}{more}."}
 
 
 def _checked(grants: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,11 +13,12 @@ from typing import Annotated, Any, Concatenate, ParamSpec
 
 from harness import loop
 from harness.browser import results
+from harness.browser.kept import KeptPages
 from harness.browser.logins import Logins
-from harness.browser.page import KeptPages, Page, Window
+from harness.browser.page import Page, Window
 from harness.browser.results import field, refusal
 from harness.browser.screenshots import FORMATS, Screenshots
-from harness.browser.tools import About, Links, MaxChars, Offset, Tool, Url
+from harness.browser.tools import About, Find, Format, Links, Main, MaxChars, Offset, Tool, Url
 from harness.browser.visit import Visit
 from harness.errors import ConfigError, Refusal
 from harness.policy.masking import Mask
@@ -77,10 +78,21 @@ class Actions(abc.ABC):
 
     @tool(read_only=True)
     async def browser_read(
-        self, *, offset: Offset = 0, max_chars: MaxChars = 4000, links: Links = False
+        self,
+        *,
+        offset: Offset = None,
+        max_chars: MaxChars = 4000,
+        links: Links = False,
+        main: Main = False,
+        find: Find = None,
+        format: Format = "text",
     ) -> Json:
-        """The open page's text."""
-        return await self._act("look", {}, Window(offset, max_chars, links), view="text")
+        """The open page's text. Use `find` for one fact and `main` for an article. ^ and _ mark
+        raised and lowered text, ~~ struck text, and [ ] a picture.
+        """
+        return await self._act(
+            "look", {}, Window(offset, max_chars, links, main, find, format), view="text"
+        )
 
     @tool()
     async def browser_click(self, ref: Ref) -> None:
@@ -172,17 +184,18 @@ class Actions(abc.ABC):
         Cut first, a password could be read a few letters at a time.
         """
         record, request = self._visit.record, {"action": action, "view": view, "given": given}
-        if page := self._kept.recall(view, window):
+        if page := self._kept.recall(window.key(view), window):
             page["blocked"] = results.blocked(record)
         else:
-            self._kept.forget(view)
-            answer = await self._ask("act", **request, links=window.links, **self._timing)
-            whole = Page(answer, self._visit.check_answer(answer), record, links=window.links)
-            self._kept.keep(view, whole)
+            self._kept.forget(window.key(view))
+            answer = await self._ask("act", **request, options=window.options, **self._timing)
+            whole = Page(answer, self._visit.check_answer(answer), record, window)
+            self._kept.keep(window.key(view), whole)
             page, tabs = whole.show(window), field(answer, "tabs", list)[:MAX_TABS]
             if action == "tabs" or len(tabs) > 1:
                 page["tabs"] = [_tab(number, tab) for number, tab in enumerate(tabs)]
         if view == "tree":
+            page.pop("outline", None)
             page = {"snapshot" if key == "text" else key: value for key, value in page.items()}
         if record.stopped:
             page["stopped"] = f"A page or frame from {record.stopped} was stopped; see blocked."

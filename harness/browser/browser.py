@@ -6,10 +6,11 @@ from typing import Any, Self
 
 from harness import loop
 from harness.browser import policy_file
-from harness.browser.certificates import read_certificates
 from harness.browser.containers import Containers
-from harness.browser.page import MAX_ANSWER, KeptPages, Page, Window
-from harness.browser.tools import Links, MaxChars, Offset, Tool, Url
+from harness.browser.kept import KeptPages
+from harness.browser.page import MAX_ANSWER, Page, Window
+from harness.browser.profile import Profile, read_certificates
+from harness.browser.tools import Find, Format, Links, Main, MaxChars, Offset, Tool, Url
 from harness.browser.visit import Visit
 from harness.errors import ConfigError, Refusal, require_number
 from harness.gateway.gateway import Gateway, Internet, Upstream
@@ -42,6 +43,8 @@ class Browser:
         sandbox: Sandbox | None = None,
         upstream: Upstream | None = None,
         audit: Callable[[Json], None] | None = None,
+        user_agent: str | None = None,
+        language: str | None = None,
     ) -> None:
         require_number("warm", warm, 0, 256, whole=True)
         require_number("concurrency", concurrency, 1, 1024, whole=True)
@@ -54,12 +57,10 @@ class Browser:
         self.gateway = Gateway(self.allowlist, addresses, upstream or Internet(), audit)
         self._kept = KeptPages()
         self.timing = {"timeout": timeout_seconds, "wait": min(wait_seconds, timeout_seconds / 2)}
-        sandbox, roots = (
-            sandbox or Sandbox.container(image=BROWSER_IMAGE),
-            read_certificates(ca_cert),
-        )
+        sandbox = sandbox or Sandbox.container(image=BROWSER_IMAGE)
+        profile = Profile(read_certificates(ca_cert), user_agent, language)
         self.containers = self._containers_type(
-            sandbox, roots, timeout_seconds, warm, concurrency, queue
+            sandbox, profile, timeout_seconds, warm, concurrency, queue
         )
 
     @classmethod
@@ -70,18 +71,39 @@ class Browser:
             return cls(**settings | overrides)
 
     def browse_page(
-        self, url: Url, *, offset: Offset = 0, max_chars: MaxChars = 4000, links: Links = False
+        self,
+        url: Url,
+        *,
+        offset: Offset = None,
+        max_chars: MaxChars = 4000,
+        links: Links = False,
+        main: Main = False,
+        find: Find = None,
+        format: Format = "text",
     ) -> Json:
-        """Read a web page's visible text, in a fresh browser that remembers nothing.
+        """Read a web page, a PDF or a text file, in a fresh browser that remembers nothing. Use
+        `find` for one fact and `main` for an article. A #fragment starts the text there, and a
+        truncated result has an outline whose offsets you can go to. ^ and _ mark raised and lowered
+        text, ~~ struck text, and [ ] a picture. `incomplete` says what could not be seen.
 
         A refusal or a failure is returned as {error, code, blocked}.
         """
-        return loop.run(self._browse(url, Window(offset, max_chars, links)))
+        return loop.run(self._browse(url, Window(offset, max_chars, links, main, find, format)))
 
     async def abrowse_page(
-        self, url: str, *, offset: int = 0, max_chars: int = 4000, links: bool = False
+        self,
+        url: str,
+        *,
+        offset: int | None = None,
+        max_chars: int = 4000,
+        links: bool = False,
+        main: bool = False,
+        find: str | None = None,
+        format: str = "text",
     ) -> Json:
-        return await loop.arun(self._browse(url, Window(offset, max_chars, links)))
+        return await loop.arun(
+            self._browse(url, Window(offset, max_chars, links, main, find, format))
+        )
 
     def wait_until_warm(self) -> None:
         """Wait for `warm` containers to be ready. Raises SandboxError if they cannot be."""
@@ -119,9 +141,9 @@ class Browser:
         try:
             BROWSE_PAGE.check({"url": "", **vars(window)})  # The page rules judge the URL.
             url = visit.check_url(url)
-            if kept := self._kept.recall(url, window):
+            if kept := self._kept.recall(window.key(url), window):
                 return kept
-            self._kept.forget(url)
+            self._kept.forget(window.key(url))
             return visit.conclude(
                 await self.containers.admit(lambda: self._read(visit, url, window))
             )
@@ -131,12 +153,13 @@ class Browser:
     async def _read(self, visit: Visit, url: str, window: Window) -> Json:
         async with self.containers.claim() as link, visit.watching(link, self.timing["timeout"]):
             link.tunnel.serve = visit.serve
-            request = {"url": url, **self.timing, "links": window.links}
+            request = {"url": url, **self.timing, **window.options}
             answer = await link.tunnel.call("read", request, MAX_ANSWER)
-            page = Page(answer, visit.check_answer(answer), visit.record, links=window.links)
-        if "next_offset" in (result := page.show(window)) and not visit.record.unlogged:
+            page = Page(answer, visit.check_answer(answer), visit.record, window)
+        result = page.show(window)
+        if result.keys() & {"next_offset", "matches"} and not visit.record.unlogged:
             for key in {url, result["url"]}:  # A caller may go on from where a redirect led.
-                self._kept.keep(key, page)
+                self._kept.keep(window.key(key), page)
         return result
 
 

@@ -14,6 +14,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
 from harness import loop
+from harness.browser.profile import Profile
 from harness.browser.results import refusal
 from harness.errors import ConfigError, SandboxError
 from harness.resources import PLAYWRIGHT_VERSION
@@ -28,17 +29,17 @@ class Containers:
     def __init__(
         self,
         sandbox: Sandbox,
-        certificates: list[str],
+        profile: Profile,
         seconds: float,
         warm: int,
         concurrency: int,
         queue: int,
     ) -> None:
         """`seconds` is the longest that one read may take."""
-        self.sandbox, self.certificates = sandbox, certificates
+        self.sandbox, self.profile = sandbox, profile
         self.check_sandbox()
         life = seconds + (pool.IDLE_SECONDS if warm else 0)
-        self.pool = spares = pool.Pool(functools.partial(launch, sandbox, certificates, life), warm)
+        self.pool = spares = pool.Pool(functools.partial(launch, sandbox, profile, life), warm)
         self.closed = False
         self._slots, self._capacity = asyncio.Semaphore(concurrency), concurrency + queue
         self._calls: set[asyncio.Task[Json]] = set()
@@ -75,9 +76,7 @@ class Containers:
         await slots.acquire()
         try:
             if task_seconds:
-                link = await launch(
-                    self.sandbox, self.certificates, task_seconds, False, "task.driver"
-                )
+                link = await launch(self.sandbox, self.profile, task_seconds, False, "task.driver")
             else:
                 link = await self.pool.take()
         except BaseException as error:
@@ -103,14 +102,16 @@ class Containers:
 
 async def launch(
     sandbox: Sandbox,
-    certificates: list[str],
+    profile: Profile,
     seconds: float,
     spare: bool,
     guest: str = "browser.launch",
 ) -> Link:
-    settings = {"certificates": certificates, "rehearse": spare}
+    settings = {"certificates": profile.certificates, "rehearse": spare}
     sandboxed = sandbox.declaration.chromium_sandbox
-    link = await Link.start(sandbox, guest, settings, START_SECONDS + seconds, repr(sandboxed))
+    language = (profile.language or "").replace(" ", "")
+    early = {"sandboxed": sandboxed, "user_agent": profile.user_agent, "language": language}
+    link = await Link.start(sandbox, guest, settings, START_SECONDS + seconds, repr(early))
     if (found := link.about.get("playwright")) != PLAYWRIGHT_VERSION:
         await asyncio.shield(link.close())
         raise SandboxError(

@@ -23,6 +23,8 @@ BROWSER_KEYS: Kinds = {
     "queue": int,
     "timeout_seconds": NUMBER,
     "wait_seconds": NUMBER,
+    "user_agent": str,
+    "language": str,
     "sandbox": dict,
 }
 _SANDBOX_KEYS: Kinds = {

@@ -40,10 +40,14 @@ SENTENCES = {
     "no_history": "There is no earlier page in this tab.",
     "not_enrolled": "No login is stored under that name; only the operator can store one.",
     "no_sign_in_form": "The page has no single password field that submits to its own origin.",
+    "pdf_no_text": "The PDF has no text, only pictures as in a scan; look for another copy.",
+    "pdf_locked": "The PDF is locked with a password, so it was not read; look for another copy.",
+    "pdf_broken": "The file is damaged or is no PDF, so it was not read; look for another copy.",
+    "image_outdated": "The image is too old; the operator must rebuild it with `harness setup`.",
     "audit_failed": UNLOGGED,
     "closed": "The browser has been closed; the operator must start another.",
 }
-# What an action may say of itself.
+# What a container may say in so many words.
 _PROBLEMS = (
     "stale_ref",
     "not_actionable",
@@ -51,6 +55,10 @@ _PROBLEMS = (
     "no_such_tab",
     "no_history",
     "no_sign_in_form",
+    "pdf_no_text",
+    "pdf_locked",
+    "pdf_broken",
+    "image_outdated",
 )
 _FILE_TYPES = {*mimetypes.types_map.values(), *mimetypes.common_types.values(), "application/gzip"}
 _FAILURES = {

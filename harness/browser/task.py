@@ -15,8 +15,9 @@ from harness.browser import results
 from harness.browser.actions import TOOLS, Actions
 from harness.browser.browser import Browser
 from harness.browser.held import HeldContainer
+from harness.browser.kept import KeptPages
 from harness.browser.logins import Logins
-from harness.browser.page import MAX_ANSWER, KeptPages
+from harness.browser.page import MAX_ANSWER, masked
 from harness.browser.screen import Screen
 from harness.browser.screenshots import Screenshots
 from harness.browser.tools import Tool
@@ -115,7 +116,7 @@ class Task(Actions):
             raise results.refusal("task_ended")
         answer = await held.link.tunnel.call(op, arguments, MAX_ANSWER)
         kept = {key: answer.pop(key) for key in ("image", "state") if key in answer}
-        return dict(self._mask(answer)) | kept
+        return masked(answer, self._mask) | kept
 
     async def _call(self, tool: Tool, arguments: Json) -> Json:
         """Each call has the limits to itself, and so has each pause between two calls."""
@@ -136,7 +137,7 @@ class Task(Actions):
                 record.clear()
             if "error" not in result:
                 if self._cut_off and tool.name != "browser_open":
-                    result["incomplete"] = _CUT_OFF
+                    result["incomplete"] = f"{result.get('incomplete', '')} {_CUT_OFF}".strip()
                 self._cut_off = False
             return dict(self._mask(result))
 

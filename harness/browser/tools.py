@@ -32,9 +32,32 @@ class About:
 
 
 Url = Annotated[str, About("An http or https URL on an approved host.")]
-Offset = Annotated[int, About("Where to start: a result's next_offset.", between=(0, MAX_OFFSET))]
+Offset = Annotated[
+    int | None,
+    About(
+        "Where to start: a next_offset, or an offset from outline or matches.",
+        between=(0, MAX_OFFSET),
+    ),
+]
 MaxChars = Annotated[int, About(between=(1, MAX_CHARS))]
 Links = Annotated[bool, About("Also list the page's links.")]
+Main = Annotated[
+    bool, About("The article or main content alone, without menus. Use it to read a page through.")
+]
+Find = Annotated[
+    str | None,
+    About(
+        "Give only the passages that hold these words. Use it for one fact in a long page.",
+        between=(0, 200),
+    ),
+]
+Format = Annotated[
+    str,
+    About(
+        "markdown keeps headings, tables, code and link addresses, and is longer.",
+        one_of=("text", "markdown"),
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -59,7 +82,8 @@ class Argument:
             "maxLength": about.longest,
             "enum": list(about.one_of),
         }
-        bounds = dict(zip(("minimum", "maximum"), about.between or (), strict=False))
+        names = ("minLength", "maxLength") if self.kind is str else ("minimum", "maximum")
+        bounds = dict(zip(names, about.between or (), strict=False))
         return {"type": _KINDS[self.kind][0], **{k: v for k, v in stated.items() if v}, **bounds}
 
     def wanted(self, value: Any, from_model: bool) -> str:
@@ -70,8 +94,14 @@ class Argument:
         if not isinstance(value, self.kind) or (isinstance(value, bool) and self.kind is int):
             return _KINDS[self.kind][1]
         given: Any = value
-        if about.between and not about.between[0] <= given <= about.between[1]:
-            return "a whole number from {:,} to {:,}".format(*about.between)
+        size = len(given) if self.kind is str else given
+        if about.between and not about.between[0] <= size <= about.between[1]:
+            form = (
+                "{:,} to {:,} characters"
+                if self.kind is str
+                else "a whole number from {:,} to {:,}"
+            )
+            return form.format(*about.between)
         if about.one_of and given not in about.one_of:
             return " or ".join(about.one_of)
         if from_model and about.longest and len(given) > about.longest:

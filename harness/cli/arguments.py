@@ -22,8 +22,11 @@ def parser() -> argparse.ArgumentParser:
     add = command("browse", "read pages with the hardened browser")
     add("urls", nargs="+", metavar="URL")
     _policy_options(add)
-    add("--offset", type=int, default=0, metavar="N", help="skip this many characters")
+    add("--offset", type=int, metavar="N", help="skip this many characters, not to the #fragment")
     add("--max-chars", type=int, default=4000, metavar="N", help="return this many (4000)")
+    add("--main", action="store_true", help="the article or main content alone")
+    add("--find", metavar="WORDS", help="only the passages that hold these words")
+    add("--format", choices=["text", "markdown"], default="text", help="(text)")
     add("--links", action="store_true", help="list the page's links too")
     add("--json", action="store_true", help="print one JSON object a line")
 
@@ -109,6 +112,8 @@ def _policy_options(add: Callable[..., Any]) -> None:
     add("--subresources", **_repeated("ENTRY", "approve a host for parts of pages only"))
     add("--resolve", **_repeated("HOST:PORT:ADDRESS", "pin a name to an address"))
     add("--ca-cert", metavar="FILE", help="also trust the roots in this PEM file")
+    add("--user-agent", metavar="TEXT", help="what the browser calls itself")
+    add("--language", metavar="TAG", help="the language that it asks for, such as de-CH")
 
 
 def _tool_options(add: Callable[..., Any]) -> None:
@@ -124,6 +129,7 @@ def browser_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     settings = read_policy(arguments.policy) if arguments.policy else {}
     for name in ("allow", "subresources", "resolve"):
         settings[name] = [*settings.get(name, []), *getattr(arguments, name)]
-    if arguments.ca_cert is not None:
-        settings["ca_cert"] = arguments.ca_cert
+    for name in ("ca_cert", "user_agent", "language"):
+        if getattr(arguments, name) is not None:
+            settings[name] = getattr(arguments, name)
     return settings

@@ -16,7 +16,7 @@ from harness.tunnel.frames import Json
 
 
 def run(arguments: argparse.Namespace) -> int:
-    window = Window(arguments.offset, arguments.max_chars, arguments.links)
+    window = Window(**{name: getattr(arguments, name) for name in vars(Window())})
     try:
         BROWSE_PAGE.check({"url": "", **vars(window)})
     except Refusal as refused:
@@ -53,6 +53,15 @@ def _show(page: Json) -> None:
         lines = [page["title"], f"{page['url']} ({page['status']})", "", page["text"], ""]
         lines += [f"{link['text']} <{link['url']}>" for link in page.get("links", [])]
         print(printable("\n".join(lines)), flush=True)
+        if page.get("main") is False:
+            notes.append("No main content was found, so this is the whole page.")
+        if "matches" in page:
+            where = ", ".join(str(match["offset"]) for match in page["matches"])
+            notes.append(f"{page['total_matches']} matches." + f" Shown: {where}" * bool(where))
+        if page.get("offset"):
+            notes.append("This starts at the fragment. For the top, add --offset 0")
+        if "incomplete" in page:
+            notes.append(f"incomplete: {page['incomplete']}")
         if "next_offset" in page:
             notes.append(f"There is more: add --offset {page['next_offset']}")
     for note in notes:

@@ -197,7 +197,7 @@ HOSTILE = """
 import json, os, struct, time
 def frame(kind, number, data=b""): return struct.pack("!BII", kind, number, len(data)) + data
 def opened(n, **request): return frame(1, n, json.dumps({"op": "connect", **request}).encode())
-def main(sandboxed):
+def main(settings):
     os.read(0, 9999)
     os.write(1, frame(2, 1, b'{"playwright": "VERSION"}') + frame(5, 1))
     while b'"read"' not in os.read(0, 9999): pass

@@ -9,6 +9,7 @@ from helpers import Hello
 
 from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxError, loop
 from harness.browser.containers import launch
+from harness.browser.profile import Profile
 from harness.install import engine
 from harness.sandbox import link
 from harness.sandbox.docker.provider import DockerProvider
@@ -19,7 +20,7 @@ SANDBOXED = Sandbox.container(image=BROWSER_IMAGE, chromium_sandbox=True)
 
 def about(sandbox):
     async def ask():
-        started = await launch(sandbox, [], 60, False)
+        started = await launch(sandbox, Profile([]), 60, False)
         await started.close()
         return started.about
 
@@ -50,7 +51,9 @@ def test_a_renderer_that_is_not_confined_is_refused(monkeypatch):
     """The control: the same Chromium is asked the same question with --no-sandbox."""
     files = dict(link.guest_files("browser.launch"))
     (name,) = [name for name in files if name.endswith("/launch.py")]
-    files[name] = files[name].replace(b"switches(port, sandboxed)", b"switches(port, False)")
+    files[name] = files[name].replace(
+        b"switches(port, settings)", b"switches(port, settings | {'sandboxed': False})"
+    )
     monkeypatch.setattr(link, "guest_files", lambda module: files)
     with pytest.raises(SandboxError, match="could not be shown to confine") as raised:
         about(SANDBOXED)

@@ -6,7 +6,7 @@ import pytest
 from helpers import eventually
 from pretend import PAGE, Engine
 
-from harness.browser import Task, page
+from harness.browser import Task, kept
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_caller_cannot_change_the_copy(engine):
 
 @pytest.mark.parametrize(("limit", "value"), [("KEPT_PAGES", 2), ("KEPT_BYTES", 350)])
 def test_the_oldest_copy_makes_room(engine, monkeypatch, limit, value):
-    monkeypatch.setattr(page, limit, value)
+    monkeypatch.setattr(kept, limit, value)
     with engine.browser() as browser:
         for path in "123":
             part(browser, 0, f"a.test/{path}")
@@ -58,7 +58,7 @@ def test_the_oldest_copy_makes_room(engine, monkeypatch, limit, value):
 
 
 def test_a_copy_expires(engine, monkeypatch):
-    monkeypatch.setattr(page, "KEPT_SECONDS", 0.05)
+    monkeypatch.setattr(kept, "KEPT_SECONDS", 0.05)
     with engine.browser() as browser:
         part(browser, 0)
         eventually(lambda: "*" not in part(browser, 2), 5)

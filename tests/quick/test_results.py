@@ -19,6 +19,7 @@ GOOD = {
     "title": "",
     "text": "",
     "links": [],
+    "headings": [],
     "overflow": False,
 }
 
@@ -26,7 +27,7 @@ GOOD = {
 def result(**answer):
     browser = Browser(["a.test"], subresources=["cdn.test"])
     visit, answer = Visit(browser.rules, browser.gateway), GOOD | answer
-    return Page(answer, visit.check_answer(answer), visit.record, links=True).show(
+    return Page(answer, visit.check_answer(answer), visit.record, Window(links=True)).show(
         Window(links=True)
     )
 

@@ -13,8 +13,8 @@ from typing import Any, Self
 
 from harness import loop
 from harness.browser.browser import Browser
-from harness.browser.certificates import read_certificates
 from harness.browser.preview import project
+from harness.browser.profile import read_certificates
 from harness.browser.results import field
 from harness.browser.task import Task
 from harness.config import FilePath

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 
+from harness.guest.browser import documents
 from harness.guest.browser.confinement import confinement
 from harness.guest.browser.devtools import Failed, Session
 from harness.guest.browser.tab import Tab
@@ -30,17 +31,19 @@ class Chromium(Guest):
     approved = ""  # The URL that the host itself gave, and so has judged already.
     refusal = "BlockedByClient"
 
-    def __init__(self, sandboxed: bool) -> None:
-        self.sandboxed = sandboxed
+    def __init__(self, settings: Json) -> None:
+        self.settings = settings
 
     async def intercept(self, browser: Session, *kinds: str) -> None:
         """Unlike Playwright's `context.route`, this sees every hop of a redirect."""
         self.devtools = browser
         browser.on("Fetch.requestPaused", lambda paused: spawn(self._decide(paused)))
-        await browser.send("Fetch.enable", {"patterns": [{"resourceType": kind} for kind in kinds]})
+        patterns = [{"resourceType": kind} for kind in kinds]
+        answers = {"resourceType": "Document", "requestStage": "Response"}
+        await browser.send("Fetch.enable", {"patterns": [*patterns, answers]})
 
     async def renderer(self) -> Json:
-        if not self.sandboxed:
+        if not self.settings["sandboxed"]:
             return {}
         processes = (await self.devtools.send("SystemInfo.getProcessInfo"))["processInfo"]
         return confinement([found["id"] for found in processes if found["type"] == "renderer"])
@@ -48,6 +51,12 @@ class Chromium(Guest):
     async def _decide(self, paused: Json) -> None:
         url, request = paused["request"]["url"], {"requestId": paused["requestId"]}
         with contextlib.suppress(Failed, OSError):
+            if "responseStatusCode" in paused or "responseErrorReason" in paused:
+                traffic = self.tab.traffic
+                own = paused["frameId"] == traffic.top and "networkId" in paused
+                return await documents.answer(
+                    self.devtools, paused, traffic.navigation(paused["networkId"]) if own else None
+                )
             # To a site, no time is ever skipped: a request leaves when it would have.
             if self.tab.ahead and await self._ask("approved", url):
                 await asyncio.sleep(self.tab.ahead)

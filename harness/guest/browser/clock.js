@@ -35,6 +35,7 @@
         due: now() + (skipped ? max(wait, 4) : wait), // A browser, too, slows a chain of timers to that.
         every: name === "setInterval" && max(wait, 4),
         handle: id,
+        glimpses: 0,
       };
       return id;
     },
@@ -63,6 +64,59 @@
   });
   window.navigation?.addEventListener("navigate", (event) => event.destination.sameDocument || expect(500));
 
+  // What waits to be scrolled to: elements under watch, and whatever listens for scrolling.
+  const watched = new Map(), scrollers = new Set();
+  wrap(window.IntersectionObserver?.prototype ?? {}, "observe", {
+    apply(original, self, args) { apply(original, self, args); watched.has(args[0]) || watched.set(args[0], null); },
+  });
+  wrap(EventTarget.prototype, "addEventListener", {
+    apply(original, self, args) {
+      if (args[0] === "scroll") scrollers.add(self instanceof Element ? self : window);
+      return apply(original, self, args);
+    },
+  });
+  const bottoms = new Map(), starts = new Map();
+  const stops = () => {
+    const root = document.scrollingElement, found = [];
+    if (!root) return found;
+    if (window.onscroll || document.onscroll) scrollers.add(window);
+    for (const [element, seenAt] of watched) {
+      // A placeholder has little text. What has more is watched to be faded in, or marked in a menu.
+      if (/^(img|picture|video|source|iframe|h\d)$/.test(element.localName) || !element.checkVisibility()) continue;
+      const box = element.getBoundingClientRect(), at = box.top + root.scrollTop;
+      // One that has been pushed down since is the end of a feed.
+      const fresh = seenAt === null || (at > seenAt + 50 && at > root.scrollHeight - 3 * innerHeight);
+      if (fresh && box.top >= innerHeight && element.textContent.trim().length < 100) found.push(() => {
+        for (let up = element; (up = up.parentElement); ) starts.has(up) || starts.set(up, up.scrollTop);
+        element.scrollIntoView({ block: "end", behavior: "instant" });
+        watched.set(element, element.getBoundingClientRect().top + root.scrollTop);
+      });
+    }
+    for (const scroller of scrollers) {
+      const box = scroller === window ? root : scroller, end = box.scrollHeight - box.clientHeight;
+      if (box.clientHeight && end > Math.max(box.scrollTop, bottoms.get(box) ?? 0) + 50) found.push(() => {
+        starts.has(box) || starts.set(box, box.scrollTop);
+        bottoms.set(box, end);
+        for (let top = box.scrollTop, steps = 0; top < end; ) {
+          box.scrollTo({ top: (top = ++steps < 50 ? top + box.clientHeight : end), behavior: "instant" });
+          (scroller === window ? document : box).dispatchEvent(new Event("scroll", { bubbles: scroller === window }));
+        }
+      });
+    }
+    return found;
+  };
+  const draw = window.requestAnimationFrame;
+  const drawn = () => new Promise((done) => { arm(done, 100); draw(() => arm(done)); });
+  const scroll = async (back) => {
+    const done = expect(5000);
+    try {
+      frames = 10;
+      if (back) for (const [box, top] of starts) box.scrollTo({ top, behavior: "instant" });
+      if (back) await drawn(starts.clear());
+      for (const stop of back ? [] : stops().slice(0, 20)) await drawn(stop());
+    } finally { done(); fired = real(); }
+  };
+
   if (skips) {
     const date = () => realDate() + floor(ahead());
     wrap(Performance.prototype, "now", { apply: now });
@@ -77,24 +131,29 @@
     for (const id in timers) if (!first || timers[id].due < timers[first].due) first = id;
     return first;
   };
-  const report = () => {
+  const report = (asked = false) => {
     let busy = false;
     for (const token in expected) if (expected[token] > now()) busy = true; else delete expected[token];
     const due = (timers[next()]?.due ?? NEVER) - real(), idle = fired ? real() - fired : NEVER;
-    tell(new Message(CHANNEL + "!", { detail: `[${due}, ${idle}, ${busy}, ${live > 0}]` }));
+    let lazy = false;
+    try { lazy = asked && stops().length > 0; } catch { /* The page has broken what that needs. */ }
+    tell(new Message(CHANNEL + "!", { detail: `[${due}, ${idle}, ${busy}, ${live > 0}, ${lazy}]` }));
   };
   // Each timer runs in a task of its own, as it would have, so that its promises settle before the next.
-  let until = 0, post;
+  let until = 0, most = 0, post;
   const step = () => {
     const id = next();
-    if (!id || timers[id].due > until) return report();
+    if (!id || timers[id].due > until || most-- <= 0) return report();
     reached = max(reached, timers[id].due);
+    if (most < 40 && ++timers[id].glimpses > 3) timers[id].every = 0; // It has shown what it does.
     post(0);
     fire(id);
   };
   const Channel = MessageChannel;
+  // `detail` is milliseconds to skip (negative to glimpse a few timers only), or a word about scrolling.
   performance.addEventListener(CHANNEL, ({ detail }) => {
-    if (!detail) return report();
+    if (detail === "scroll" || detail === "back") scroll(detail === "back");
+    if (!detail || typeof detail === "string") return report(!!detail);
     if (!skipped) {
       const { port1, port2 } = new Channel();
       port1.onmessage = step;
@@ -102,7 +161,8 @@
       skipped = true;
       frames = 10;
     }
-    until = real() + detail;
+    until = real() + (detail < 0 ? -detail : detail);
+    most = detail < 0 ? 40 : NEVER;
     step();
   });
 }

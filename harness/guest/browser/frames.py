@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import functools
 import json
 import os
+import sys
 from dataclasses import dataclass
 
 from harness.guest.browser.devtools import Failed, Session
@@ -11,18 +13,31 @@ from harness.tunnel.frames import Json
 
 MAX_FRAMES = 50
 MAX_TEXT = 2_000_000
+EXTRACTOR = "/opt/lab/readability/Readability.js"
 _HERE = os.path.dirname(__file__)
 _WORLD = "harness"
 _CHANNEL = json.dumps(os.urandom(8).hex())  # The event by which pulse.js speaks to clock.js.
 
 
 def _script(name: str) -> str:
-    with open(f"{_HERE}/{name}") as source:
+    with open(os.path.join(_HERE, name), encoding="utf-8") as source:
         return source.read().replace("CHANNEL", _CHANNEL)
 
 
-_PULSE, _READ = _script("pulse.js"), _script("read.js")
+@functools.cache
+def _reader(main: bool) -> str:
+    """The files of reader/ in one scope, behind what `Frames.read` calls."""
+    names = sorted(os.listdir(f"{_HERE}/reader"))
+    source = "\n".join(_script(f"reader/{name}") for name in names)
+    return _script("extract.js").replace("READER;", (_script(EXTRACTOR) if main else "") + source)
+
+
+_PULSE = _script("pulse.js")
 _WAKE = "(_, owner) => ({ busy: owner.loading === 'lazy' && !!(owner.loading = 'eager') })"
+
+
+class Broken(Failed):
+    """A script of ours raised, so trying again will not help."""
 
 
 @dataclass
@@ -87,7 +102,14 @@ class Frames:
             with contextlib.suppress(Failed):
                 owners.append(await self._owner(child))
                 children.append(child)
-        seen = await self._call(frame, _READ, {"limit": 2 * MAX_TEXT, **options}, *owners)
+        script = _reader(options.get("main", False))
+        wanted = {"limit": 2 * MAX_TEXT, "frames": len(owners), **options}
+        seen, closed = await asyncio.gather(
+            self._call(frame, script, wanted, *owners), self._closed_roots(frame)
+        )
+        if closed:
+            seen = await self._call(frame, script, wanted, *owners, *closed)
+        seen["unread"] += ["closed"] if closed is None else []
         seen["overflow"] |= sum(not f.failed for f in self.all.values()) > len(readable)
         parts = []
         for part in seen["parts"]:
@@ -95,13 +117,15 @@ class Frames:
                 parts.append(part)
                 continue
             try:
-                inner = await asyncio.wait_for(self.read(options, children[part["frame"]]), 2)
+                inner = await asyncio.wait_for(
+                    self.read(options | {"main": False, "inner": True}, children[part["frame"]]), 2
+                )
             except (Failed, TimeoutError):
-                seen["missed"] = True
+                seen["unread"].append("frame")
                 continue
             parts += [{"line": True}, *inner["parts"]] if inner["parts"] else []
-            for flag in ("overflow", "missed"):
-                seen[flag] = seen.get(flag) or inner.get(flag, False)
+            seen["overflow"] |= inner["overflow"]
+            seen["unread"] += inner["unread"]
         return seen | {"parts": parts}
 
     async def evaluate(self, function: str) -> Json:
@@ -126,6 +150,41 @@ class Frames:
                 return await self._call(frame, _PULSE, options)
         except (Failed, TimeoutError, KeyError):
             return {"busy": self.all.get(frame.id) is not frame}
+
+    async def _closed_roots(self, frame: Frame) -> list[str] | None:
+        """No script can see these, and DevTools can. None if there are some that it cannot give."""
+        send, world = self._session.send, await self._world(frame)
+        document = await send("Runtime.evaluate", {"expression": "document", "contextId": world})
+        whole = {"objectId": document["result"]["objectId"], "includeShadowDOM": True}
+        if (
+            '<template shadowrootmode="closed"'
+            not in (await send("DOM.getOuterHTML", whole))["outerHTML"]
+        ):
+            return []
+        try:
+            await send("DOM.enable")
+            nodes = (await send("DOM.getFlattenedDocument", {"depth": -1, "pierce": True}))["nodes"]
+            await send("DOM.disable")
+        except Failed:
+            return None
+        roots = [
+            r
+            for node in nodes
+            for r in node.get("shadowRoots", [])
+            if r["shadowRootType"] == "closed"
+        ]
+        asked = (
+            {"backendNodeId": root["backendNodeId"], "executionContextId": world} for root in roots
+        )
+        # Those of another origin's frame fail here, and are found in that frame's turn.
+        found = await asyncio.gather(
+            *(send("DOM.resolveNode", one) for one in asked), return_exceptions=True
+        )
+        return [
+            one["object"]["objectId"]
+            for one in found
+            if isinstance(one, dict) and "objectId" in one["object"]
+        ]
 
     async def _world(self, frame: Frame) -> int:
         if frame.world is None:
@@ -160,6 +219,9 @@ class Frames:
             frame.world = None
             raise
         # A new renderer numbers its worlds afresh, so an old number may have meant another.
-        if "exceptionDetails" in answer or self.all.get(frame.id) is not frame:
-            raise Failed(str(answer.get("exceptionDetails", "it has navigated")))
+        if self.all.get(frame.id) is not frame:
+            raise Failed("it has navigated")
+        if "exceptionDetails" in answer:
+            print(answer["exceptionDetails"], file=sys.stderr)
+            raise Broken
         return dict(answer["result"]["value"])

@@ -52,13 +52,16 @@ UNSANDBOXED = ["--no-sandbox", "--no-zygote", "--in-process-gpu"]
 IN_A_POD = ["--force-webrtc-ip-handling-policy=disable_non_proxied_udp"]
 
 
-def switches(proxy_port: int, sandboxed: bool) -> list[str]:
+def switches(proxy_port: int, settings: dict[str, object]) -> list[str]:
+    sandboxed, agent, language = (settings[key] for key in ("sandboxed", "user_agent", "language"))
     # Playwright's screenshots need the first. The second saves a process.
     features = "CDPScreenshotNewSurface" + ("" if sandboxed else ",NetworkServiceInProcess2")
     return [
         f"--proxy-server=socks5://127.0.0.1:{proxy_port}",
         *SWITCHES,
         f"--enable-features={features}",
+        *([f"--user-agent={agent}"] if agent else []),
+        *([f"--accept-lang={language}"] if language else []),
         *([] if sandboxed else UNSANDBOXED),
         *(IN_A_POD if "KUBERNETES_SERVICE_HOST" in os.environ else []),
     ]
@@ -93,7 +96,7 @@ def installed() -> tuple[str, str]:
     sys.exit(f"Playwright {version} has no browser of its own in {root}.")
 
 
-def main(sandboxed: bool) -> None:
+def main(settings: dict[str, object]) -> None:
     version, program = installed()
     listener, port = listen()  # First, so that Chromium's ends lie above the 3 and 4 they become.
     (answers, its_output), (its_input, commands) = os.pipe(), os.pipe()
@@ -101,7 +104,7 @@ def main(sandboxed: bool) -> None:
     actions = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
     os.posix_spawn(
         program,
-        [program, *switches(port, sandboxed), "about:blank"],
+        [program, *switches(port, settings), "about:blank"],
         os.environ,
         file_actions=[*actions, *((os.POSIX_SPAWN_DUP2, *move) for move in moves)],
     )
@@ -110,4 +113,4 @@ def main(sandboxed: bool) -> None:
 
     from harness.guest.browser.reading import Reading
 
-    Reading(sandboxed, version, listener, answers, commands).run()
+    Reading(settings, version, listener, answers, commands).run()

@@ -1,6 +1,6 @@
 // Is more coming to this frame within `horizon` milliseconds? `skip` first runs the timers due in
 // that many. `busy` is a wait on something outside, `restless` a change just now, `timer` the next one.
-async ({ horizon, skip, quiet, refresh, skips }) => {
+async ({ horizon, skip, quiet, refresh, skips, scroll }) => {
   const ask = (name, ...args) => {  // A page's elements can shadow the document's own members.
     const member = Reflect.get(Document.prototype, name, document);
     return typeof member === "function" ? member.apply(document, args) : member;
@@ -10,12 +10,12 @@ async ({ horizon, skip, quiet, refresh, skips }) => {
   const hear = (event) => { clock = JSON.parse(event.detail); told?.(); };
   const wind = (detail) => performance.dispatchEvent(new CustomEvent(CHANNEL, { detail }));
   performance.addEventListener(CHANNEL + "!", hear);
-  wind(0);
-  if (clock && skip && clock[0] <= skip) await new Promise((done) => { told = done; wind(skip); });
+  wind(scroll || 0);
+  if (clock && skip && clock[0] <= Math.abs(skip)) await new Promise((done) => { told = done; wind(skip); });
   performance.removeEventListener(CHANNEL + "!", hear);
 
   // With no script, there is no clock to speak of.
-  const [due, idle, expecting, live] = clock ?? [NEVER, NEVER, false, false];
+  const [due, idle, expecting, live, lazy] = clock ?? [NEVER, NEVER, false, false, false];
   const scripted = !!ask("querySelector", "script, [onload], [onerror]") || due < NEVER / 2 || idle < NEVER;
   refresh ||= ask("querySelector", "meta[http-equiv='refresh' i]")?.content;
   const refreshing = !!refresh && (parseFloat(refresh) || 0) * 1000 < horizon + now;
@@ -27,7 +27,9 @@ async ({ horizon, skip, quiet, refresh, skips }) => {
     }
   }
   return {
-    state, scripted, live, timer,
+    state, scripted, live, timer, lazy,
+    later: due < 60_000,
+    changes: globalThis.watch?.changes ?? 0,
     busy: state === "loading" || refreshing || expecting,
     restless: scripted && Math.min(idle, performance.now() - (globalThis.watch?.changed ?? 0)) < quiet,
     overflow: globalThis.watch?.overflow === true,

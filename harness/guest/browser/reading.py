@@ -14,9 +14,9 @@ REHEARSAL = "<html><h1>Ready</h1><p>Some <b>text</b>, <a href=/>a link</a> and <
 
 class Reading(Chromium):
     def __init__(
-        self, sandboxed: bool, version: str, listener: int, answers: int, commands: int
+        self, settings: Json, version: str, listener: int, answers: int, commands: int
     ) -> None:
-        super().__init__(sandboxed)
+        super().__init__(settings)
         self._version, self._listener, self._pipes = version, listener, (answers, commands)
         self._connection = Connection()
 
@@ -55,7 +55,7 @@ class Reading(Chromium):
             spawn(session.send("Page.handleJavaScriptDialog", {"accept": leave}))
 
         session.on("Page.javascriptDialogOpening", dismiss)
-        self.tab = await Tab(session, skips=True).start()
+        self.tab = await Tab(session, skips=True).start(self.settings["language"])
 
     async def _rehearse(self, page: str) -> None:
         """While nobody waits, read a page of our own: every layer is slow the first time."""

@@ -18,6 +18,9 @@ class Navigation:
     status: int = 0
     headers: dict[str, str] = field(default_factory=dict)
     failure: str = ""
+    asked: bool = False  # We sent the tab there, and not the page.
+    problem: str = ""  # Why the file that it led to cannot be read.
+    notes: list[str] = field(default_factory=list)  # What of that file was not read.
 
 
 class Traffic:
@@ -25,13 +28,20 @@ class Traffic:
         self.top = ""  # The main frame's id.
         self.pending: dict[str, str] = {}  # Requests for content, each with its frame.
         self.last_ended = 0.0
-        self.navigations = 0
+        self.last_answered = 0.0
+        self.navigations, self.asking = 0, False
         self.latest, self.shown = Navigation(), Navigation()  # The last may never be shown.
         self._ids: dict[str, Navigation] = {}
         session.on("Network.requestWillBeSent", self._on_request)
         session.on("Network.responseReceived", self._on_response)
         session.on("Network.loadingFinished", self._on_end)
         session.on("Network.loadingFailed", self._on_end)
+
+    def navigation(self, identity: str) -> Navigation:
+        """The main frame's request of that id, with all of its redirects."""
+        if identity not in self._ids:
+            self._ids[identity], self.asking = Navigation(asked=self.asking), False
+        return self._ids[identity]
 
     def committed(self, loader: str) -> None:
         """The main frame shows a new document, so the last one's requests are dead."""
@@ -46,7 +56,8 @@ class Traffic:
             self.pending[identity] = event.get("frameId", self.top)
         if kind == "Document" and event.get("frameId") == self.top:
             self.navigations += "redirectResponse" not in event
-            self._ids[identity] = self.latest = Navigation(event["request"]["url"])
+            self.latest = self.navigation(identity)
+            self.latest.url = event["request"]["url"]
 
     def _on_response(self, event: Json) -> None:
         if navigation := self._ids.get(event["requestId"]):
@@ -56,5 +67,6 @@ class Traffic:
     def _on_end(self, event: Json) -> None:
         if self.pending.pop(event["requestId"], None):
             self.last_ended = time.monotonic()
+            self.last_answered = self.last_answered if "errorText" in event else self.last_ended
         if navigation := self._ids.get(event["requestId"]):
             navigation.failure = event.get("errorText", "").removeprefix("net::")

@@ -2,7 +2,7 @@
 // and keeps it to a size that can be laid out.
 (() => {
   const MAX_TEXT = 2e6, MAX_NODES = 1e5;
-  const watch = (globalThis.watch = { changed: 0, overflow: false });
+  const watch = (globalThis.watch = { changed: 0, changes: 0, overflow: false });
 
   // Laying out tens of megabytes would hang the browser, so text past the limit is dropped first.
   let text = 0, nodes = 0, draining = false;
@@ -35,6 +35,7 @@
   };
   const observer = new MutationObserver((records) => {
     watch.changed = performance.now();
+    watch.changes++;
     if (draining) return;
     for (const record of records) {
       for (const node of record.type === "childList" ? record.addedNodes : [record.target]) {

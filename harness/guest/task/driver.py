@@ -65,7 +65,7 @@ class Driver(Chromium):
         os.environ["NODE_COMPILE_CACHE"] = "/opt/lab/node-cache"
         browser = await (await async_playwright().start()).chromium.launch(
             ignore_default_args=True,
-            args=[*launch.switches(port, self.sandboxed), "--no-startup-window"],
+            args=[*launch.switches(port, self.settings), "--no-startup-window"],
         )
         browser.on("disconnected", lambda browser: os._exit(70))
         await trusting
@@ -82,9 +82,8 @@ class Driver(Chromium):
         return {"playwright": version, "renderer": await self.renderer()}
 
     async def op_act(
-        self, action: str, view: str, links: bool, given: Json, timeout: float, wait: float
+        self, action: str, view: str, options: Json, given: Json, timeout: float, wait: float
     ) -> Json:
-        whole = {"links": links}
         self.refusal = "BlockedByClient" if action == "open" else "Aborted"
         try:
             async with asyncio.timeout(timeout):
@@ -95,7 +94,10 @@ class Driver(Chromium):
                     await asyncio.sleep(0 if action == "look" else 0.1)  # For a popup to open.
                 await self._tidy_tabs()
                 page = await self.tab.visit(
-                    given.get("url"), timeout, wait if action == "open" else min(wait, 2), whole
+                    given.get("url"),
+                    timeout,
+                    wait if action == "open" else min(wait, 2),
+                    options | {"glance": view == "tree"},
                 )
                 if action == "sign_in":
                     await signing_in.wipe(self.context, self.passwords)
@@ -103,6 +105,9 @@ class Driver(Chromium):
                     tree = await self._tree()
                     page |= {
                         "text": tree[:MAX_TEXT],
+                        "headings": [],
+                        "anchor": None,
+                        "unread": [why for why in page["unread"] if why != "folded"],
                         "overflow": page["overflow"] or len(tree) > MAX_TEXT,
                     }
         except Problem as problem:
@@ -231,7 +236,9 @@ class Driver(Chromium):
             self.tabs[page] = asyncio.create_task(self._attach(page))
 
     async def _attach(self, page: Page) -> Tab:
-        return await Tab(PlaywrightSession(await self.context.new_cdp_session(page))).start()
+        return await Tab(PlaywrightSession(await self.context.new_cdp_session(page))).start(
+            self.settings["language"]
+        )
 
     async def _tidy_tabs(self) -> None:
         """A popup that was stopped is left blank. One that loaded is listed, but not entered."""
@@ -246,5 +253,5 @@ class Driver(Chromium):
         self.tab = await asyncio.shield(self.tabs[self.page])
 
 
-def main(sandboxed: bool) -> None:
-    Driver(sandboxed).run()
+def main(settings: Json) -> None:
+    Driver(settings).run()

@@ -1,11 +1,31 @@
-"""The further roots that an operator gives a container."""
+"""What an operator sets in every browser: further roots, a user agent and a language."""
 
 import os
 import re
 import ssl
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness.errors import ConfigError
+
+_TAG = "[A-Za-z]{2,3}(-[A-Za-z0-9]{1,8}){0,4}"
+
+
+@dataclass(frozen=True)
+class Profile:
+    certificates: list[str]
+    user_agent: str | None = None
+    language: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.user_agent is not None and not _fits("[!-~][ -~]{0,511}", self.user_agent):
+            raise ConfigError("user_agent must be one line of plain ASCII, of 1 to 512 characters.")
+        if self.language is not None and not _fits(f"{_TAG}(, ?{_TAG}){{0,9}}", self.language):
+            raise ConfigError('language must be a tag such as "de-CH", or several: "de-CH,de,en".')
+
+
+def _fits(pattern: str, value: object) -> bool:
+    return isinstance(value, str) and bool(re.fullmatch(pattern, value))
 
 
 def read_certificates(path: str | os.PathLike[str] | None) -> list[str]:

@@ -1,0 +1,100 @@
+// What layout says and the characters do not: where a line ends, what is raised, lowered or
+// struck out, and which neighbours are apart.
+const laysOut = (box) => box.display.endsWith("flex") || box.display.endsWith("grid");
+const pixels = (length) => parseFloat(length) || 0;
+const isMonospace = (style) => /mono|courier|consolas|menlo/i.test(style.fontFamily);
+
+function container(box) {
+  let { parent } = box;
+  for (let hops = 0; parent.display === "contents" && hops < 8; hops++) parent = parent.parent;
+  return parent;
+}
+
+// Decides what can be known of a box before its contents.
+function place(box, display) {
+  const { name, style } = box, outer = container(box);
+  const inline = display === "inline" || /^(inline|contents|ruby|math)/.test(display);
+  box.display = display;
+  box.struck ||= name === "del" || style.textDecorationLine.includes("line-through");
+  box.placed = inline && (display.startsWith("inline-") || REPLACED.has(name) || name === "tspan");
+  if (name === "option" || !inline) box.breaks = name === "p" ? 2 : 1;
+  if (name === "sup" || name === "sub") {
+    box.shift = name === "sup" ? "^" : "_";
+    box.breaks = 0;
+  } else if (inline) {
+    box.shift = shiftOf(box);
+  } else if (box.node && laysOut(outer) && (outer.oneLine ??= isOneLine(outer))) {
+    const { top, bottom } = dom.getBoundingClientRect(box.node);
+    // Inside a folded panel nothing is laid out.
+    const stacked = top || bottom ? top >= outer.bottom - 1 : outer.bottom !== undefined
+      && (outer.display.endsWith("grid") || outer.style.flexDirection.startsWith("column"));
+    Object.assign(box, { breaks: 0, placed: true, startsLine: stacked });
+    outer.bottom = stacked ? bottom : Math.max(outer.bottom ?? bottom, bottom);
+  }
+}
+
+// CSS makes a block of every item of a flex or grid box, even a token of code or part of a sentence.
+const isOneLine = (box) => !!box.code || box.display.startsWith("inline")
+  || box.style.whiteSpaceCollapse === "preserve" || isMonospace(box.style);
+
+function shiftOf({ style, parent }) {
+  const align = style.verticalAlign, relative = style.position === "relative";
+  if (align === "super" || align === "sub") return align === "super" ? "^" : "_";
+  if ((!relative && (align === "baseline" || align === "middle")) || !parent.style) return "";
+  // Icons and badges are nudged by a pixel or two, and columns are aligned at the top.
+  const em = pixels(parent.style.fontSize), small = pixels(style.fontSize) < em * 0.9;
+  if (align.endsWith("top")) return small ? "^" : "";
+  const rise = pixels(align) * (align.endsWith("%") ? em / 100 : 1) - (relative ? pixels(style.top) : 0);
+  return Math.abs(rise) < em * (small ? 0.14 : 0.25) || Math.abs(rise) > em * 1.1 ? "" : rise > 0 ? "^" : "_";
+}
+
+// Decides what turns on a box's contents.
+function settle(box) {
+  if (box.shift && box.name !== "sup" && box.name !== "sub" && (box.size > 40 || box.lines)) box.shift = "";
+  if (box.breaks && box.size && box.size <= 2 && box.node && !box.part && box.style.float === "left"
+    && /^\p{P}?\p{Lu}$/u.test(dom.textContent(box.node).trim()) && !box.url && box.name !== "li")
+    Object.assign(box, { breaks: 0, placed: true, dropCap: true });
+  if (laysOut(box) && box.kids.length > 2 && box.kids.every((kid) => kid.size <= 1 && !kid.part && !kid.url)
+    && /^\p{L}[\p{L}\p{P}\s]+$/u.test(dom.textContent(box.node).trim())) // A word, one letter an item.
+    for (const kid of box.kids) Object.assign(kid, { breaks: 0, placed: true });
+  // CSS supplies a row for bare cells, and a table for bare rows.
+  const only = (part) => box.kids.every((kid) => kid.part === part || !kid.filled);
+  if (box.part === "table") {
+    if (box.cells && !box.rows && only("cell")) box.part = "row";
+  } else if (!box.part && box.cells && box.kids.some((kid) => kid.display === "table-cell") && only("cell")) {
+    box.part = "row";
+  }
+}
+
+const PADDED_WORDS = setOf("code kbd mark samp tt");
+
+// What goes between two leaves that no white space parts: "", " " or "^".
+// `closed` and `opened` are the boxes that end and begin between them.
+function between(left, right, closed, opened) {
+  const before = left.text.slice(-2), after = right.text.slice(0, 2), edges = [...closed, ...opened];
+  if (/[\s([{“‘]$/.test(before) || /^(\s|[.,;:!?)\]}’”](?!\d))/.test(after)) return "";
+  if (left.name === "alt" || right.name === "alt") return " ";
+  if (closed.some((box) => box.dropCap)) return /^\p{Lu}\p{Ll}/u.test(after) ? " " : "";
+  const digits = /\d$/.test(before) && /^\d/.test(after), placed = edges.some((box) => box.placed);
+  if ((digits || placed) && left.node && right.node) {
+    const a = [...rangeOver(left.node).getClientRects()].at(-1), b = rangeOver(right.node).getClientRects()[0];
+    if (a && b) {
+      const gap = Math.max(b.left - a.right, a.left - b.right), height = Math.min(a.height, b.height);
+      if (gap > height * 0.15 || b.top >= a.bottom - 1 || a.top >= b.bottom - 1) return " ";
+      if (digits && a.bottom - b.bottom > a.height * 0.25) return "^";
+      return digits && Math.abs(a.height - b.height) > height * 0.15 ? " " : ""; // Small cents.
+    }
+  }
+  const wordy = /[\p{L}\d]$/u.test(before) && /^[\p{L}\d]/u.test(after);
+  if (placed && wordy && !right.code) return " ";
+  // Measuring every pair would be slow, and in a plain line only margins and padding make room.
+  let room = 0;
+  const padded = edges.filter((box) => PADDED_WORDS.has(box.name)).length === 1;
+  for (const [boxes, side] of [[closed, "InlineEnd"], [opened, "InlineStart"]]) {
+    for (const { style, name } of boxes) {
+      room += pixels(style["margin" + side]);
+      if (!padded || !PADDED_WORDS.has(name)) room += pixels(style["padding" + side]);
+    }
+  }
+  return room >= 3 ? " " : "";
+}

@@ -1,0 +1,128 @@
+// The main content: every other box is marked `dropped`. Readability.js is made for articles, and of
+// a manual, a thread or a shop's page it keeps only the longest piece. So its choice is checked by
+// what it would lose, and where that matters the whole region is kept, less its furniture.
+const holds = (outer, inner) => outer.index <= inner.index && inner.index <= outer.end;
+const within = (boxes, box) => boxes.slice(box.index, box.end + 1);
+const sum = (list, key) => list.reduce((all, box) => all + box[key], 0);
+
+function commonBox(list) {
+  let box = list[0];
+  for (const other of list) while (!holds(box, other)) box = box.parent;
+  return box;
+}
+
+// Returns whether there is main content. If not, nothing is dropped.
+function keepMain({ boxes }) {
+  const body = boxes.find((box) => box.name === "body");
+  if (!body?.size) return false;
+  markFurniture(boxes, body);
+  const kept = mainLeaves(boxes, body);
+  if (!sum(kept, "size")) return false;
+  for (const box of boxes) box.dropped = box.filled;
+  for (const leaf of kept) for (let box = leaf; box?.dropped; box = box.parent) box.dropped = false;
+  return true;
+}
+
+function mainLeaves(boxes, body) {
+  const kind = declaredKind(body), chosen = kind === "listing" ? [] : extract(boxes, body);
+  let scope = landmarkOf(boxes, body, kind);
+  if (kind === "article" && chosen.length) {
+    // The page says that it is one piece, so what lies beyond its title and text is something else.
+    const title = boxes.findLast(({ level, size, index }) => level === 1 && size && index <= chosen[0].index);
+    const own = commonBox([title || commonBox(chosen).parent, ...chosen]);
+    if (holds(scope, own) && own.text === null) scope = widen(own, scope, isChapter);
+  }
+  // Comments on an article are not part of it. Where the comments are the substance, it is a thread.
+  const remarks = sum(chosen, "prose") - sum(chosen, "comments") * 2 > (kind === "article" ? 0 : 1000);
+  const isContent = (region) => (box) =>
+    box.text !== null && !(box.furniture?.index > region.index) && !(remarks && box.inComments);
+  if (remarks) {
+    const article = articleLeaves(boxes, chosen);
+    globalThis.DEBUG = {kind};
+    if (losesLittle(boxes, article, within(boxes, scope).filter(isContent(scope)), scope, kind)) return article;
+  }
+  const region = scope === body ? narrow(boxes, body) : scope, kept = within(boxes, region).filter(isContent(region));
+  globalThis.DEBUG = {kind, region: region.name + namesOf(region), why: globalThis.WHY};
+  if (scope !== body) return kept;
+  // A page of links, or one with nothing around its content, has no main part to tell from the rest.
+  const size = sum(kept, "size");
+  return size === body.size || body.prose < Math.max(size * 0.4, Math.min(body.size * 0.2, 100)) ? [] : kept;
+}
+
+// What the page marks as main, unless most of its text, or the price of what it sells, is elsewhere.
+function landmarkOf(boxes, body, kind) {
+  const marked = boxes.filter((box) => (box.name === "main" || box.role === "main") && box.size);
+  const landmark = marked.length ? commonBox(marked) : body;
+  if (landmark.prose < (body.prose - body.comments) * 0.3) return body;
+  const priced = (box) => within(boxes, box).some(({ text }) => text && PRICE.test(text));
+  const beside = landmark.parent.kids.some((box) => !box.furniture && box.size < 600 && sells(boxes, box));
+  return kind !== "article" && beside && !priced(landmark) ? body : landmark;
+}
+
+// What the page says that it is: "article", "listing" (a product, a thread or a manual) or "".
+function declaredKind(body) {
+  const types = [...select(document, "meta[property='og:type'], [itemtype], script[type='application/ld+json']")]
+    .map((element) => dom.localName(element) === "script"
+      ? dom.textContent(element).match(/"@type"\s*:\s*[^,}]{1,60}/g)?.join(" ")
+      : dom.getAttribute(element, "itemtype") || "og:" + dom.getAttribute(element, "content")).join(" ");
+  if (/DiscussionForumPosting|QAPage|TechArticle|APIReference|og:product/.test(types)) return "listing";
+  if (THREAD_NAMES.test(`${location.pathname.replace(/[^/]*-[^/]*/g, "")} ${namesOf(body)}`)) return "listing";
+  if (/Article|Posting/.test(types)) return "article";
+  return /\bProduct\b/.test(types) ? "listing" : /og:article/i.test(types) ? "article" : "";
+}
+
+function losesLittle(boxes, article, content, scope, kind) {
+  const kept = new Set(article), size = sum(article, "prose"), around = commonBox(article);
+  const lost = content.filter((leaf) => leaf.size && !kept.has(leaf) && !leaf.aside);
+  const prose = lost.filter((leaf) => leaf.prose), middle = article[article.length >> 1];
+  const chapters = widen(middle, scope, isChapter);
+  globalThis.WHY=[size,sum(prose.filter(isInPassage),'prose'),prose.some((leaf) => holds(chapters, leaf)),hasTwin(boxes, around, prose)];
+  if (lost.some((leaf) => leaf.inData) || prose.some((leaf) => holds(chapters, leaf))) return false;
+  if (hasTwin(boxes, around, prose) || isForSale(boxes, prose)) return false;
+  if (kind === "article") return sum(prose.filter(isInPassage), "prose") < size * 0.8;
+  // With no word from the page, a sentence or a price outside the choice is reason enough to doubt it.
+  return sum(prose, "prose") < size * 0.2 && widen(around, scope, () => true) === around
+    && !content.some((leaf) => leaf.inData || leaf.parent.name === "dd")
+    && !prose.some(({ text }) => PRICE.test(text) || /[.!?。]\s*$/.test(text.slice(-20)));
+}
+
+// Running text, unlike the blurb on a card that leads to another story.
+function isInPassage(leaf) {
+  let box = leaf;
+  while (box.parent && box.size < 400) box = box.parent;
+  return box.linked < box.size * 0.1 && box.media < 2 + box.size / 500;
+}
+
+// Is one of `leaves` in a box marked up just as `box` is? Then that is a post among posts.
+function hasTwin(boxes, box, leaves) {
+  const signature = (of) => [of, of.parent].map((one) => `${one.name} ${one.attribute("class")}`).join();
+  while (box.parent.parent && !box.attribute("class")) box = box.parent;
+  const own = signature(box), lost = new Set(leaves);
+  return boxes.filter((other) => other.name === box.name && other.parent && !holds(other, box) && signature(other) === own)
+    .slice(0, 20).some((twin) => !holds(box, twin) && within(boxes, twin).some((leaf) => lost.has(leaf)));
+}
+
+const isForSale = (boxes, leaves) => leaves.filter(({ text }) => PRICE.test(text)).slice(0, 20)
+  .some(({ parent }) => sells(boxes, parent) || (parent.parent.size < 300 && sells(boxes, parent.parent)));
+const isChapter = (box) => (box.name === "section" || /^sect(ion|\d)\b/.test(namesOf(box)))
+  && box.kids.find((kid) => kid.size)?.level > 0;
+
+// The smallest box that has the title, nearly all the prose, and every table and price.
+function narrow(boxes, body) {
+  const needed = within(boxes, body).filter((box) => !box.furniture
+    && (box.level === 1 || box.inData || (box.text !== null && PRICE.test(box.text))));
+  const most = boxes.findLast((box) => box.prose >= body.prose * 0.95 && box.breaks && box.lines > 1 && !box.furniture);
+  return widen(commonBox([most || body, ...needed]), body, () => true);
+}
+
+// One post is not the thread, and one section is not the manual: take in the others like it.
+function widen(region, scope, counts) {
+  const kindOf = (box) => `${box.name} ${box.attribute("class")?.split(" ")[0]}`;
+  for (let box = region; box.index > scope.index; box = box.parent) {
+    if (!counts(box)) continue;
+    const kind = kindOf(box);
+    const alike = (kid) => kid !== box && kid.prose > kid.comments && !kid.furniture && kindOf(kid) === kind;
+    if (box.parent.kids.some((kid) => counts(kid) && alike(kid))) region = box.parent;
+  }
+  return region;
+}

@@ -1,0 +1,32 @@
+// The entry point: one finished frame's text, in reading order.
+// `innerText` would not do. It reads 10<sup>6</sup> as 106, and leaves out shadow roots and frames.
+//
+// `frames` are the owners of the child frames that can be read, and `closedRoots` are read as if open.
+// Returns {parts, more, main, unread}. The text is the strings in `parts`, and these stand among them:
+//   {frame}        where that frame's text goes
+//   {url, text}    before a link's text
+//   {level, text}  before a heading
+//   {anchor}       before the text that `fragment` names
+function read({ limit, markdown, main, fragment }, frames, closedRoots) {
+  const source = sourceText();
+  if (source !== null) {
+    const out = new Writer(markdown), text = source.slice(0, limit + 2);
+    if (markdown && text) out.fence([text], ""); else out.put(text);
+    return { parts: out.parts, more: source.length > limit, main: false, unread: [] };
+  }
+  // The main content may come after any amount of menu.
+  const tree = new Tree({ limit: main ? Infinity : limit, fragment }, frames, closedRoots);
+  const found = !!main && keepMain(tree);
+  const { parts, more } = new Renderer(tree, { limit, markdown }).run();
+  const unread = [];
+  if (tree.boxes.some((box) => !box.dropped && isVirtual(box))) unread.push("virtual");
+  if (tree.folds.missed) unread.push("folded");
+  return { parts, more: more || tree.more, main: found, unread };
+}
+
+// Plain text, JSON and XML come as they are, not as the browser shows them.
+function sourceText() {
+  const type = fromDocument("contentType");
+  if (!/html|xml/.test(type)) return select(document, "body > pre")[0]?.textContent ?? null;
+  return (/xml/.test(type) && byId(document, "webkit-xml-viewer-source-xml")?.innerHTML) || null;
+}

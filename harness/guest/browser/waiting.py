@@ -1,0 +1,121 @@
+"""Deciding when a page has finished, and knowing when it has not."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import dataclass
+
+from harness.guest.browser.frames import Frames
+from harness.guest.browser.traffic import Traffic
+from harness.tunnel.frames import Json
+
+QUIET = 0.025  # How long a page with scripts must have done nothing.
+STEP = 0.1  # The most that is skipped past a timer before we look at what it set off.
+SCROLLS = 5  # A feed that still grows after this many has no end that is worth waiting for.
+_NEVER = 1e9
+_ANY = ("busy", "restless", "live", "scripted", "lazy", "later")
+
+
+@dataclass
+class Wait:
+    """One wait for one page. Requests get `seconds`, and timers the first 60% of that."""
+
+    frames: Frames
+    traffic: Traffic
+    news: asyncio.Event
+    seconds: float
+    skips: bool
+    parsed: float = 0
+    skipped_to: float = 0
+    extra: float = 0  # More time for timers, after a scroll.
+
+    @property
+    def waited(self) -> float:
+        return time.monotonic() - self.parsed if self.parsed else 0
+
+    @property
+    def over(self) -> bool:
+        return self.waited > self.seconds or self.traffic.navigations > 20
+
+    @property
+    def patience(self) -> float:
+        return 0 if self.over else min(self.seconds * 0.6 + self.extra, self.seconds) - self.waited
+
+    async def settle(self, scroll: str = "") -> Json:
+        """The page's last pulse, once it has settled or the wait is over. Raises Failed."""
+        skip = 0.0
+        while True:
+            self.news.clear()
+            page, skip, scroll = await self.pulse(skip, scroll), 0, ""
+            if page["state"] == "loading":
+                if page["overflow"] and "content-length" in self.traffic.shown.headers:
+                    await self.frames.evaluate("() => (stop(), {})")  # We keep no more of it.
+                await self.pause(0.1)
+                continue
+            self.parsed = self.parsed or time.monotonic()
+            if self.over or self._settled(page):
+                return page
+            if self._may_skip(page):
+                skip = max(min(page["timer"] + STEP, self.patience), 0.001)
+            else:
+                await self.pause(min(0.005 + self.waited / 20, 0.1))
+
+    async def scroll_through(self, page: Json) -> tuple[Json, bool]:
+        """Go to whatever loads as it comes into view, and then back. True if more is left."""
+        rounds = 0
+        while lazy := page["scripted"] and (await self.pulse(0, "ask"))["lazy"]:
+            if rounds == SCROLLS or self.over:
+                break
+            reached = max(self.skipped_to - self.parsed, self.waited)
+            self.extra, rounds = max(reached + 1 - self.seconds * 0.6, self.extra), rounds + 1
+            page = await self.settle("scroll")
+        return await self.settle("back") if rounds else page, bool(lazy)
+
+    async def pulse(self, skip: float = 0, scroll: str = "") -> Json:
+        """The top frame's pulse, with what the others add. `timer` is the seconds to the next."""
+        self.skipped_to = max(self.skipped_to, time.monotonic() + skip)
+        changes, refresh = self.frames.changes, self.traffic.shown.headers.get("refresh")
+        times = {"horizon": self.patience * 1000, "skip": skip * 1000, "quiet": QUIET * 1000}
+        pulses = await self.frames.pulses(
+            {**times, "refresh": refresh, "skips": self.skips, "scroll": scroll}
+        )
+        page = pulses[0] | {flag: any(pulse.get(flag) for pulse in pulses) for flag in _ANY}
+        page["busy"] |= changes != self.frames.changes  # A frame came or moved meanwhile.
+        page["fetching"] = any(frame in self.frames.all for frame in self.traffic.pending.values())
+        page["changes"] = sum(pulse.get("changes", 0) for pulse in pulses)
+        page["timer"] = min(pulse.get("timer", 1e12) for pulse in pulses) / 1000
+        return page
+
+    async def pause(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.news.wait()
+        self.news.clear()
+
+    def cut_short(self, page: Json) -> bool:
+        """Did the wait end on a page that still has a request out, or is still polling?"""
+        answered = self.traffic.last_answered
+        polling = (
+            page["later"] and answered > self.parsed + self.seconds * 0.3 and self.patience < 1
+        )
+        return bool(page["fetching"] or polling or self.traffic.navigations > 20)
+
+    def _settled(self, page: Json) -> bool:
+        if page["fetching"]:
+            return False
+        # A script may be waiting for `load`. Otherwise this is only so that `blocked` is whole.
+        if page["state"] != "complete" and (
+            self.patience > 0 if page["scripted"] else self.waited < 0.25
+        ):
+            return False
+        if page["scripted"] and time.monotonic() - self.traffic.last_ended < QUIET:
+            return False
+        return self.patience <= 0 or not (
+            page["busy"] or page["restless"] or page["timer"] < _NEVER
+        )
+
+    def _may_skip(self, page: Json) -> bool:
+        """Only while the page waits for timers alone, or one could win a race that it loses."""
+        waiting = page["fetching"] or page["busy"] or page["live"] or page["state"] != "complete"
+        quiet = min(self.waited, time.monotonic() - self.traffic.last_ended) > QUIET
+        return self.skips and page["timer"] < _NEVER and quiet and not waiting
