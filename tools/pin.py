@@ -15,6 +15,8 @@ HEADER = "# Written by tools/pin.py from pyproject.toml.\n"
 # Jupyter asks for this checker of a JSON Schema format, "iri", that none of its schemas uses. It
 # builds a parser (with lark) as jsonschema is imported: seconds at each start of `lab` or `mcp`.
 LEFT_OUT = ["rfc3987-syntax", "lark"]
+# What only the images need. The host never parses what a site sent.
+IMAGE_ONLY = ["pypdfium2==5.15.2"]
 
 
 def image_requirements(version: str) -> str:
@@ -25,7 +27,7 @@ def image_requirements(version: str) -> str:
             platforms = [f"--platform=manylinux{v}_{machine}" for v in ("1", "2014", "_2_28")]
             for python in ("3.11", "3.12"):
                 download = ["download", "-q", "-d", folder, "--only-binary=:all:", *platforms]
-                wanted = [f"--python-version={python}", f"playwright=={version}"]
+                wanted = [f"--python-version={python}", f"playwright=={version}", *IMAGE_ONLY]
                 subprocess.run([sys.executable, "-m", "pip", *download, *wanted], check=True)
         for wheel in sorted(Path(folder).iterdir()):
             pin = "==".join(wheel.name.split("-")[:2])
@@ -42,7 +44,8 @@ def main() -> None:
     subprocess.run([*compile_pins, "-o", "requirements.txt"], check=True)
     Path("requirements.txt").write_text(HEADER + Path("requirements.txt").read_text())
     Path("images/debian/requirements.txt").write_text(image_requirements(version))
-    for name in ("requirements.txt", "check.py"):  # A build cannot see outside its folder.
+    # A build cannot see outside its folder.
+    for name in ("requirements.txt", "check.py", "extractor.py"):
         shutil.copy(f"images/debian/{name}", "images/playwright")
     dockerfile = Path("images/playwright/Dockerfile")
     dockerfile.write_text(re.sub(r":v[\d.]+-", f":v{version}-", dockerfile.read_text()))

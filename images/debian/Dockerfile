@@ -2,7 +2,7 @@ ARG BASE=debian:bookworm-slim
 FROM ${BASE}
 
 ENV PLAYWRIGHT_BROWSERS_PATH=/ms-playwright LANG=C.UTF-8
-COPY requirements.txt check.py /opt/lab/
+COPY requirements.txt check.py extractor.py /opt/lab/
 
 # One layer, so that what is deleted takes no space. libnss3-tools adds roots for --ca-cert.
 # Mesa and its LLVM come as dependencies, and a headless browser loads neither.
@@ -13,6 +13,8 @@ RUN apt-get update \
  && apt-get purge -y --auto-remove python3-pip \
  && ln -s python3 /usr/local/bin/python && ln -s /usr/bin/python3 /usr/local/bin/python3 \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/* /usr/lib/*/dri /usr/lib/*/libLLVM* /usr/lib/*/libz3*
+
+RUN python3 /opt/lab/extractor.py
 
 # Debian has the browser, so put it where Playwright looks for its own download.
 # The check launches it and records both versions in /opt/lab/versions.json.

@@ -7,7 +7,10 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import pypdfium2
 from playwright.sync_api import Error, sync_playwright
+
+pypdfium2.PdfDocument.new().close()  # Its native library loads.
 
 with sync_playwright() as playwright:
     try:
