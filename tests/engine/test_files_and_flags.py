@@ -48,7 +48,7 @@ def scan():
     return data.getvalue()
 
 
-PICTURE = "100 0 0 100 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
+PICTURE = "400 0 0 200 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
 POWER = "(It holds 10) Tj /F 8 Tf 4 Ts (6) Tj /F 12 Tf 0 Ts ( litres, or 250.) Tj"
 TWO_PAGES = pdf(words("(<b>One</b> &amp;) Tj"), words(POWER))
 TWO_PAGES_TEXT = "[Page 1]\n<b>One</b> &amp;\n[Page 2]\nIt holds 10^6 litres, or 250."
@@ -112,7 +112,7 @@ def test_a_file_gives_its_text(lab, task, name):
         (typed(pdf(words("(a) Tj"), trailer=LOCK), "application/pdf"), "pdf_locked"),
         (typed("<p>Sign in first", "application/pdf"), "pdf_broken"),
         (
-            Reply(bytes(1 << 20), headers={"Content-Type": "application/pdf"}, repeat=52),
+            Reply(bytes(1 << 20), headers={"Content-Type": "application/pdf"}, repeat=33),
             "too_large",
         ),
         (typed(b"PK\3\4\0\0", "application/zip"), "download"),
@@ -221,7 +221,7 @@ def test_the_operator_sets_the_user_agent_and_the_language(api, serve, tmp_path)
 
     host, wanted = (
         f"localhost:{serve(Mirror)}",
-        "Reader/1 (a b)|de-DE,en;q=0.9|Reader/1 (a b)|de-DE|0,5",
+        "Reader/1 (a b)|de-DE,en|Reader/1 (a b)|de-DE|0,5",
     )
     (policy := tmp_path / "p.toml").write_text(
         f'version = 1\nallow = ["{host}"]\nlanguage = "de-DE, en"'
@@ -244,3 +244,10 @@ def test_the_operator_sets_the_user_agent_and_the_language(api, serve, tmp_path)
     with Browser.from_policy(policy, user_agent="Reader/1 (a b)") as browser, Task(browser) as task:
         task.browser_open(f"http://{host}/")
         assert task.browser_read()["text"] == wanted
+
+
+def test_a_file_that_never_ends_leaves_the_task_usable(lab):
+    endless = Reply("a,b\n", headers={"Content-Type": "text/csv"}, repeat=None, pause=0.2)
+    with lab.browser(timeout_seconds=4) as browser, Task(browser) as task:
+        assert task.browser_open(lab.serve("/endless", endless))["code"] == "timeout"
+        assert task.browser_open("approved.test")["title"] == "Approved site"

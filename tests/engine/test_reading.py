@@ -74,8 +74,8 @@ PAGES = {
         "a<div style='height:20000px'></div><p style='content-visibility:auto'>b</p><iframe loading=lazy src=/inner></iframe>",
         "a\n\nb\ninner",
     ),
-    "shadow": (SHADOW, "a\n\nb\n\nc\n\nd\ne\n\nf"),
-    "hidden": (HIDDEN, "shown again\nsummary"),
+    "shadow": (SHADOW, "a\n\nb\n\nc\n\nd\ne\n\nclosed\n\nf"),
+    "hidden": (HIDDEN, "shown again\nsummary\n7\n12"),
     "hard-to-see": (
         "<i style='opacity:0'>a</i> <i style='font-size:0'>b</i> <i style='color:#fff'>c</i>",
         "a b c",
@@ -183,9 +183,9 @@ def test_a_redirect_gives_the_final_url_status_and_text(lab, browser, reply):
 
 def test_a_download_gets_a_typed_answer(lab, browser):
     page = browser.browse_page(
-        lab.serve("/paper", typed("%PDF-1.4", "application/pdf", repeat=None, pause=0.1))
+        lab.serve("/paper", typed("PK", "application/zip", repeat=None, pause=0.1))
     )
-    assert page["code"] == "download" and "application/pdf" in page["error"]
+    assert page["code"] == "download" and "application/zip" in page["error"]
 
 
 @pytest.mark.parametrize(

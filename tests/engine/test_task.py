@@ -39,7 +39,7 @@ def test_a_form_history_and_stale_refs(lab, task):
     )
     for stale in (ref(page, "Name"), "css=button", "2e999"):
         assert task.browser_click(stale)["code"] == "stale_ref"
-    assert task.browser_read()["text"] == "FirstSecond"
+    assert task.browser_read()["text"] == "First Second"
     whole, part = task.browser_snapshot(), task.browser_snapshot(offset=5, max_chars=9)
     assert (part["snapshot"], part["next_offset"]) == (whole["snapshot"][5:14], 14)
     page = task.browser_back()

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import codecs
 import json
 import re
 import sys
@@ -12,8 +11,8 @@ from harness.guest.browser.devtools import Failed, Session
 from harness.guest.browser.traffic import Navigation
 from harness.tunnel.frames import Json
 
-MAX_PDF_BYTES = 50 << 20
-MAX_TEXT_BYTES = 16 << 20
+MAX_FILE_BYTES = 32 << 20
+MAX_TEXT_BYTES = 8 << 20  # Two million characters, at the most bytes that one can take.
 _SHOWN = re.compile(
     r"text/(html|plain|xml|css|javascript)|application/(json|javascript|xml|xhtml\+xml)|image/svg\+xml"
 )
@@ -36,27 +35,20 @@ async def answer(browser: Session, paused: Json, navigation: Navigation | None) 
     request, status = {"requestId": paused["requestId"]}, paused.get("responseStatusCode", 0)
     headers = {h["name"].lower(): h["value"] for h in paused.get("responseHeaders", [])}
     bodiless = status in (0, 204, 205, 304) or (status // 100 == 3 and "location" in headers)
-    if bodiless or not (kind := _kind(paused["request"]["url"], headers, navigation)):
-        await browser.send("Fetch.continueRequest", request)
-        return
-    notes = navigation.notes if navigation else []
+    kind = "" if bodiless else _kind(paused["request"]["url"], headers, navigation)
     try:
-        limit = MAX_PDF_BYTES if kind == "application/pdf" else MAX_TEXT_BYTES
-        body = await _body(browser, request, limit)
-        if kind == "application/pdf":
-            body, kind = await _from_pdf(body, notes), "text/html; charset=utf-8"
-        elif declared := re.search(r";\s*charset=[^;]+", headers.get("content-type", ""), re.I):
-            kind += declared[0]
-        elif _is_utf8(body) and not (
-            kind == "text/html" and _META_CHARSET.search(body, 0, 1 << 16)
-        ):
-            kind += "; charset=utf-8"
-        notes += ["file_cut"] if len(body) > limit else []
+        converted = kind and await _convert(
+            browser, request, kind, headers, navigation or Navigation()
+        )
     except Unreadable as problem:
         if navigation:
             navigation.problem = problem.args[0]
         await browser.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
         return
+    if not converted:
+        await browser.send("Fetch.continueRequest", request)
+        return
+    kind, body = converted
     replaced = (
         "content-type",
         "content-length",
@@ -80,10 +72,7 @@ def _kind(url: str, headers: dict[str, str], navigation: Navigation | None) -> s
         headers.get("content-type", "").lower(),
         headers.get("content-disposition", ""),
     )
-    kind, attached = (
-        whole.partition(";")[0].strip(),
-        bool(re.match(r"\s*attachment", disposition, re.I)),
-    )
+    kind, attached = whole.partition(";")[0].strip(), _attached(headers)
     if _SHOWN.fullmatch(kind) and not attached:
         return kind if kind in ("text/html", "text/plain") and "charset=" not in whole else ""
     # A download that a page starts by itself must not take that page's place.
@@ -105,39 +94,54 @@ def _kind(url: str, headers: dict[str, str], navigation: Navigation | None) -> s
     return "text/plain" if _TEXT.fullmatch(kind) and navigation.asked else ""
 
 
-async def _body(browser: Session, request: Json, limit: int) -> bytes:
-    """All of it, or a little more than `limit`."""
-    body = bytearray()
+async def _convert(
+    browser: Session, request: Json, kind: str, headers: dict[str, str], navigation: Navigation
+) -> tuple[str, bytes] | None:
+    """A new type and body, or None if Chromium reads the response rightly as it is."""
+    sent_as, length = headers.get("content-type", "").lower(), headers.get("content-length", "")
+    inline = sent_as.startswith(kind) and kind != "application/pdf" and not _attached(headers)
+    promised = int(length) if length.isdecimal() and len(length) < 20 else 0
+    if promised > MAX_FILE_BYTES:
+        if inline:
+            return None
+        raise Unreadable("too_large")
     try:
-        stream = {
-            "handle": (await browser.send("Fetch.takeResponseBodyAsStream", request))["stream"]
-        }
-        while len(body) <= limit:
-            chunk = await browser.send("IO.read", stream | {"size": 1 << 20})
-            body += (
-                base64.b64decode(chunk["data"])
-                if chunk.get("base64Encoded")
-                else chunk["data"].encode()
-            )
-            if chunk["eof"]:
-                break
-        await browser.send("IO.close", stream)
+        body = base64.b64decode((await browser.send("Fetch.getResponseBody", request))["body"])
     except Failed:
         raise Unreadable("ERR_CONNECTION_CLOSED") from None
-    return bytes(body)
+    # Chromium tells of a body that stopped halfway only if the response is left as it is.
+    if len(body) < promised and not headers.keys() & {"content-encoding", "transfer-encoding"}:
+        raise Unreadable("ERR_CONNECTION_CLOSED")
+    if kind == "application/pdf":
+        if len(body) > MAX_FILE_BYTES:
+            raise Unreadable("too_large")
+        return "text/html; charset=utf-8", await _from_pdf(body, navigation.notes)
+    meta = kind == "text/html" and _META_CHARSET.search(body, 0, 1 << 16)
+    if declared := re.search(r";\s*charset=[^;]+", sent_as):
+        kind += declared[0]
+    elif not meta and not body.isascii() and _is_utf8(body):
+        kind += "; charset=utf-8"
+    elif inline:
+        return None
+    if len(body) > MAX_TEXT_BYTES and not kind.startswith("text/html"):
+        navigation.notes.append("file_cut")
+        body = body[:MAX_TEXT_BYTES]
+    return kind, body
+
+
+def _attached(headers: dict[str, str]) -> bool:
+    return bool(re.match(r"\s*attachment", headers.get("content-disposition", ""), re.I))
 
 
 def _is_utf8(body: bytes) -> bool:
     try:
-        codecs.utf_8_decode(body, "strict", len(body) <= MAX_TEXT_BYTES)
+        body.decode()
     except UnicodeError:
         return False
     return True
 
 
 async def _from_pdf(body: bytes, notes: list[str]) -> bytes:
-    if len(body) > MAX_PDF_BYTES:
-        raise Unreadable("too_large")
     parser = await asyncio.create_subprocess_exec(
         sys.executable, "-P", pdf.__file__, stdin=-1, stdout=-1
     )

@@ -25,21 +25,32 @@ def page_text(page: Any, raw: Any) -> str:
         raw.FPDFText_GetCharOrigin(found.raw, at, x, y)
         return x.value, y.value, box[3] - box[1]
 
-    # PDFium may take a raised run for a line of its own.
-    for run in re.finditer(r"(?<=[\w)])(?=(\r\n| |)([-+\u2212]?\d))", "".join(letters)):
-        before, at = run.start() - 1, run.start(2)
+    # PDFium takes a change of level for a new line, on the way there and on the way back.
+    whole = "".join(letters)
+    for run in re.finditer(r"(?<=[\w)])(?=(\r\n| |)([-+\u2212]?\d+)(\r\n|))", whole):
+        before, at, end, after = run.start() - 1, run.start(2), run.end(2), run.end(3)
         (left, base, height), (x, y, size) = place(before), place(at)
-        if (
-            size < 0.92 * height
-            and 0 < x - left < 1.2 * height
-            and 0.08 < abs(y - base) / height < 0.7
-        ):
-            letters[before + 1 : at] = [""] * (at - before - 1)
-            letters[at] = ("^" if y > base else "_") + letters[at]
-        elif height < 0.92 * size and at == before + 1 and abs(y - base) > 0.08 * size:
-            letters[at] = " " + letters[at]  # Back on the line.
+        near = 0 < x - left < 1.2 * height and 0.08 * height < abs(y - base) < 0.7 * height
+        if not (near and size < 0.92 * height):
+            continue
+        letters[before + 1 : at] = [""] * (at - before - 1)
+        letters[at] = ("^" if y > base else "_") + letters[at]
+        # Only as many digits as stay at that level belong to it.
+        rest = next((n for n in range(at, end) if abs(place(n)[1] - y) > 0.05 * height), None)
+        if rest:
+            letters[rest] = " " + letters[rest]
+        elif end < after < len(whole) and abs(place(after)[1] - base) < 0.05 * height:
+            apart = place(after)[0] - found.get_charbox(end - 1, loose=True)[2] > 0.15 * height
+            letters[end:after] = [" " * (apart or whole[after].isdigit()), ""]
     text = "".join(letters).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return _LINE_END_HYPHEN.sub("-\n", text).replace("\r\n", "\n").strip()
+
+
+def pictured(page: Any, raw: Any) -> float:
+    """The share of the page that its pictures cover."""
+    boxes = (picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return float(area / max(page.get_width() * page.get_height(), 1))
 
 
 def convert(data: bytes) -> dict[str, Any]:
@@ -56,7 +67,7 @@ def convert(data: bytes) -> dict[str, Any]:
                 break
             size += len(text := page_text(page, raw))
             # A scanned page may carry a stamp or a page number as text.
-            if len(text) < 20 and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])):
+            if len(text) < 20 and pictured(page, raw) > 0.25:
                 notes.add("scanned")
             parts.append(
                 f'<h2 id="page={number}">[Page {number}]</h2><pre>{html.escape(text)}</pre>'

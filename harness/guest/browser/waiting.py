@@ -47,13 +47,13 @@ class Wait:
         while True:
             self.news.clear()
             page, skip, scroll = await self.pulse(skip, scroll), 0, ""
-            if page["state"] == "loading":
+            if page["state"] == "loading" and not self.traffic.shown.failure:
                 if page["overflow"] and "content-length" in self.traffic.shown.headers:
                     await self.frames.evaluate("() => (stop(), {})")  # We keep no more of it.
                 await self.pause(0.1)
                 continue
             self.parsed = self.parsed or time.monotonic()
-            if self.over or self._settled(page):
+            if self.over or page["state"] == "loading" or self._settled(page):
                 return page
             if self._may_skip(page):
                 skip = max(min(page["timer"] + STEP, self.patience), 0.001)
