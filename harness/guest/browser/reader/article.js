@@ -2,8 +2,8 @@
 // links to other stories, and it takes out some tables, code, lists and headings.
 const FORM_MEMBERS = setOf("button fieldset img input object output select"); // Their ids would clobber it.
 const MAX_COPIED = 20_000, MAX_COPY_DEPTH = 60; // Readability's time grows faster than the page.
-const ASIDE_NAMES = new RegExp("(^|[^a-z])(caption|credit|gallery|slideshow|carousel|byline|author|dateline"
-  + "|timestamp|meta|tags|breadcrumb|related|promo|subscribe|signup|share|sharing|rollover|tooltip)s?([^a-z]|$)");
+const ASIDE_NAMES = anyWord("caption credit gallery slideshow carousel byline author dateline timestamp meta "
+  + "tags breadcrumb related promo subscribe signup share sharing rollover tooltip");
 const SENTENCE = 80; // Characters. Beside the body of an article, what is shorter is a label.
 
 // The leaves that Readability keeps, in order. It changes what it reads, so it gets a copy.
@@ -16,7 +16,8 @@ function extract(boxes, body) {
     for (const box of within(boxes, body).slice(1)) {
       const [parent, depth] = made.get(box.parent);
       if (box.text !== null) {
-        if (box.node || box.name === "formula") leaves.set(parent.appendChild(copy.createTextNode(box.text)), box);
+        if (box.node || box.name === "formula")
+          leaves.set(parent.appendChild(copy.createTextNode(box.text)), box);
       } else if (!box.node || depth > MAX_COPY_DEPTH || (box.name === "span" && box.code)) {
         made.set(box, [parent, depth]);
       } else {
@@ -55,15 +56,16 @@ function articleLeaves(boxes, chosen) {
     if (!lines.has(box.line)) lines.set(box.line, []);
     lines.get(box.line).push(box);
   }
-  const bodies = [...lines.values()].filter((leaves) => sum(leaves, "prose") >= SENTENCE && picked.has(leaves[0])).flat();
+  const bodies = [...lines.values()]
+    .filter((leaves) => sum(leaves, "prose") >= SENTENCE && picked.has(leaves[0])).flat();
   const core = bodies.length ? coreOf(bodies) : around;
   const homes = new Set(bodies.map(({ line }) => line.parent)), kept = [];
   let headings = [];
   for (const [line, leaves] of lines) {
     const text = sum(leaves.filter(({ name }) => name !== "alt"), "size"), prose = sum(leaves, "prose");
     const inCore = holds(core, line), wanted = leaves.some((leaf) => picked.has(leaf));
-    const sentence = line.name === "p" && prose > 15 && (homes.has(line.parent) || homes.has(line.parent.parent))
-      && /[.。]["”]?\s*$/.test(leaves.at(-1).text.slice(-20));
+    const sentence = line.name === "p" && prose > 15 && /[.。]["”]?\s*$/.test(leaves.at(-1).text.slice(-20))
+      && (homes.has(line.parent) || homes.has(line.parent.parent));
     if (line.level) {
       headings = [...headings.filter(([{ line: outer }]) => outer.level < line.level), leaves];
       if (line.level === 1 && fromDocument("title").includes(glimpse(line, boxes))) headings.pop();
@@ -85,6 +87,7 @@ function coreOf(leaves) {
 function isAside(boxes, box) {
   if (box.furniture === box || (box.inComments && !box.parent.inComments)) return true;
   if (!box.node || box.text !== null || box.rows) return false;
-  if (box.name === "figure") return box.media > 0 && !within(boxes, box).some((kid) => kid.inData || kid.name === "blockquote");
-  return (box.breaks > 0 || box.size > 30) && ASIDE_NAMES.test(namesOf(box));
+  if (box.name === "figure")
+    return box.media > 0 && !within(boxes, box).some((kid) => kid.inData || kid.name === "blockquote");
+  return (box.breaks > 0 || box.size > 60) && ASIDE_NAMES.test(namesOf(box));
 }

@@ -5,7 +5,7 @@ const members = (type, names) => Object.fromEntries(names.split(" ").map((name) 
   return [name, Function.prototype.call.bind(get || value)];
 }));
 const dom = {
-  ...members(Node, "nodeType firstChild nextSibling parentNode parentElement textContent"),
+  ...members(Node, "nodeType firstChild lastChild nextSibling previousSibling parentElement textContent"),
   ...members(Element, "localName shadowRoot children nextElementSibling getAttribute hasAttributes"),
   ...members(Element, "matches closest querySelectorAll"),
   ...members(Element, "getBoundingClientRect checkVisibility scrollHeight clientHeight"),

@@ -2,6 +2,7 @@
 const CONTENT_TOKEN = /"((?:[^"\\]|\\[^])*)"|([\w-]+)\(((?:"(?:[^"\\]|\\[^])*"|[^)"])*)\)|[\w-]+|\//g;
 const ICON_FONT = /icon|awesome|glyph|symbols|dingbat|icomoon|fontello/i;
 const BULLETS = /^(none|disc|circle|square|disclosure-)/;
+const NUMBERED = /decimal|roman|alpha|latin|greek/;
 const LISTS = setOf("ol ul menu");
 const MAX_RULES = 3000;
 
@@ -104,7 +105,8 @@ class Generated {
       const first = Number.isNaN(start) ? (reversed ? itemsIn(box) : 1) : start;
       this.reset("list-item", box, first - step).step = step;
     }
-    for (const [name, value] of pairs(counterReset)) this.reset(name, box, value);
+    for (const [name, value] of pairs(counterReset)) // Chromium's own markers take no notice of a reset.
+      if (name !== "list-item" || this.counted) this.reset(name, box, value);
     for (const [name, value] of pairs(counterIncrement)) counter(name).value += value;
     if (item) {
       const own = counter("list-item"), value = parseInt(box.name === "li" && box.attribute("value"));
@@ -119,7 +121,8 @@ class Generated {
     if (!box.shown) return;
     if (box.drawn !== "normal") box.marker = this.text(box.drawn, box).trim();
     else if (type[0] === '"') box.marker = this.text(type, box).trim();
-    else if (!BULLETS.test(type)) box.marker = numeral(list.value, type) + ".";
+    else if (box.parent.name === "ol" ? !BULLETS.test(type) : NUMBERED.test(type))
+      box.marker = numeral(list.value, type) + ".";
     if (/^[•◦▪·‣–-]$/.test(box.marker)) box.marker = "";
     list.skips ||= list.last !== undefined && list.value !== list.last + 1;
     list.last = list.value;

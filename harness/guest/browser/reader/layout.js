@@ -13,9 +13,12 @@ function container(box) {
 // Decides what can be known of a box before its contents.
 function place(box, display) {
   const { name, style } = box, outer = container(box);
-  const inline = display === "inline" || /^(inline|contents|ruby|math)/.test(display);
+  const inline = /^(inline|contents|ruby|math)/.test(display);
   box.display = display;
-  box.struck ||= name === "del" || style.textDecorationLine.includes("line-through");
+  // A line does not pass into an inline block, which is how a page exempts the new price.
+  if (box.struck && !box.deleted && (display.startsWith("inline-") || style.position === "absolute"))
+    box.struck = false;
+  box.struck ||= box.deleted || style.textDecorationLine.includes("line-through");
   box.placed = inline && (display.startsWith("inline-") || REPLACED.has(name) || name === "tspan");
   if (name === "option" || !inline) box.breaks = name === "p" ? 2 : 1;
   if (name === "sup" || name === "sub") {
@@ -80,7 +83,8 @@ function between(left, right, closed, opened) {
     const a = [...rangeOver(left.node).getClientRects()].at(-1), b = rangeOver(right.node).getClientRects()[0];
     if (a && b) {
       const gap = Math.max(b.left - a.right, a.left - b.right), height = Math.min(a.height, b.height);
-      if (gap > height * 0.15 || b.top >= a.bottom - 1 || a.top >= b.bottom - 1) return " ";
+      const letters = !digits && left.size === 1 && right.size === 1; // Perhaps one word, spaced out.
+      if (gap > (letters ? height * 0.15 : 1.5) || b.top >= a.bottom - 1 || a.top >= b.bottom - 1) return " ";
       if (digits && a.bottom - b.bottom > a.height * 0.25) return "^";
       return digits && Math.abs(a.height - b.height) > height * 0.15 ? " " : ""; // Small cents.
     }

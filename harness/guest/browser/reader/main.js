@@ -25,33 +25,46 @@ function keepMain({ boxes }) {
 
 function mainLeaves(boxes, body) {
   const kind = declaredKind(body), chosen = kind === "listing" ? [] : extract(boxes, body);
+  const title = boxes.findLast(({ level, size, index }) => level === 1 && size && index <= chosen[0]?.index);
   let scope = landmarkOf(boxes, body, kind);
   if (kind === "article" && chosen.length) {
     // The page says that it is one piece, so what lies beyond its title and text is something else.
-    const title = boxes.findLast(({ level, size, index }) => level === 1 && size && index <= chosen[0].index);
     const own = commonBox([title || commonBox(chosen).parent, ...chosen]);
     if (holds(scope, own) && own.text === null) scope = widen(own, scope, isChapter);
   }
   // Comments on an article are not part of it. Where the comments are the substance, it is a thread.
-  const remarks = sum(chosen, "prose") - sum(chosen, "comments") * 2 > (kind === "article" ? 0 : 1000);
+  const piece = sum(chosen, "prose") - sum(chosen, "comments") * 2 > (kind === "article" ? 0 : 1000);
+  const remarks = piece && (kind === "article" || isLoneArticle(boxes, chosen));
   const isContent = (region) => (box) =>
     box.text !== null && !(box.furniture?.index > region.index) && !(remarks && box.inComments);
-  if (remarks) {
+  if (piece && (kind === "article" || scope === body)) {
     const article = articleLeaves(boxes, chosen);
-    globalThis.DEBUG = {kind};
-    if (losesLittle(boxes, article, within(boxes, scope).filter(isContent(scope)), scope, kind)) return article;
+    // An article's headline is left to the result's `title`, if it is there.
+    const named = !title || title.furniture || title.linked || title.size > 200
+      || (kind === "article" && fromDocument("title").includes(glimpse(title, boxes)));
+    if (losesLittle(boxes, article, within(boxes, scope).filter(isContent(scope)), scope, kind))
+      return named ? article : [...within(boxes, title).filter(({ text }) => text), ...article];
   }
-  const region = scope === body ? narrow(boxes, body) : scope, kept = within(boxes, region).filter(isContent(region));
-  globalThis.DEBUG = {kind, region: region.name + namesOf(region), why: globalThis.WHY};
+  const region = scope === body ? narrow(boxes, body) : scope;
+  const kept = within(boxes, region).filter(isContent(region));
   if (scope !== body) return kept;
   // A page of links, or one with nothing around its content, has no main part to tell from the rest.
   const size = sum(kept, "size");
   return size === body.size || body.prose < Math.max(size * 0.4, Math.min(body.size * 0.2, 100)) ? [] : kept;
 }
 
+// One <article>, with nothing to suggest that it is the first post of a thread.
+function isLoneArticle(boxes, chosen) {
+  const [article, second] = boxes.filter(({ name, size }) => name === "article" && size);
+  if (!article || second || !holds(article, chosen[chosen.length >> 1])) return false;
+  let names = fromDocument("title").toLowerCase();
+  for (let box = article; box.parent; box = box.parent) names += " " + namesOf(box);
+  return !THREAD_NAMES.test(names);
+}
+
 // What the page marks as main, unless most of its text, or the price of what it sells, is elsewhere.
 function landmarkOf(boxes, body, kind) {
-  const marked = boxes.filter((box) => (box.name === "main" || box.role === "main") && box.size);
+  const marked = boxes.filter(isLandmark);
   const landmark = marked.length ? commonBox(marked) : body;
   if (landmark.prose < (body.prose - body.comments) * 0.3) return body;
   const priced = (box) => within(boxes, box).some(({ text }) => text && PRICE.test(text));
@@ -61,7 +74,8 @@ function landmarkOf(boxes, body, kind) {
 
 // What the page says that it is: "article", "listing" (a product, a thread or a manual) or "".
 function declaredKind(body) {
-  const types = [...select(document, "meta[property='og:type'], [itemtype], script[type='application/ld+json']")]
+  const types = [...select(document,
+    "meta[property='og:type'], [itemtype], script[type='application/ld+json']")]
     .map((element) => dom.localName(element) === "script"
       ? dom.textContent(element).match(/"@type"\s*:\s*[^,}]{1,60}/g)?.join(" ")
       : dom.getAttribute(element, "itemtype") || "og:" + dom.getAttribute(element, "content")).join(" ");
@@ -73,18 +87,19 @@ function declaredKind(body) {
 
 function losesLittle(boxes, article, content, scope, kind) {
   const kept = new Set(article), size = sum(article, "prose"), around = commonBox(article);
-  const lost = content.filter((leaf) => leaf.size && !kept.has(leaf) && !leaf.aside);
+  const lost = content.filter((leaf) => leaf.size && !kept.has(leaf) && (!leaf.aside || leaf.inComments));
   const prose = lost.filter((leaf) => leaf.prose), middle = article[article.length >> 1];
   const chapters = widen(middle, scope, isChapter);
-  globalThis.WHY=[size,sum(prose.filter(isInPassage),'prose'),prose.some((leaf) => holds(chapters, leaf)),hasTwin(boxes, around, prose)];
   if (lost.some((leaf) => leaf.inData) || prose.some((leaf) => holds(chapters, leaf))) return false;
   if (hasTwin(boxes, around, prose) || isForSale(boxes, prose)) return false;
   if (kind === "article") return sum(prose.filter(isInPassage), "prose") < size * 0.8;
   // With no word from the page, a sentence or a price outside the choice is reason enough to doubt it.
   return sum(prose, "prose") < size * 0.2 && widen(around, scope, () => true) === around
     && !content.some((leaf) => leaf.inData || leaf.parent.name === "dd")
-    && !prose.some(({ text }) => PRICE.test(text) || /[.!?。]\s*$/.test(text.slice(-20)));
+    && !prose.some(saysSomething);
 }
+
+const saysSomething = ({ text, prose }) => PRICE.test(text) || (prose > 0 && /[.!?。]\s*$/.test(text.slice(-20)));
 
 // Running text, unlike the blurb on a card that leads to another story.
 function isInPassage(leaf) {
@@ -98,20 +113,21 @@ function hasTwin(boxes, box, leaves) {
   const signature = (of) => [of, of.parent].map((one) => `${one.name} ${one.attribute("class")}`).join();
   while (box.parent.parent && !box.attribute("class")) box = box.parent;
   const own = signature(box), lost = new Set(leaves);
-  return boxes.filter((other) => other.name === box.name && other.parent && !holds(other, box) && signature(other) === own)
+  return boxes
+    .filter((other) => other.name === box.name && other.parent && !holds(other, box) && signature(other) === own)
     .slice(0, 20).some((twin) => !holds(box, twin) && within(boxes, twin).some((leaf) => lost.has(leaf)));
 }
 
 const isForSale = (boxes, leaves) => leaves.filter(({ text }) => PRICE.test(text)).slice(0, 20)
   .some(({ parent }) => sells(boxes, parent) || (parent.parent.size < 300 && sells(boxes, parent.parent)));
-const isChapter = (box) => (box.name === "section" || /^sect(ion|\d)\b/.test(namesOf(box)))
-  && box.kids.find((kid) => kid.size)?.level > 0;
 
-// The smallest box that has the title, nearly all the prose, and every table and price.
+// The smallest box that has nearly all the prose, and every title, sentence, table, price and large frame.
 function narrow(boxes, body) {
-  const needed = within(boxes, body).filter((box) => !box.furniture
-    && (box.level === 1 || box.inData || (box.text !== null && PRICE.test(box.text))));
-  const most = boxes.findLast((box) => box.prose >= body.prose * 0.95 && box.breaks && box.lines > 1 && !box.furniture);
+  const needed = within(boxes, body).filter((box) => !box.furniture && (box.level === 1 || box.inData
+    || (box.text !== null && (box.inComments || saysSomething(box)))
+    || (box.frame !== undefined && dom.clientHeight(box.parent.node) >= 300)));
+  const most = boxes.findLast((box) => box.prose >= body.prose * 0.95
+    && box.breaks && box.lines > 1 && !box.furniture);
   return widen(commonBox([most || body, ...needed]), body, () => true);
 }
 

@@ -6,7 +6,8 @@ const WORD = /[\p{L}\p{N}]/u;
 // `line` is what the line holds so far, if that could still begin a block. `last` is the last character.
 function escapeMarkdown(text, line, last) {
   text = text.replace(SPECIAL, (character, at) =>
-    character === "_" && WORD.test(text[at - 1] ?? last) && WORD.test(text[at + 1] ?? "") ? "_" : "\\" + character);
+    character === "_" && WORD.test(text[at - 1] ?? last) && WORD.test(text[at + 1] ?? "")
+      ? "_" : "\\" + character);
   if (last === "]") text = text.replace(/^[(:]/, "\\$&"); // After an image's [text].
   if (line === null) return text;
   if (!line) text = text.replace(/^[#>+=:-]/, "\\$&");

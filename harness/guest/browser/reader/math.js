@@ -36,7 +36,8 @@ function term(element, depth) {
   if (/^(mphantom|annotation|annotation-xml|none|mprescripts)$/.test(name)) return { text: "" };
   if (name === "mspace") return { text: " ", kind: "operator" };
   if (!kids.length || depth > MAX_MATH_DEPTH || /^(m[inos]|mtext)$/.test(name)) {
-    const raw = dom.textContent(element).replace(/\s+/g, " "), text = raw.trim().replace(/[\u2061-\u2064]/g, "");
+    const raw = dom.textContent(element).replace(/\s+/g, " ");
+    const text = raw.trim().replace(/[\u2061-\u2064]/g, "");
     if (raw === "\u2062") return { text: "", kind: "times" };
     if (name === "mo") return { text: RELATION.test(text) ? ` ${text} ` : text, kind: "operator" };
     if (name === "mtext") return { text: raw, kind: raw.trim() ? "word" : "operator" };
@@ -45,7 +46,8 @@ function term(element, depth) {
   if (name === "semantics" || name === "maction") return term(kids[0], depth + 1);
   const terms = kids.map((kid) => term(kid, depth + 1)), texts = terms.map(({ text }) => text.trim());
   const operand = (at) => terms[at]?.kind === "word" ? texts[at] : grouped(texts[at] ?? "");
-  const script = (sign, at) => !texts[at] ? "" : /^[′″‴']+$/.test(texts[at]) ? texts[at] : sign + operand(at);
+  const script = (sign, at) =>
+    !texts[at] ? "" : /^[′″‴']+$/.test(texts[at]) ? texts[at] : sign + operand(at);
   if (Object.hasOwn(SCRIPTS, name)) {
     const text = operand(0) + [...SCRIPTS[name]].map((sign, at) => script(sign, at + 1)).join("");
     return { text, kind: "scripted" };
@@ -58,7 +60,8 @@ function term(element, depth) {
     case "mroot": return { text: `${operand(0)}^(1/${operand(1)})`, kind: "scripted" };
     case "mmultiscripts": {
       const split = kids.findIndex((kid) => dom.localName(kid) === "mprescripts") + 1 || kids.length + 1;
-      const scripts = (from, to) => texts.slice(from, to).map((_, at) => script("_^"[at % 2], from + at)).join("");
+      const scripts = (from, to) =>
+        texts.slice(from, to).map((_, at) => script("_^"[at % 2], from + at)).join("");
       return { text: `${scripts(split)} ${operand(0)}${scripts(1, split - 1)}`.trim(), kind: "scripted" };
     }
     case "mfenced": {

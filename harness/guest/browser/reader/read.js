@@ -1,5 +1,5 @@
 // The entry point: one finished frame's text, in reading order.
-// `innerText` would not do. It reads 10<sup>6</sup> as 106, and leaves out shadow roots and frames.
+// `innerText` would not do: it reads 10<sup>6</sup> as 106, and leaves out shadow roots and frames.
 //
 // `frames` are the owners of the child frames that can be read, and `closedRoots` are read as if open.
 // Returns {parts, more, main, unread}. The text is the strings in `parts`, and these stand among them:

@@ -15,7 +15,7 @@ class Renderer {
     while (stack.length && page.size + (this.out === page ? 0 : this.out.size) <= limit) {
       const next = stack.pop();
       if (typeof next === "function") next();
-      else if (next.dropped) page.block(next.breaks || 0);
+      else if (next.dropped) this.skip(next);
       else if (next.text !== null) this.leaf(next);
       else this.box(next);
     }
@@ -25,6 +25,11 @@ class Renderer {
     if (this.tree.reached && !this.tree.anchor && !stack.length) page.parts.push({ anchor: true });
     for (const part of page.parts) if (part.text) part.text = part.text.replace(/\s+/g, " ").trim();
     return { parts: page.parts, more: page.size > limit };
+  }
+
+  // What was on each side of a dropped box stays apart.
+  skip(box) {
+    if (box.breaks || box.lines) this.out.block(box.breaks || 1); else this.out.space();
   }
 
   then(steps) {
@@ -70,7 +75,8 @@ class Renderer {
 
   // A frame's text has lines of its own, so it waits for the end of a table or a fence.
   release() {
-    if (this.out === this.page && !this.page.flat) for (const index of this.held.splice(0)) this.page.frame(index);
+    if (this.out === this.page && !this.page.flat)
+      for (const index of this.held.splice(0)) this.page.frame(index);
   }
 
   box(box) {
@@ -87,14 +93,15 @@ class Renderer {
     edge(this.opened);
     this.stack.push(() => edge(this.closed));
     // Each of these leaves on the stack what ends it.
-    if (box.size && (box.marker || (out.markdown && (box.name === "li" || box.role === "listitem")))) this.item(box);
+    const bulleted = out.markdown && (box.name === "li" || box.role === "listitem");
+    if (box.size && (box.marker || bulleted)) this.item(box);
     if (box.size && box.name === "blockquote" && out.markdown) this.nest("> ", "> ");
     if (box.size && box.level) this.heading(box);
     if (box.url && !this.quiet) this.link(box);
     if (box.size && box.shift) this.shifted(box);
     if (box.size && out.markdown && !out.flat && isCodeBlock(box)) this.fence(box);
     if (box.part === "table" || box.part === "row") this.table(box);
-    else this.then(box.name === "ruby" ? this.ruby(box) : box.kids);
+    else this.then(box.name === "ruby" || box.display === "ruby" ? this.ruby(box) : box.kids);
   }
 
   nest(first, rest) {
@@ -184,8 +191,9 @@ class Renderer {
 
   // The readings follow the whole word, so that the word can still be searched for.
   ruby(box) {
-    const readings = box.kids.filter((kid) => /^rtc?$/.test(kid.name) && kid.filled), { out } = this;
-    const base = box.kids.filter((kid) => !/^r(p|tc?)$/.test(kid.name));
+    const { out } = this, isReading = (kid) => /^rtc?$/.test(kid.name) || kid.display === "ruby-text";
+    const readings = box.kids.filter((kid) => isReading(kid) && kid.filled);
+    const base = box.kids.filter((kid) => !isReading(kid) && kid.name !== "rp");
     if (!readings.length) return base;
     const bracket = (text) => () => { out.gap = ""; out.say(text, box); this.left = null; };
     const next = () => { this.left = null; if (/[\p{sc=Latin}\d]/u.test(out.last)) out.space(); };
@@ -208,20 +216,22 @@ class Renderer {
     const { out } = this, steps = [];
     for (const part of tableParts(box, this.tree.boxes)) {
       steps.push(() => out.block(1));
-      if (Array.isArray(part)) this.grid(part, steps); else steps.push(part);
+      if (Array.isArray(part)) this.grid(part, steps, box.name === "table" && !box.role); else steps.push(part);
     }
     this.then(steps);
   }
 
-  grid(rows, steps) {
-    const { out } = this, inner = out.flat > 0, pipes = out.markdown && !inner && rows.length > 1;
+  grid(rows, steps, tagged) {
+    const { out } = this, inner = out.flat > 0;
+    const pipes = out.markdown && !inner && (rows.length > 1 || (tagged && rows[0].length > 1));
     const [start, joint, end] = inner ? ["", ", ", ""] : pipes ? ["| ", " | ", " |"] : ["", "\t", ""];
     const syntax = (text) => () => out.syntax(text), newLine = () => out.newLine();
     const width = rows.reduce((most, slots) => Math.max(most, slots.length), 0);
     const rule = (cell) => [syntax("|" + `${cell}|`.repeat(width)), newLine];
     // Markdown needs a header row, and a row that is named on its left is not one.
-    const first = rows[0], headless = pipes && first[0]?.cell.filled && isHeader(first[0].cell)
-      && first.slice(1).every((slot) => !isHeader(slot?.cell)) && first[0].cell.parent.parent.name !== "thead";
+    const first = rows[0], left = first[0]?.cell;
+    const headless = pipes && (rows.length === 1 || (left?.filled && isHeader(left)
+      && first.slice(1).every((slot) => !isHeader(slot?.cell)) && left.parent.parent.name !== "thead"));
     const loose = out.markdown && !inner && !pipes; // A lone row, which is a paragraph.
     steps.push(() => { if (pipes) out.ownLine(); out.flat++; });
     if (headless) steps.push(...rule("  "), ...rule(" --- "));

@@ -20,7 +20,9 @@ class Box {
     this.level = 0; // Of a heading.
     this.shift = ""; // "^" if raised, "_" if lowered.
     this.placed = false; // It is in a line, but only layout tells how far from its neighbours.
-    this.struck = !!parent?.struck; this.code = parent?.code || null; this.unfolded = !!parent?.unfolded;
+    this.struck = !!parent?.struck; this.deleted = name === "del" || !!parent?.deleted;
+    this.code = parent?.code || null; // The <pre> or <code> that it is in.
+    this.unfolded = !!parent?.unfolded;
     this.spaces = ""; this.visible = null;
     this.index = this.end = 0; // Its own place in reading order, and its last descendant's.
     // Totals of all that it holds.
