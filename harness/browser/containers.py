@@ -111,7 +111,9 @@ async def launch(
     sandboxed = sandbox.declaration.chromium_sandbox
     language = (profile.language or "").replace(" ", "")
     early = {"sandboxed": sandboxed, "user_agent": profile.user_agent, "language": language}
-    link = await Link.start(sandbox, guest, settings, START_SECONDS + seconds, repr(early))
+    link = await Link.start(
+        sandbox.changed(hosts_file=False), guest, settings, START_SECONDS + seconds, repr(early)
+    )
     if (found := link.about.get("playwright")) != PLAYWRIGHT_VERSION:
         await asyncio.shield(link.close())
         raise SandboxError(

@@ -3,14 +3,12 @@
 Standard input brings a ten-digit length and that much JSON, then stays open while the owner lives.
 """
 
-import base64
+import binascii
 import json
-import linecache
 import os
 import select
 import signal
 import sys
-import traceback
 
 
 def watch(child: int, seconds: float) -> None:
@@ -46,14 +44,19 @@ def main() -> None:
     for path, content in job["files"].items():
         os.makedirs(os.path.dirname(path), exist_ok=True)
         with open(path, "wb") as file:
-            file.write(base64.b64decode(content))
+            file.write(binascii.a2b_base64(content))
     os.environ.update(job["environment"])
     code, program = job["code"], type(sys)("__main__")
     sys.modules["boot"], sys.modules["__main__"] = sys.modules["__main__"], program
-    linecache.cache["<sandbox>"] = (len(code), None, code.splitlines(True), "<sandbox>")
+    if not job["keep_stdin"]:  # A guest's own code is in files, and it is in a hurry.
+        import linecache
+
+        linecache.cache["<sandbox>"] = (len(code), None, code.splitlines(True), "<sandbox>")
     try:
         exec(compile(code, "<sandbox>", "exec"), vars(program))
     except Exception as error:
+        import traceback
+
         frames = error.__traceback__ and error.__traceback__.tb_next  # Leave this file out.
         traceback.print_exception(type(error), error, frames)
         sys.exit(1)

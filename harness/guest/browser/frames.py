@@ -33,6 +33,7 @@ def _reader(main: bool) -> str:
 
 
 _PULSE = _script("pulse.js")
+_INSTALLED = "(...given) => typeof extract === 'function' ? extract(...given) : {}"
 _WAKE = "(_, owner) => ({ busy: owner.loading === 'lazy' && !!(owner.loading = 'eager') })"
 
 
@@ -69,7 +70,13 @@ class Frames:
             send("Page.enable"),
             send("Page.getFrameTree"),
             send(add, install(f"({_script('clock.js')})({json.dumps(skips)})")),
-            send(add, install(_script("watch.js"), worldName=_WORLD)),
+            send(
+                add,
+                install(
+                    f"{_script('watch.js')}\nglobalThis.extract = {_reader(False)}",
+                    worldName=_WORLD,
+                ),
+            ),
         )
         trees = [tree["frameTree"]]
         for branch in trees:
@@ -102,13 +109,12 @@ class Frames:
             with contextlib.suppress(Failed):
                 owners.append(await self._owner(child))
                 children.append(child)
-        script = _reader(options.get("main", False))
         wanted = {"limit": 2 * MAX_TEXT, "frames": len(owners), **options}
         seen, closed = await asyncio.gather(
-            self._call(frame, script, wanted, *owners), self._closed_roots(frame)
+            self._extract(frame, wanted, *owners), self._closed_roots(frame)
         )
         if closed:
-            seen = await self._call(frame, script, wanted, *owners, *closed)
+            seen = await self._extract(frame, wanted, *owners, *closed)
         seen["unread"] += ["closed"] if closed is None else []
         seen["overflow"] |= sum(not f.failed for f in self.all.values()) > len(readable)
         parts = []
@@ -150,6 +156,12 @@ class Frames:
                 return await self._call(frame, _PULSE, options)
         except (Failed, TimeoutError, KeyError):
             return {"busy": self.all.get(frame.id) is not frame}
+
+    async def _extract(self, frame: Frame, wanted: Json, *objects: str) -> Json:
+        """Sending the reader costs more than a short page does, so most frames have it already."""
+        main = wanted.get("main", False)
+        seen = {} if main else await self._call(frame, _INSTALLED, wanted, *objects)
+        return seen or await self._call(frame, _reader(main), wanted, *objects)
 
     async def _closed_roots(self, frame: Frame) -> list[str] | None:
         """No script can see these, and DevTools can. None if there are some that it cannot give."""

@@ -111,6 +111,7 @@ def main(settings: dict[str, object]) -> None:
     os.close(its_input)
     os.close(its_output)
 
+    sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it for nothing.
     from harness.guest.browser.reading import Reading
 
     Reading(settings, version, listener, answers, commands).run()

@@ -92,6 +92,13 @@ def scratch(sandbox: Executor) -> str:
 
 
 def no_network(sandbox: Executor) -> str:
+    found = _cut_off(sandbox)
+    if not hasattr(sandbox.provided(), "prove_no_egress"):
+        _cut_off(sandbox.changed(hosts_file=False))  # As a browser's container is declared.
+    return found
+
+
+def _cut_off(sandbox: Executor) -> str:
     with socket.create_server(("127.0.0.1", 0)) as witness:
         told = _probe(sandbox, f"network({witness.getsockname()[1]})", "interfaces")
         if select.select([witness], [], [], 0)[0]:

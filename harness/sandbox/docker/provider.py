@@ -47,6 +47,8 @@ class DockerProvider:
             "environment": {"HOME": "/tmp"},
             "working_dir": "/tmp",
             "use_config_proxy": False,  # The user's proxy settings may hold a password.
+            # Still a network of its own with only loopback, but the engine spends no time on it.
+            "network_disabled": not (network or declaration.hosts_file),
             "healthcheck": {"test": ["NONE"]},
             "host_config": {
                 "network_mode": network_mode,
