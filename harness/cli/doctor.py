@@ -4,6 +4,7 @@ import argparse
 import json
 from collections.abc import Iterator
 
+from harness.browser import Browser
 from harness.errors import SandboxError
 from harness.install.doctor import Finding, examine
 from harness.resources import BROWSER_IMAGE, PLAYWRIGHT_VERSION
@@ -35,6 +36,8 @@ def _browser(image: str) -> str:
             f"The image has Playwright {playwright}, and this harness needs {PLAYWRIGHT_VERSION}. "
             "Run `harness setup --rebuild`."
         )
+    with Browser(sandbox=Sandbox.container(image=image), warm=1):
+        pass  # A read starts Chromium without Playwright, and a warm container has read a page.
     return f"Playwright {playwright} launches Chromium {chromium}"
 
 

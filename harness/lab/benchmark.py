@@ -66,7 +66,10 @@ def speed(runs: int) -> Iterator[Json]:
             ("cold", static, 0),
         ):
             with lab.browser(warm=warm) as browser:
-                pairs = [(timed(draft, url), timed(browser, url)) for _ in range(runs)]
+                pairs = []
+                for _ in range(runs):
+                    browser.wait_until_warm()  # Or its start would slow the first draft.
+                    pairs.append((timed(draft, url), timed(browser, url)))
             theirs, ours = (spread(list(samples)) for samples in zip(*pairs, strict=True))
             ratio = round(theirs["median"] / ours["median"], 2)
             yield {"case": case, "first_draft": theirs, "hardened": ours, "times_faster": ratio}

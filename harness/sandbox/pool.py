@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import math
+import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -15,8 +17,8 @@ _DYING = "Warm containers keep ending as soon as they start. Run `harness doctor
 
 class Pool:
     def __init__(self, start: Callable[[bool], Coroutine[Any, Any, Link]], size: int) -> None:
-        """`start` is told whether there is time to spare: that is, whether no call is waiting."""
-        self._waiting = 0
+        """`start` is told whether there is time to spare: whether no call has waited lately."""
+        self._waiting, self._last_waited = 0, -math.inf
         self._start, self._size = start, size
         self._spares: dict[asyncio.Task[Link], asyncio.Future[None]] = {}  # With "it was taken".
         self._keepers: list[asyncio.Task[None]] = []
@@ -56,6 +58,7 @@ class Pool:
             raise
         finally:
             self._waiting -= 1
+            self._last_waited = self._last_waited if ready else time.monotonic()
 
     def discard(self, link: Link) -> asyncio.Task[None]:
         return self._track(link.close())
@@ -76,7 +79,9 @@ class Pool:
         """Keep one spare, replacing it when it is taken, dies or grows old."""
         deaths = 0
         while True:
-            spare = loop.spawn(self._start(not self._waiting))
+            spare = loop.spawn(
+                self._start(not self._waiting and time.monotonic() > self._last_waited + 1)
+            )
             taken = asyncio.get_running_loop().create_future()
             self._spares[spare] = taken
             await asyncio.wait([spare])

@@ -2,6 +2,7 @@ import asyncio
 import datetime
 import json
 import ssl
+from pathlib import Path
 
 import pytest
 import trustme
@@ -122,6 +123,22 @@ def test_chromium_makes_no_background_calls(lab, browser):
 
     loop.run(idle())
     assert set(asked) == {"control.test"}
+
+
+@pytest.mark.parametrize("task_seconds", [0, 60])
+def test_a_browsers_container_has_only_its_own_loopback(api, browser, task_seconds):
+    async def look():
+        async with browser.containers.claim(task_seconds) as link:
+            found = api.exec_start(api.exec_create(link.process.id, ["python3", "-c", code]))
+            return found.decode().splitlines()
+
+    code = (
+        "import os, socket; print(socket.if_nameindex()); print(os.readlink('/proc/self/ns/net'))"
+    )
+    interfaces, namespace = loop.run(look())
+    assert interfaces == "[(1, 'lo')]" and namespace != str(
+        Path("/proc/self/ns/net").resolve().name
+    )
 
 
 def test_a_warm_container_is_used_once_and_replaced(api, lab):

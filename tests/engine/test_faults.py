@@ -82,9 +82,6 @@ def test_a_port_where_nothing_listens():
 
 KILL = """for p in /proc/[0-9]*; do
     if [ $p != /proc/$$ ] && grep -qa -- "$0" $p/cmdline; then kill -9 ${p#/proc/}; fi; done"""
-FORK = "import os, time\nwhile True:\n try: os.fork() or time.sleep(99)\n except OSError: time.sleep(.001)"
-FETCHES = "<script src=/slow></script><script>onload = () => location.reload(); for (;;) { x = new XMLHttpRequest(); x.open('GET', '/', false); x.send() }</script>"
-FRAMES = "<script src=/slow></script><script>for (i = 0; i < 60; i++) new Worker('data:,for(;;);'); for (;;);</script>"
 
 
 @pytest.mark.parametrize(
@@ -96,14 +93,11 @@ FRAMES = "<script src=/slow></script><script>for (i = 0; i < 60; i++) new Worker
             {"browser_crashed"},
         ),
         (["sh", "-c", KILL, "remote-debugging-pip[e]"], Reply(delay=600), {"browser_crashed"}),
-        (["python3", "-c", FORK], FRAMES, {"browser_crashed", "timeout"}),
-        (["sh", "-c", "cat /dev/zero >/tmp/fill"], FETCHES, {"browser_crashed", "timeout"}),
     ],
-    ids=["renderer", "browser", "pids", "scratch"],
+    ids=["renderer", "browser"],
 )
 def test_trouble_in_the_container(api, lab, started, command, page, codes):
     connected = threading.Event()
-    lab.serve("/slow", Reply(delay=2))
     with (
         lab.browser(timeout_seconds=8, audit=lambda event: connected.set()) as browser,
         ThreadPoolExecutor() as threads,
@@ -113,6 +107,67 @@ def test_trouble_in_the_container(api, lab, started, command, page, codes):
         api.exec_start(api.exec_create(started().pop(), command), detach=True)
         assert call.result().get("code") in codes
         assert browser.browse_page(HOME)["status"] == 200
+
+
+FORK = """import os, time
+while True:
+    try: os.fork() or time.sleep(99)
+    except OSError: time.sleep(.01)"""
+WORKERS = """<body><script src=/gate></script><script>
+Promise.all(Array.from({ length: 30 }, () => new Promise((done) => (new Worker("data:,postMessage(1)").onmessage = done))))
+  .then(() => document.body.append("fine"))</script>"""
+# Chromium keeps its shared memory in scratch space, and needs a new piece for each response.
+FETCH = """<body><script src=/gate></script><script>
+fetch("/").then((r) => r.text()).then(() => document.body.append("fine"))</script>"""
+
+
+@pytest.mark.parametrize(
+    ("command", "page", "reached"),
+    [
+        (
+            ["python3", "-c", FORK],
+            WORKERS,
+            lambda stats, run: stats()["pids_stats"]["current"] >= 127,
+        ),
+        (
+            ["sh", "-c", "cat /dev/zero >/tmp/fill"],
+            FETCH,
+            lambda stats, run: run("stat", "-fc%a", "/tmp") == b"0\n",
+        ),
+    ],
+    ids=["pids", "scratch"],
+)
+def test_it_is_the_limit_that_fails_the_call(api, serve, started, command, page, reached):
+    """The page waits at a gate until the engine shows the limit to be reached. The control is the same page."""
+
+    class Gated(Hello):
+        def do_GET(self):
+            if self.path == "/gate":
+                arrived.set()
+                go.wait(60)
+            self.send_response(200)
+            self.send_header(
+                "Content-Type",
+                "text/javascript" if self.path == "/gate" else "text/html; charset=utf-8",
+            )
+            self.end_headers()
+            self.wfile.write(page.encode() if self.path == "/page" else b"0")
+
+    def run(*words):
+        return api.exec_start(api.exec_create(container, words))
+
+    arrived, go, host = threading.Event(), threading.Event(), f"localhost:{serve(Gated)}"
+    with (
+        Browser([host], timeout_seconds=40, wait_seconds=10) as browser,
+        ThreadPoolExecutor() as threads,
+    ):
+        call = threads.submit(browser.browse_page, f"http://{host}/page")
+        assert arrived.wait(60)
+        api.exec_start(api.exec_create(container := started().pop(), command), detach=True)
+        eventually(lambda: reached(lambda: api.stats(container, stream=False, one_shot=True), run))
+        go.set()
+        assert call.result().get("code", call.result()) == "browser_crashed"
+        assert browser.browse_page(f"http://{host}/page")["text"] == "fine"
 
 
 def test_a_budget_too_small_to_start_says_so(lab, caplog):

@@ -7,6 +7,7 @@ from helpers import ROOT, harness
 from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxError
 from harness.cli import doctor
 from harness.install import images, setup
+from harness.lab import Reply
 from harness.resources import PLAYWRIGHT_VERSION
 
 PACKAGES = "/usr/local/lib/python3.11/dist-packages"
@@ -45,6 +46,17 @@ def test_the_official_dockerfile_on_a_base_of_the_same_layout(derive, lab):
     image = derive(context=ROOT / "images" / "playwright", BASE=base)
     with lab.browser(sandbox=Sandbox.container(image=image)) as browser:
         assert browser.browse_page("https://approved.test/")["title"] == "Approved site"
+
+
+def test_an_image_without_the_newer_libraries_reads_pages_and_says_to_rebuild(derive, lab):
+    image = derive(f"rm -r /opt/lab/readability {PACKAGES}/pypdfium2*")
+    paper = lab.serve("/paper", Reply("%PDF-1.4", headers={"Content-Type": "application/pdf"}))
+    with lab.browser(sandbox=Sandbox.container(image=image)) as browser:
+        assert browser.browse_page("approved.test", format="markdown")["text"].startswith(
+            "# Welcome"
+        )
+        for page in (browser.browse_page("approved.test", main=True), browser.browse_page(paper)):
+            assert page["code"] == "image_outdated" and "harness setup" in page["error"]
 
 
 def test_a_build_fails_when_package_and_browser_differ(derive):
