@@ -158,8 +158,9 @@ class Browser:
             page = Page(answer, visit.check_answer(answer), visit.record, window)
         result = page.show(window)
         if result.keys() & {"next_offset", "matches"} and not visit.record.unlogged:
-            for key in {url, result["url"]}:  # A caller may go on from where a redirect led.
-                self._kept.keep(window.key(key), page)
+            self._kept.keep(
+                window.key(url), page
+            )  # Never by its final URL, which a page can choose.
         return result
 
 

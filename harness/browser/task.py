@@ -142,6 +142,8 @@ class Task(Actions):
             return dict(self._mask(result))
 
     async def _attempt(self, tool: Tool, arguments: Json) -> Json:
+        if self._visit.record.unlogged:  # In the pause. Refused now, before anything is done.
+            raise results.refusal("audit_failed")
         if "url" in arguments:
             arguments["url"] = self._visit.check_url(arguments["url"])
         held = self._live() or await self._begin(tool)

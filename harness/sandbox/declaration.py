@@ -52,9 +52,7 @@ class Declaration:
     scratch_executable: bool = False  # For a project whose packages bring programs of their own.
     runtime: str | None = None  # A Docker runtime, or a Kubernetes runtime class.
     chromium_sandbox: bool = False
-    hosts_file: bool = (
-        True  # False if it looks up no name, not even localhost. A provider may save that.
-    )
+    hosts_file: bool = True  # False if it looks up no name, not even localhost.
 
     def __post_init__(self) -> None:
         if not isinstance(self.image, str) or not self.image.strip():

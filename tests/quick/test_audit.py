@@ -67,3 +67,14 @@ def test_a_toolbox_hears_of_its_own_calls_and_leaves_nothing_on_the_browser(tmp_
         browser.browse_page("a.test")
         loop.run(engine.started[1].connect("between-calls.test"))
     assert (heard("1"), heard("2")) == (["a.test"], ["a.test", "between-calls.test"])
+
+
+def test_a_gap_in_the_log_between_calls_stops_the_next_before_it_acts():
+    engine = Engine()
+    with engine.browser(audit=lambda event: 1 / 0) as browser, Task(browser) as task:
+        task.browser_open("a.test")
+        loop.run(engine.started[0].connect("a.test"))
+        assert (task.browser_press("Enter")["code"], engine.started[0].ops) == (
+            "audit_failed",
+            ["act"],
+        )

@@ -42,6 +42,8 @@ def read(answer, **options):
         ("it\u2019s", "it's", [0]),
         ("the limit on each retry", "retry limit", [4]),
         ("limit " + "x " * 400 + "retry", "retry limit", []),
+        ("\\" * 300, "\\" * 150 + "x", []),
+        ("in C:\\dir", "c:\\DIR", [3]),
         ("😀😀 word", "word", [3]),
     ],
 )

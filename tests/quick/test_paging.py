@@ -76,3 +76,11 @@ def test_a_task_extracts_once_for_all_parts_and_again_after_an_action(engine):
         task.browser_press("End")
         assert [read(2), read(4), read(0)] == ["dd", "dd", "ee"]
         assert engine.started[0].ops == ["act"] * 5
+
+
+def test_a_page_cannot_plant_a_copy_under_another_url():
+    async def posing(container, op, arguments):
+        return PAGE | {"url": "https://a.test/other", "text": arguments["url"][-1] * 100}
+
+    with Engine(posing).browser() as browser:
+        assert [part(browser, 0, "a.test/x"), part(browser, 2, "a.test/other")] == ["xx", "rr"]

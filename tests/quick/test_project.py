@@ -116,3 +116,10 @@ def test_the_threat_model_names_real_tests():
     tests = "".join(path.read_text() for path in ROOT.glob("tests/**/*.py"))
     named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "threat-model.md").read_text())
     assert named and [name for name in named if f"def {name}(" not in tests] == []
+
+
+def test_the_architecture_gives_the_size_of_the_core():
+    text = (ROOT / "docs" / "architecture.md").read_text()
+    stated = {name: int(lines) for name, lines in re.findall(r"`([\w/]+\.py)` (\d+)", text)}
+    real = {name: len((ROOT / "harness" / name).read_text().splitlines()) for name in stated}
+    assert stated == pytest.approx(real, rel=0.1) and f"{sum(stated.values()):,} lines" in text

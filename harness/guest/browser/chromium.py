@@ -6,7 +6,8 @@ import os
 
 from harness.guest.browser import documents
 from harness.guest.browser.confinement import confinement
-from harness.guest.browser.devtools import Failed, Session
+from harness.guest.browser.devtools import DevTools, Failed
+from harness.guest.browser.launch import ROOTS
 from harness.guest.browser.tab import Tab
 from harness.guest.runtime import Guest, spawn
 from harness.tunnel.frames import Json
@@ -16,10 +17,9 @@ TOO_LONG = (1 << 16) + 1  # The host refuses a URL of this length, so the rest n
 
 async def trust(certificates: list[str]) -> None:
     """Add roots where Chromium looks for them. It still checks names and dates."""
-    folder = os.path.expanduser("~/.pki/nssdb")
     for number, pem in enumerate(certificates):
-        os.makedirs(folder, exist_ok=True)
-        arguments = ["-A", "-a", "-d", f"sql:{folder}", "-t", "CP,,", "-n", f"root-{number}"]
+        os.makedirs(ROOTS, exist_ok=True)
+        arguments = ["-A", "-a", "-d", f"sql:{ROOTS}", "-t", "CP,,", "-n", f"root-{number}"]
         certutil = await asyncio.create_subprocess_exec("certutil", *arguments, stdin=-1)
         await certutil.communicate(pem.encode())
         if certutil.returncode:
@@ -34,7 +34,7 @@ class Chromium(Guest):
     def __init__(self, settings: Json) -> None:
         self.settings = settings
 
-    async def intercept(self, browser: Session, *kinds: str) -> None:
+    async def intercept(self, browser: DevTools, *kinds: str) -> None:
         """Unlike Playwright's `context.route`, this sees every hop of a redirect."""
         self.devtools = browser
         browser.on("Fetch.requestPaused", lambda paused: spawn(self._decide(paused)))

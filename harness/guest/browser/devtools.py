@@ -1,4 +1,4 @@
-"""The DevTools protocol. A reader needs only `Session`, which Playwright can supply too."""
+"""The DevTools protocol. A reader needs only `DevTools`, which Playwright can supply too."""
 
 import asyncio
 import itertools
@@ -14,7 +14,7 @@ class Failed(Exception):
     """A command failed, most often because its page or frame has gone."""
 
 
-class Session(Protocol):
+class DevTools(Protocol):
     async def send(self, method: str, params: Json | None = None) -> Json:
         """Raises Failed."""
 
@@ -66,7 +66,7 @@ class Connection(asyncio.Protocol):
         os._exit(70)  # Chromium has gone, and the host must hear of that at once.
 
 
-class Target:
+class PipeSession:
     """A session on that connection: the browser's own, or a page's."""
 
     def __init__(self, connection: Connection, identity: str = "") -> None:

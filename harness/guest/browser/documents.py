@@ -7,7 +7,7 @@ import re
 import sys
 
 from harness.guest.browser import pdf
-from harness.guest.browser.devtools import Failed, Session
+from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.browser.traffic import Navigation
 from harness.tunnel.frames import Json
 
@@ -30,7 +30,7 @@ class Unreadable(Exception):
     """Its one argument is a failure that the host knows."""
 
 
-async def answer(browser: Session, paused: Json, navigation: Navigation | None) -> None:
+async def answer(browser: DevTools, paused: Json, navigation: Navigation | None) -> None:
     """`navigation` is the tab's own, or None for a frame or another tab."""
     request, status = {"requestId": paused["requestId"]}, paused.get("responseStatusCode", 0)
     headers = {h["name"].lower(): h["value"] for h in paused.get("responseHeaders", [])}
@@ -95,7 +95,7 @@ def _kind(url: str, headers: dict[str, str], navigation: Navigation | None) -> s
 
 
 async def _convert(
-    browser: Session, request: Json, kind: str, headers: dict[str, str], navigation: Navigation
+    browser: DevTools, request: Json, kind: str, headers: dict[str, str], navigation: Navigation
 ) -> tuple[str, bytes] | None:
     """A new type and body, or None if Chromium reads the response rightly as it is."""
     sent_as, length = headers.get("content-type", "").lower(), headers.get("content-length", "")

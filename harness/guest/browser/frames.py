@@ -8,7 +8,7 @@ import os
 import sys
 from dataclasses import dataclass
 
-from harness.guest.browser.devtools import Failed, Session
+from harness.guest.browser.devtools import DevTools, Failed
 from harness.tunnel.frames import Json
 
 MAX_FRAMES = 50
@@ -52,7 +52,7 @@ class Frame:
 
 
 class Frames:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: DevTools) -> None:
         self._session = session
         self.all: dict[str, Frame] = {}
         self.changes = 0

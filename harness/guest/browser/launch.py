@@ -8,6 +8,7 @@ import json
 import os
 import sys
 
+ROOTS = os.path.expanduser("~/.pki/nssdb")
 # A feature that is not named here keeps Chromium's own default.
 FEATURES_OFF = [
     "HttpsUpgrades",  # It would try port 443 for a URL that was approved on 80.
@@ -100,6 +101,7 @@ def main(settings: dict[str, object]) -> None:
     version, program = installed()
     listener, port = listen()  # First, so that Chromium's ends lie above the 3 and 4 they become.
     (answers, its_output), (its_input, commands) = os.pipe(), os.pipe()
+    os.makedirs(ROOTS, exist_ok=True)  # Chromium keeps them elsewhere if it finds no such folder.
     moves = [(2, 1), (its_input, 3), (its_output, 4)]
     actions = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
     os.posix_spawn(

@@ -5,7 +5,7 @@ import base64
 import contextlib
 
 from harness.guest.browser.chromium import Chromium, trust
-from harness.guest.browser.devtools import Connection, Target
+from harness.guest.browser.devtools import Connection, PipeSession
 from harness.guest.browser.tab import Tab
 from harness.guest.runtime import spawn
 from harness.tunnel.frames import Json
@@ -44,7 +44,7 @@ class Reading(Chromium):
 
     async def op_start(self, certificates: list[str], rehearse: bool) -> Json:
         await self._connection.open(*self._pipes)
-        browser = Target(self._connection)
+        browser = PipeSession(self._connection)
         first: asyncio.Queue[Json] = asyncio.Queue()
         browser.on("Target.targetCreated", lambda made: first.put_nowait(made["targetInfo"]))
         await asyncio.gather(
@@ -70,7 +70,7 @@ class Reading(Chromium):
         attached = await self.devtools.send(
             "Target.attachToTarget", {"targetId": page, "flatten": True}
         )
-        session = Target(self._connection, attached["sessionId"])
+        session = PipeSession(self._connection, attached["sessionId"])
 
         def dismiss(dialog: Json) -> None:
             leave = dialog["type"] == "beforeunload"
@@ -93,7 +93,9 @@ class Reading(Chromium):
 
         self.local = serve
         for scheme in ("https", "http"):
-            await self.op_read(f"{scheme}://rehearsal.invalid/", 10, 1)
+            read = await self.op_read(f"{scheme}://rehearsal.invalid/", 10, 1)
+        if "Ready" not in read.get("text", "") and read.get("failure") != "timeout":
+            raise RuntimeError(f"This Chromium cannot read a page of our own: {read!r:.300}")
         self.local = None
         # A blank page keeps its renderer when it goes to a site, so the call gets a new one.
         fresh = await self.devtools.send("Target.createTarget", {"url": "about:blank"})

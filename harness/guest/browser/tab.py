@@ -7,7 +7,7 @@ import re
 import time
 from typing import Self
 
-from harness.guest.browser.devtools import Failed, Session
+from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.browser.frames import EXTRACTOR, Broken, Frames
 from harness.guest.browser.parts import assemble
 from harness.guest.browser.traffic import Traffic
@@ -21,7 +21,7 @@ NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
 
 
 class Tab:
-    def __init__(self, session: Session, *, skips: bool = False) -> None:
+    def __init__(self, session: DevTools, *, skips: bool = False) -> None:
         """`skips` runs the page's timers early instead of waiting for them: see clock.js."""
         self.session, self._skips = session, skips
         self.frames, self.traffic = Frames(session), Traffic(session)

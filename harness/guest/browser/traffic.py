@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from harness.guest.browser.devtools import Session
+from harness.guest.browser.devtools import DevTools
 from harness.tunnel.frames import Json
 
 # Requests whose answers can change the text. Images and fonts cannot.
@@ -24,7 +24,7 @@ class Navigation:
 
 
 class Traffic:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: DevTools) -> None:
         self.top = ""  # The main frame's id.
         self.pending: dict[str, str] = {}  # Requests for content, each with its frame.
         self.last_ended = 0.0

@@ -11,7 +11,7 @@ from harness.guest.runtime import Guest
 from harness.tunnel.frames import Json
 
 
-class Control(Guest):
+class Unguarded(Guest):
     async def op_start(self) -> Json:
         driver = await async_playwright().start()
         lean = ["--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"]
@@ -60,4 +60,4 @@ class Control(Guest):
 
 
 def main() -> None:
-    Control().run()
+    Unguarded().run()

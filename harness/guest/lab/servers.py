@@ -20,7 +20,7 @@ PORTS = (80, 443, 8080, 8443)
 _WEBSOCKET = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 
-class Servers(Guest):
+class Sites(Guest):
     async def op_start(self, site: str, ranges: list[str], ca: str, secret: str) -> Json:
         network.configure(site, ranges)
         self.site, self.secret = site, secret
@@ -166,8 +166,8 @@ class Servers(Guest):
         body, repeat = base64.b64decode(reply["body"]), reply.get("repeat", 1)
         if not reply["status"]:
             return
-        headers = {"Content-Type": "text/html; charset=utf-8", "Access-Control-Allow-Origin": "*"}
-        headers |= {"Cache-Control": "no-store", "Connection": "close"} | reply.get("headers", {})
+        headers = {"Content-Type": "text/html; charset=utf-8", "Access-Unguarded-Allow-Origin": "*"}
+        headers |= {"Cache-Unguarded": "no-store", "Connection": "close"} | reply.get("headers", {})
         if repeat is not None:
             headers.setdefault("Content-Length", str(len(body) * repeat))
         writer.write(_head(reply["status"], headers))
@@ -183,4 +183,4 @@ def _head(status: int, headers: dict[str, str]) -> bytes:
 
 
 def main() -> None:
-    Servers().run()
+    Sites().run()
