@@ -16,6 +16,16 @@ def math(inside):
     return f"<math>{inside}</math>"
 
 
+def items(texts):
+    return "".join(f"<div>{text}</div>" for text in texts.split(","))
+
+
+COLUMNS = (
+    ".grid{display:grid;grid-template-columns:1fr 1fr 1fr} .flex{display:flex} .flex>*{flex:1}"
+    ".float{clear:both} .float>*{float:left;width:30%;min-height:1px}"
+)
+SPOKEN = ".sr{position:absolute;width:1px;height:1px;overflow:hidden}"
+
 TABLES = {
     "table-empty-cells": (
         "<table><tr><td><th>Mon<th>Tue<tr><th>Ann<td><td>3<tr><th>Bo<td>5<td> </table>end",
@@ -96,6 +106,42 @@ TABLES = {
         "Site\nHome\nNews\nStory\n\nOne.\n\nTwo.\nk\tv\n\t1",
     ),
     "table-as-a-wrapper": ("<table><tr><td><p>One.<p>Two.</table>", "One.\n\nTwo."),
+    "table-of-ticks": (
+        "<table><tr><th>SSO<td><i class='fa fa-xmark'></i><td><svg class=lucide-check></svg>"
+        "<td><button><i class=fa-times></i></button><td><input type=checkbox disabled checked>"
+        "<td><input type=checkbox disabled><td><input type=checkbox checked></table>",
+        "SSO\t[✗]\t[✓]\t\t[✓]\t[☐]\t",
+    ),
+    "table-of-code": (
+        css(
+            "td{white-space:pre;font-family:monospace}",
+            "<table><tr><td>1<td>if x:<tr><td>2<td>    <b>go</b>()</table>",
+        ),
+        "1\tif x:\n2\t    go()",
+    ),
+    "table-by-grid": (
+        css(COLUMNS, f"<div class=grid>{items('A,B,C,x,,1,,2,3')}</div>"),
+        "A\tB\tC\nx\t\t1\n\t2\t3",
+    ),
+    **{
+        f"table-by-{way}-rows": (
+            css(
+                COLUMNS,
+                f"<h2>Stock</h2><div class={way}>{items('A,B,C')}</div><div>"
+                f"<div class={way}>{items('<p>Rope<p>10 m,,7')}</div><div class={way}>{items('Tar,4,')}</div></div>",
+            ),
+            "Stock\nA\tB\tC\nRope 10 m\t\t7\nTar\t4\t",
+        )
+        for way in ("grid", "flex", "float")
+    },
+    "cards-are-no-table": (
+        css(COLUMNS, f"<div class=grid>{items(','.join(['<div>a</div><div>1</div>'] * 4))}</div>"),
+        "\n".join("a1" * 4),
+    ),
+    "list-in-columns-is-no-table": (
+        css(COLUMNS, "<ul class=grid><li>a<li>b<li>c<li>d</ul>"),
+        "a\nb\nc\nd",
+    ),
     "table-of-pictures": (
         f'<table><tr><th>Wi-Fi<td><img alt=Yes src="{PIXEL}"><td><img alt="" src="{PIXEL}">'
         "<td><i class=icon title=No></i></table>",
@@ -124,6 +170,40 @@ SHIFTED = {
         "<span style='display:inline-flex;font-size:30px'>$8<b style='font-size:12px'>50</b></span> "
         "<p style='display:flex'>$9<sup>75</sup>",
         "$7^25 $8^50\n\n$9^75",
+    ),
+    "raised-by-font": ("10<b style='font-variant-position:super'><i>3</i></b>", "10^3"),
+    "price-in-flex": (
+        "<p style='display:flex'><i>$</i><b style='font-size:3em'>19</b><i>99</i>"
+        "<p style='display:flex'><i>-</i><b>40</b><i>%</i>",
+        "$19^99\n\n-40%",
+    ),
+    "price-said-twice": (
+        css(
+            SPOKEN,
+            "<span><span class=sr>$19.99</span><span aria-hidden=true>$19<sup>99</sup></span></span> "
+            "<s><span class=sr>$29.99</span><span aria-hidden=true>$29.99</span></s>",
+        ),
+        "$19.99 ~~$29.99~~",
+    ),
+    "said-differently": (
+        css(SPOKEN, "<span aria-hidden=true>-5</span><span class=sr>5</span>0"),
+        "-5 5 0",
+    ),
+    "fractions": (
+        css(
+            SPOKEN + "b{display:block}",
+            "1<sup>1</sup>&frasl;<sub>2</sub> or 3<span style='display:inline-block'>"
+            "<b>1</b><span class=sr>/</span><b>4</b></span> cups",
+        ),
+        "1 1⁄2 or 3 1/4 cups",
+    ),
+    "struck-by-a-drawn-line": (
+        css(
+            "b,i{position:relative} b::after,i::after{content:'';position:absolute;left:0;right:0;"
+            "top:50%;border-top:1px solid} i::after{top:100%}",
+            "<b>$80</b> <i>$60</i> <b>or</b>",
+        ),
+        "~~$80~~ $60 or",
     ),
     "small-cents": ("$12<small style='font-size:60%'>95</small>", "$12 95"),
     "nudged": (
@@ -292,6 +372,14 @@ LAID_OUT = {
         "<pre style='display:grid;grid-template-columns:3em 1fr'><i>1</i><b>2 + x</b><i>2</i><b>y</b></pre>",
         "1 2 + x\n2 y",
     ),
+    "code-with-drawn-numbers": (
+        css(
+            "pre{counter-reset:n} b::before{counter-increment:n;content:counter(n);display:inline-block;width:2em}",
+            "<pre><b>10 + x</b>\n<b>  y</b></pre>",
+        ),
+        "1 10 + x\n2   y",
+    ),
+    "floated-letters": (css("b{float:left}", "<p><b>S</b><b>M</b><b>L</b>"), "S\nM\nL"),
     "code-flex-column": (
         "<pre style='display:flex;flex-direction:column'><span>a</span>\n<span>b</span></pre>",
         "a\nb",
@@ -347,6 +435,20 @@ FOLDED = {
         "<div role=tabpanel>a</div><div role=tabpanel hidden>b</div>",
         "One Two\na\nb",
     ),
+    "bootstrap-without-aria": (
+        "<a data-toggle=collapse href=#a>Q</a><div id=a hidden>A</div>"
+        "<div class=tab-pane>b</div><div class=tab-pane hidden>c</div>",
+        "Q\nA\nb\nc",
+    ),
+    "accordion-by-name": (
+        "<button class=accordion>Q</button><div hidden>A</div><div class=faq><h3>R</h3><div hidden>B</div>"
+        "<h3>Did it help?</h3><div class=thanks hidden>x</div></div><button>Pay</button><div hidden>y</div>",
+        "Q\nA\nR\nB\nDid it help?\nPay",
+    ),
+    "read-more": (
+        "<p>It is<span hidden> 42.</span></p><button>Read more</button>",
+        "It is 42.\n\nRead more",
+    ),
     "collapsed-menus": (
         "<nav><button aria-expanded=false aria-controls=a>Menu</button><p id=a hidden>x</nav>"
         "<button aria-expanded=false aria-controls=b>More</button><p id=b hidden><a href=/>x</a><a href=/>y</a>",
@@ -368,6 +470,14 @@ AWKWARD = {
 TEXT = TABLES | SHIFTED | MATH | DRAWN | LAID_OUT | FOLDED | AWKWARD
 
 MARKDOWN = {
+    "table-by-grid": (
+        css(
+            COLUMNS,
+            f"<div class=grid><b>A</b><b>B</b><b>C</b>{items('x,,1')}</div><hr><div class=grid>{items('a,b,c,d')}</div>",
+        ),
+        "| A | B | C |\n| --- | --- | --- |\n| x |  | 1 |\n\n"
+        "|  |  |  |\n| --- | --- | --- |\n| a | b | c |\n| d |  |  |",
+    ),
     "headings": (
         "<h1>A<br>b</h1>text<div role=heading aria-level=3>C# #</div><h2></h2>end",
         "# A b\n\ntext\n\n### C# \\#\n\nend",
@@ -496,6 +606,52 @@ PRODUCT_FACTS = ["Stove", "~~$90~~ $75^50", "8 about the stove", "Mass\t2 kg"]
 # name: (page, whether it has main content, what the text must hold, what it must not)
 MAIN = {
     "article": (site(STORY, ARTICLE), True, STORY_FACTS, [*FURNITURE, "grudge", "other stories"]),
+    "article-with-amounts-and-a-warning": (
+        site(
+            f"<article><h1>Soup</h1>{prose('soup', 9)}<ul><li>2 <a href=/l>leeks</a><li>1 <a href=/o>onion</a></ul>"
+            f"<aside class=admonition>Never boil</aside>{prose('bowls')}</article>",
+            ARTICLE,
+        ),
+        True,
+        ["2 leeks\n1 onion", "Never boil"],
+        FURNITURE,
+    ),
+    "manual-by-its-generator": (
+        site(
+            f"<main><h1>Pump</h1>{prose('use', 9)}<div class=meta>Since 2.1</div></main>",
+            ARTICLE + "<meta name=generator content=mkdocs-1.6>",
+        ),
+        True,
+        ["Since 2.1"],
+        FURNITURE,
+    ),
+    "manual-about-furniture": (
+        site(
+            "<main>"
+            + "".join(
+                f"<div id={topic}><h2>{topic}</h2>Set {topic} first.</div>"
+                for topic in ("consent", "ads", "limits")
+            )
+        ),
+        True,
+        ["Set consent", "Set ads"],
+        ["Aisle"],
+    ),
+    "question-above-the-landmark": (
+        site(f"<h1>Why rust?</h1><div role=main>{prose('why')}</div>"),
+        True,
+        ["Why rust?"],
+        FURNITURE,
+    ),
+    "product-sold-by-a-link": (
+        site(
+            f"<main><h1>Stove</h1><div>75 €</div><a href=/c>Add to cart</a><div>{prose('it', 9)}</div></main>",
+            ARTICLE,
+        ),
+        True,
+        ["75 €"],
+        FURNITURE,
+    ),
     "article-undeclared": (site(STORY), True, STORY_FACTS, [*FURNITURE, "grudge"]),
     "article-in-pieces": (
         site(
@@ -646,6 +802,10 @@ UNREAD = {
     "panel-read": (FOLDED["accordion"][0], []),
     "tabs-read": (FOLDED["tabs"][0], []),
     "details-read": (FOLDED["details"][0], []),
+    "cart-empty": (
+        "<button aria-expanded=false aria-controls=a>Cart (0)</button><p id=a hidden>",
+        [],
+    ),
     "menu-missing": (
         "<nav><button aria-expanded=false aria-controls=a>Shop</button></nav>"
         "<button aria-expanded=false aria-haspopup=true aria-controls=b>Sort</button>",

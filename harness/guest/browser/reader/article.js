@@ -4,6 +4,7 @@ const FORM_MEMBERS = setOf("button fieldset img input object output select"); //
 const MAX_COPIED = 20_000, MAX_COPY_DEPTH = 60; // Readability's time grows faster than the page.
 const ASIDE_NAMES = anyWord("caption credit gallery slideshow carousel byline author dateline timestamp meta "
   + "tags breadcrumb related promo subscribe signup share sharing rollover tooltip");
+const NOTE_NAMES = anyWord("admonition footnote");
 const SENTENCE = 80; // Characters. Beside the body of an article, what is shorter is a label.
 
 // The leaves that Readability keeps, in order. It changes what it reads, so it gets a copy.
@@ -50,7 +51,8 @@ function articleLeaves(boxes, chosen) {
     const { parent } = box, top = box === inside[0];
     box.line = top || box.breaks ? box : parent.line;
     box.factual = box.inData || (!top && parent.factual) || /^(dl|blockquote)$/.test(box.name)
-      || (LISTS.has(box.name) && box.linked < box.size * 0.5 && !box.media);
+      || (LISTS.has(box.name) && !box.media && (box.linked < box.size * 0.5 || isAmounts(boxes, box)))
+      || (box.breaks > 0 && NOTE_NAMES.test(namesOf(box)));
     box.aside = !top && (parent.aside || (box.size < size * 0.4 && !box.inData && isAside(boxes, box)));
     if (box.text === null || box.aside || !box.filled) continue;
     if (!lines.has(box.line)) lines.set(box.line, []);
@@ -77,6 +79,10 @@ function articleLeaves(boxes, chosen) {
   }
   return sum(kept, "size") < size * 0.4 ? chosen : kept;
 }
+
+// Ingredients or parts, whose names may all be links.
+const isAmounts = (boxes, list) => list.linked < list.size * 0.8
+  && list.kids.every((item) => !item.size || /^\p{N}/u.test(glimpse(item, boxes)));
 
 // The block that holds the paragraphs.
 function coreOf(leaves) {

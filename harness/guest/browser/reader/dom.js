@@ -7,7 +7,7 @@ const members = (type, names) => Object.fromEntries(names.split(" ").map((name) 
 const dom = {
   ...members(Node, "nodeType firstChild lastChild nextSibling previousSibling parentElement textContent"),
   ...members(Element, "localName shadowRoot children nextElementSibling getAttribute hasAttributes"),
-  ...members(Element, "matches closest querySelectorAll"),
+  ...members(Element, "previousElementSibling lastElementChild matches closest querySelectorAll"),
   ...members(Element, "getBoundingClientRect checkVisibility scrollHeight clientHeight"),
 };
 const fromDocument = (name) => Reflect.get(Document.prototype, name, document);

@@ -14,9 +14,16 @@ function anyWord(list) { return new RegExp(`(^|[^a-z])(${list.replaceAll(" ", "|
 function namesOf(box) {
   if (box.names !== undefined) return box.names;
   const { parent } = box, topical = box.level || box.name === "dt"
-    || (isChapter(box) && (parent.chapters ??= parent.kids.filter(isChapter).length) > 1);
+    || (isChapter(box) && (parent.chapters ??= parent.kids.filter(isChapter).length) > 1)
+    || (isNamedForHeading(box) && (parent.topics ??= parent.kids.filter(isNamedForHeading).length) > 2);
   return box.names = `${box.attribute("class") ?? ""} ${(!topical && box.attribute("id")) || ""}`
     .replace(/([a-z])([A-Z])/g, "$1-$2").toLowerCase();
+}
+
+function isNamedForHeading(box) {
+  const id = box.attribute("id"), first = id && box.kids.find((kid) => kid.size);
+  const letters = (text) => text.toLowerCase().replace(/[^\p{L}\d]/gu, "");
+  return first?.level > 0 && letters(dom.textContent(first.node).slice(0, 200)) === letters(id);
 }
 
 const isChapter = (box) => (box.name === "section" || /^sect(ion|\d)\b/.test(box.attribute("class")))

@@ -70,6 +70,8 @@ class Generated {
       if (box.content) {
         box.text = this.text(box.content, box);
         box.size = box.text.trim().length;
+        // A line number must not run into its line, nor change how far it is indented.
+        if (box.code && box.parent.name === "::before" && /^\d+$/.test(box.text)) box.text += " ";
       } else if (box.style) {
         const item = box.drawn !== undefined, list = LISTS.has(box.name);
         if (this.counted || item || list) this.count(box, item, list);

@@ -15,14 +15,17 @@ function place(box, display) {
   const { name, style } = box, outer = container(box);
   const inline = /^(inline|contents|ruby|math)/.test(display);
   box.display = display;
+  const lifted = !inline && (box.struck || name === "span") && style.position === "absolute";
+  box.spoken = lifted && !!box.node && isSpoken(style);
   // A line does not pass into an inline block, which is how a page exempts the new price.
-  if (box.struck && !box.deleted && (display.startsWith("inline-") || style.position === "absolute"))
-    box.struck = false;
+  if (box.struck && !box.deleted && (display.startsWith("inline-") || (lifted && !box.spoken))) box.struck = false;
   box.struck ||= box.deleted || style.textDecorationLine.includes("line-through");
   box.placed = inline && (display.startsWith("inline-") || REPLACED.has(name) || name === "tspan");
   if (name === "option" || !inline) box.breaks = name === "p" ? 2 : 1;
   if (name === "sup" || name === "sub") {
     box.shift = name === "sup" ? "^" : "_";
+    box.breaks = 0;
+  } else if (box.spoken) {
     box.breaks = 0;
   } else if (inline) {
     box.shift = shiftOf(box);
@@ -36,6 +39,21 @@ function place(box, display) {
   }
 }
 
+// Text for screen readers is lifted out of its line so that it takes no room. It belongs in that line.
+const isSpoken = (style) => style.opacity === "0" || style.clip !== "auto" || style.width === "1px"
+  || pixels(style.left) < -999;
+
+// A shop draws a price in pieces, and has it whole beside them for screen readers.
+function repeatsSpoken(element) {
+  const squeezed = (node) => dom.textContent(node).slice(0, 200).replace(/\s/g, "");
+  return [dom.previousElementSibling(element), dom.nextElementSibling(element)].some((twin) => {
+    if (!twin || dom.localName(twin) !== "span" || dom.getAttribute(twin, "aria-hidden") === "true") return false;
+    const style = getComputedStyle(twin), said = style.position === "absolute" && squeezed(twin);
+    return said && said.length < 30 && [said, said.replace(/[.,](?=\d\d\D*$)/, "")].includes(squeezed(element))
+      && isSpoken(style) && style.display !== "none" && style.visibility === "visible";
+  });
+}
+
 // CSS makes a block of every item of a flex or grid box, even a token of code or part of a sentence.
 const isOneLine = (box) => !!box.code || box.display.startsWith("inline")
   || box.style.whiteSpaceCollapse === "preserve" || isMonospace(box.style);
@@ -43,6 +61,8 @@ const isOneLine = (box) => !!box.code || box.display.startsWith("inline")
 function shiftOf({ style, parent }) {
   const align = style.verticalAlign, relative = style.position === "relative";
   if (align === "super" || align === "sub") return align === "super" ? "^" : "_";
+  const position = style.fontVariantPosition;
+  if (position !== "normal" && position !== parent.style?.fontVariantPosition) return position === "sub" ? "_" : "^";
   if ((!relative && (align === "baseline" || align === "middle")) || !parent.style) return "";
   // Icons and badges are nudged by a pixel or two, and columns are aligned at the top.
   const em = pixels(parent.style.fontSize), small = pixels(style.fontSize) < em * 0.9;
@@ -52,13 +72,18 @@ function shiftOf({ style, parent }) {
 }
 
 // Decides what turns on a box's contents.
-function settle(box) {
+function settle(box, boxes) {
+  if (box.spoken && box.size) box.spaced = !/^[.,+/]$/.test(glimpse(box, boxes)); // Those join a number.
+  if (box.size && box.size <= 30) settleNumber(box, boxes);
+  if (box.kids.length > 2) joinFractions(box, boxes);
   if (box.shift && box.name !== "sup" && box.name !== "sub" && (box.size > 40 || box.lines)) box.shift = "";
   if (box.breaks && box.size && box.size <= 2 && box.node && !box.part && box.style.float === "left"
-    && /^\p{P}?\p{Lu}$/u.test(dom.textContent(box.node).trim()) && !box.url && box.name !== "li")
+    && /^\p{P}?\p{Lu}$/u.test(dom.textContent(box.node).trim()) && !box.url && box.name !== "li" && opensLine(box))
     Object.assign(box, { breaks: 0, placed: true, dropCap: true });
+  // A word, one letter an item. Wide items are columns, such as S, M and L.
+  const isSnug = ({ node, style }) => !node || !style || pixels(style.width) < pixels(style.fontSize) * 2;
   if (laysOut(box) && box.kids.length > 2 && box.kids.every((kid) => kid.size <= 1 && !kid.part && !kid.url)
-    && /^\p{L}[\p{L}\p{P}\s]+$/u.test(dom.textContent(box.node).trim())) // A word, one letter an item.
+    && /^\p{L}[\p{L}\p{P}\s]+$/u.test(dom.textContent(box.node).trim()) && box.kids.every(isSnug))
     for (const kid of box.kids) Object.assign(kid, { breaks: 0, placed: true });
   // CSS supplies a row for bare cells, and a table for bare rows.
   const only = (part) => box.kids.every((kid) => kid.part === part || !kid.filled);
@@ -66,6 +91,38 @@ function settle(box) {
     if (box.cells && !box.rows && only("cell")) box.part = "row";
   } else if (!box.part && box.cells && box.kids.some((kid) => kid.display === "table-cell") && only("cell")) {
     box.part = "row";
+  }
+}
+
+// A drop cap has the rest of its word beside it. The sizes S, M and L may be floated too.
+function opensLine(box) {
+  const next = box.parent.kids.slice(0, 6).find((kid) => kid.index > box.index && kid.size);
+  return next ? !next.breaks && !next.dropCap : !box.parent.breaks;
+}
+
+const SPLIT_NUMBER = /^(\p{Sc} ?\d[\d., ]*|\d[\d., ]*\p{Sc} ?\d*|[-−+]\d[\d.,]*|\d+[.,]\d+)[^\d\p{Sc}]*$/u;
+
+function settleNumber(box, boxes) {
+  if (box.kids.length < 2) return;
+  if (laysOut(box) && !box.rows && !box.cells && box.kids.every((kid) => !kid.lines)
+    && SPLIT_NUMBER.test(glimpse(box, boxes)) && !PRICE.test(glimpse(box.kids.findLast((kid) => kid.size), boxes)))
+    for (const kid of box.kids) Object.assign(kid, { breaks: 0, placed: true });
+  // A line behind a divider's "or" is drawn the same way, so only a price counts as struck.
+  const line = box.node && box.kids.find((kid) => kid.name.startsWith("::") && !kid.size);
+  if (line?.style.position !== "absolute" || !PRICE.test(glimpse(box, boxes))) return;
+  const { width, height } = dom.getBoundingClientRect(box.node), top = pixels(line.style.top) / height;
+  if (pixels(line.style.height) <= 3 && pixels(line.style.width) > width * 0.8 && top > 0.3 && top < 0.7)
+    for (const inner of within(boxes, box)) inner.struck = true;
+}
+
+// A raised number, a slash and a lowered number are a fraction, not a power.
+function joinFractions({ kids }, boxes) {
+  for (let at = 1; at < kids.length - 1; at++) {
+    const over = kids[at - 1], slash = kids[at], under = kids[at + 1];
+    if (slash.size !== 1 || !(slash.spoken || (over.shift === "^" && under.shift === "_"))) continue;
+    if (!/^\d+[/⁄]\d+$/.test([over, slash, under].map((kid) => glimpse(kid, boxes)).join(""))) continue;
+    for (const kid of [over, under]) Object.assign(kid, { shift: "", breaks: 0 });
+    over.numerator = true;
   }
 }
 
@@ -90,7 +147,7 @@ function between(left, right, closed, opened) {
     }
   }
   const wordy = /[\p{L}\d]$/u.test(before) && /^[\p{L}\d]/u.test(after);
-  if (placed && wordy && !right.code) return " ";
+  if (placed && wordy && (!right.code || !left.node)) return " ";
   // Measuring every pair would be slow, and in a plain line only margins and padding make room.
   let room = 0;
   const padded = edges.filter((box) => PADDED_WORDS.has(box.name)).length === 1;

@@ -4,6 +4,7 @@
 const holds = (outer, inner) => outer.index <= inner.index && inner.index <= outer.end;
 const within = (boxes, box) => boxes.slice(box.index, box.end + 1);
 const sum = (list, key) => list.reduce((all, box) => all + box[key], 0);
+const GENERATORS = /mkdocs|sphinx|docutils|docusaurus|vitepress|starlight|antora|gitbook|discourse/i;
 
 function commonBox(list) {
   let box = list[0];
@@ -40,17 +41,27 @@ function mainLeaves(boxes, body) {
   if (piece && (kind === "article" || scope === body)) {
     const article = articleLeaves(boxes, chosen);
     // An article's headline is left to the result's `title`, if it is there.
-    const named = !title || title.furniture || title.linked || title.size > 200
-      || (kind === "article" && fromDocument("title").includes(glimpse(title, boxes)));
+    const named = title && kind === "article" && fromDocument("title").includes(glimpse(title, boxes));
     if (losesLittle(boxes, article, within(boxes, scope).filter(isContent(scope)), scope, kind))
-      return named ? article : [...within(boxes, title).filter(({ text }) => text), ...article];
+      return named ? article : [...headline(boxes, title), ...article];
   }
   const region = scope === body ? narrow(boxes, body) : scope;
   const kept = within(boxes, region).filter(isContent(region));
-  if (scope !== body) return kept;
+  if (scope !== body) {
+    const above = kind !== "article" && !kept.some(({ parent }) => parent.level === 1)
+      && boxes.findLast(({ level, size, index }) => level === 1 && size && index < scope.index);
+    return [...headline(boxes, above), ...kept];
+  }
   // A page of links, or one with nothing around its content, has no main part to tell from the rest.
   const size = sum(kept, "size");
   return size === body.size || body.prose < Math.max(size * 0.4, Math.min(body.size * 0.2, 100)) ? [] : kept;
+}
+
+// A site's name is often a linked <h1> too, so outside the content a link must be in the page's title.
+function headline(boxes, title) {
+  if (!title || title.furniture || title.size > 200) return [];
+  if (title.linked && !title.sectioned && !fromDocument("title").includes(glimpse(title, boxes))) return [];
+  return within(boxes, title).filter(({ text }) => text);
 }
 
 // One <article>, with nothing to suggest that it is the first post of a thread.
@@ -72,14 +83,16 @@ function landmarkOf(boxes, body, kind) {
   return kind !== "article" && beside && !priced(landmark) ? body : landmark;
 }
 
-// What the page says that it is: "article", "listing" (a product, a thread or a manual) or "".
+// What the page says that it is: "article", "listing" (a product, a thread, a recipe or a manual) or "".
 function declaredKind(body) {
   const types = [...select(document,
     "meta[property='og:type'], [itemtype], script[type='application/ld+json']")]
     .map((element) => dom.localName(element) === "script"
       ? dom.textContent(element).match(/"@type"\s*:\s*[^,}]{1,60}/g)?.join(" ")
       : dom.getAttribute(element, "itemtype") || "og:" + dom.getAttribute(element, "content")).join(" ");
-  if (/DiscussionForumPosting|QAPage|TechArticle|APIReference|og:product/.test(types)) return "listing";
+  if (/DiscussionForumPosting|QAPage|TechArticle|APIReference|Recipe|og:product/.test(types)) return "listing";
+  // These call every page an article, for the sake of link previews.
+  if ([...select(document, "meta[name=generator]")].some(({ content }) => GENERATORS.test(content))) return "listing";
   if (THREAD_NAMES.test(`${location.pathname.replace(/[^/]*-[^/]*/g, "")} ${namesOf(body)}`)) return "listing";
   if (/Article|Posting/.test(types)) return "article";
   return /\bProduct\b/.test(types) ? "listing" : /og:article/i.test(types) ? "article" : "";
@@ -91,7 +104,7 @@ function losesLittle(boxes, article, content, scope, kind) {
   const prose = lost.filter((leaf) => leaf.prose), middle = article[article.length >> 1];
   const chapters = widen(middle, scope, isChapter);
   if (lost.some((leaf) => leaf.inData) || prose.some((leaf) => holds(chapters, leaf))) return false;
-  if (hasTwin(boxes, around, prose) || isForSale(boxes, prose)) return false;
+  if (hasTwin(boxes, around, prose) || isForSale(boxes, lost)) return false;
   if (kind === "article") return sum(prose.filter(isInPassage), "prose") < size * 0.8;
   // With no word from the page, a sentence or a price outside the choice is reason enough to doubt it.
   return sum(prose, "prose") < size * 0.2 && widen(around, scope, () => true) === around
@@ -118,8 +131,11 @@ function hasTwin(boxes, box, leaves) {
     .slice(0, 20).some((twin) => !holds(box, twin) && within(boxes, twin).some((leaf) => lost.has(leaf)));
 }
 
-const isForSale = (boxes, leaves) => leaves.filter(({ text }) => PRICE.test(text)).slice(0, 20)
-  .some(({ parent }) => sells(boxes, parent) || (parent.parent.size < 300 && sells(boxes, parent.parent)));
+function isForSale(boxes, leaves) {
+  const prices = leaves.filter(({ text, prose }) => prose && PRICE.test(text)).slice(0, 20);
+  return (prices.length > 0 && leaves.some(({ text }) => /^\s*add to (cart|basket|bag)\s*$/i.test(text)))
+    || prices.some(({ parent }) => sells(boxes, parent) || (parent.parent.size < 300 && sells(boxes, parent.parent)));
+}
 
 // The smallest box that has nearly all the prose, and every title, sentence, table, price and large frame.
 function narrow(boxes, body) {

@@ -46,6 +46,9 @@ class Renderer {
     let text = leaf.text.slice(0, this.limit + 1);
     const kept = leaf.spaces === "preserve" || leaf.spaces === "break-spaces";
     if (kept && !out.flat && !out.markdown) return this.words(text, leaf);
+    // Code that is shown one line a row keeps its indentation.
+    if (kept && out.flat && !out.heading && !/[\r\n]/.test(text) && isMonospace(leaf.parent.style))
+      return this.words(text.replaceAll("\t", "    "), leaf);
     const lines = kept || leaf.spaces === "preserve-breaks" ? text.split(/\r\n?|\n/) : [text];
     for (let at = 0; at < lines.length; at++) {
       if (at) out.lineBreak();
@@ -85,6 +88,7 @@ class Renderer {
     if (box.startsLine) {
       if (box.code && out.breaks) out.lineBreak(9); else out.block(1); // An empty line of code counts.
     }
+    if (box.numerator && /\d/.test(out.last)) out.space();
     const edge = (side) => {
       if (box.breaks || box.part) out.block(box.breaks || 1);
       else if (box.spaced) out.space();
@@ -101,7 +105,9 @@ class Renderer {
     if (box.size && box.shift) this.shifted(box);
     if (box.size && out.markdown && !out.flat && isCodeBlock(box)) this.fence(box);
     if (box.part === "table" || box.part === "row") this.table(box);
-    else this.then(box.name === "ruby" || box.display === "ruby" ? this.ruby(box) : box.kids);
+    else if (box.name === "ruby" || box.display === "ruby") this.then(this.ruby(box));
+    else if (box.lines > 3 && !box.code && !out.flat) this.table(box, true);
+    else this.then(box.kids);
   }
 
   nest(first, rest) {
@@ -212,16 +218,16 @@ class Renderer {
     this.release();
   }
 
-  table(box) {
-    const { out } = this, steps = [];
-    for (const part of tableParts(box, this.tree.boxes)) {
-      steps.push(() => out.block(1));
-      if (Array.isArray(part)) this.grid(part, steps, box.name === "table" && !box.role); else steps.push(part);
+  table(box, drawn = false) {
+    const { out } = this, steps = [], kind = { drawn, tagged: box.name === "table" && !box.role };
+    for (const part of drawn ? drawnParts(box) : tableParts(box, this.tree.boxes)) {
+      if (!drawn || Array.isArray(part)) steps.push(() => out.block(1));
+      if (Array.isArray(part)) this.grid(part, steps, kind); else steps.push(part);
     }
     this.then(steps);
   }
 
-  grid(rows, steps, tagged) {
+  grid(rows, steps, { tagged, drawn }) {
     const { out } = this, inner = out.flat > 0;
     const pipes = out.markdown && !inner && (rows.length > 1 || (tagged && rows[0].length > 1));
     const [start, joint, end] = inner ? ["", ", ", ""] : pipes ? ["| ", " | ", " |"] : ["", "\t", ""];
@@ -230,8 +236,11 @@ class Renderer {
     const rule = (cell) => [syntax("|" + `${cell}|`.repeat(width)), newLine];
     // Markdown needs a header row, and a row that is named on its left is not one.
     const first = rows[0], left = first[0]?.cell;
-    const headless = pipes && (rows.length === 1 || (left?.filled && isHeader(left)
-      && first.slice(1).every((slot) => !isHeader(slot?.cell)) && left.parent.parent.name !== "thead"));
+    // Nor is the first row of a table that only layout makes, unless it is bolder than the last.
+    const weight = (slots) => +slots.findLast(Boolean).cell.style.fontWeight;
+    const headless = pipes && (rows.length === 1 || (drawn && weight(first) <= weight(rows.at(-1)))
+      || (left?.filled && isHeader(left)
+        && first.slice(1).every((slot) => !isHeader(slot?.cell)) && left.parent.parent.name !== "thead"));
     const loose = out.markdown && !inner && !pipes; // A lone row, which is a paragraph.
     steps.push(() => { if (pipes) out.ownLine(); out.flat++; });
     if (headless) steps.push(...rule("  "), ...rule(" --- "));

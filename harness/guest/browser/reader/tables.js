@@ -104,3 +104,88 @@ function spread(rows, budget) {
   }
   return lines;
 }
+
+// Tables that only layout makes: a CSS grid of short items, or a run of flex, grid or floated rows whose
+// items line up. Returns the box's contents as `tableParts` does.
+function drawnParts(box) {
+  if (box.display.endsWith("grid")) {
+    const whole = lineUp([box.kids.flatMap((kid) => (kid.display === "contents" ? kid.kids : kid))], true);
+    if (whole) return [whole];
+  }
+  const parts = [];
+  let run = [], rows = [];
+  const close = () => {
+    const table = rows.length > 1 && lineUp(rows.map(({ kids }) => kids), false);
+    for (const part of table ? [table] : run) parts.push(part);
+    run = []; rows = [];
+  };
+  for (const kid of box.kids) {
+    const found = drawnRows(kid, 2);
+    if (found || (rows.length && !kid.filled && !kid.dropped)) {
+      run.push(kid);
+      for (const row of found || []) rows.push(row);
+    } else {
+      if (run.length) close();
+      parts.push(kid);
+    }
+  }
+  close();
+  return parts;
+}
+
+// The rows that a box is, or that are all it holds: a table's body often has a wrapper. Else null.
+function drawnRows(box, depth) {
+  if (!box.lines || !box.filled || box.part || box.url || box.level || box.marker || box.code) return null;
+  const filled = box.kids.filter((kid) => kid.filled);
+  if (box.kids.length > 1 && filled.every(isDrawnCell)
+    && (laysOut(box) || filled.every(({ style }) => style.float === "left"))) return [box];
+  if (!depth || box.name === "blockquote") return null;
+  const rows = [];
+  for (const kid of filled) {
+    const found = drawnRows(kid, depth - 1);
+    if (!found) return null;
+    for (const row of found) rows.push(row);
+  }
+  return rows;
+}
+
+const isDrawnCell = (box) => !box.filled
+  || (box.node && box.breaks && box.lines < 4 && box.size <= MAX_REPEATED && !box.frames && !box.marker);
+
+// Rows of slots, or null unless every item stands in a column. With `wraps`, a group is many rows.
+function lineUp(groups, wraps) {
+  const all = groups.flat(), rows = [];
+  if (!all.every(isDrawnCell) || sum(all, "linked") > sum(all, "size") * 0.8) return null;
+  if (wraps && all.some(({ name }) => name === "li")) return null; // A list, set in columns.
+  for (const group of groups) {
+    let last = null;
+    for (const cell of group) {
+      if (!cell.node || cell.text !== null) continue;
+      const { left, right, top, bottom } = dom.getBoundingClientRect(cell.node);
+      if (left === right && !cell.filled) continue;
+      const beside = last && left >= last.right - 1 && left > last.left && top <= last.bottom;
+      if (last && !beside && !wraps) return null;
+      if (!beside) rows.push([]);
+      rows.at(-1).push(last = { cell, left, right, bottom: beside ? Math.max(bottom, last.bottom) : bottom });
+    }
+  }
+  const columns = rows.reduce((widest, row) => (row.length > widest.length ? row : widest), []);
+  if (columns.length > 50) return null;
+  const near = (a, b) => Math.abs(a - b) < 3, filled = new Set(), table = [];
+  for (const row of rows.filter((items) => items.some(({ cell }) => cell.filled))) {
+    const slots = columns.map(() => null);
+    for (const { cell, left, right } of row.filter((item) => item.cell.filled)) {
+      const x = columns.findIndex((column) => near(left, column.left) || near(right, column.right)
+        || near(left + right, column.left + column.right));
+      if (x < 0 || slots[x]) return null;
+      slots[x] = { cell };
+      filled.add(x);
+    }
+    table.push(slots);
+  }
+  if (table.length < 2 || filled.size < 2) return null;
+  const kept = table.map((slots) => slots.filter((_, x) => filled.has(x))); // Less icons and spacers.
+  // Items of several lines are cards, which read better as they are, unless a gap would be lost.
+  const gap = kept.some((slots) => slots.some((slot, x) => slot && x && !slots[x - 1]));
+  return gap || all.every(({ lines }) => lines < 2) ? kept : null;
+}

@@ -20,6 +20,7 @@ class Box {
     this.level = 0; // Of a heading.
     this.shift = ""; // "^" if raised, "_" if lowered.
     this.placed = false; // It is in a line, but only layout tells how far from its neighbours.
+    this.spoken = false; // It is there for screen readers alone.
     this.struck = !!parent?.struck; this.deleted = name === "del" || !!parent?.deleted;
     this.code = parent?.code || null; // The <pre> or <code> that it is in.
     this.unfolded = !!parent?.unfolded;
@@ -60,7 +61,7 @@ class Tree {
       parent.end = Math.max(parent.end, end);
     }
     this.generated.number(this.boxes);
-    for (let at = this.boxes.length - 1; at > 0; at--) total(this.boxes[at]);
+    for (let at = this.boxes.length - 1; at > 0; at--) total(this.boxes[at], this.boxes);
   }
 
   enterRoot(root) {
@@ -106,7 +107,8 @@ class Tree {
     const style = getComputedStyle(element), panel = this.folds.panels.has(element);
     let { display } = style;
     if (display === "none" && !panel) return null;
-    if (display === "none") display = "block";
+    if (display === "none") display = name === "span" ? "inline" : "block";
+    if (name === "span" && dom.getAttribute(element, "aria-hidden") === "true" && repeatsSpoken(element)) return null;
     if (display !== "inline" && !panel && style.contentVisibility === "hidden"
       && dom.getAttribute(element, "hidden")?.toLowerCase() !== "until-found") return null;
     const box = this.add(parent, element, name, style);
@@ -149,7 +151,8 @@ class Tree {
     const assigned = name === "slot" && element.assignedNodes?.();
     const list = assigned?.length ? assigned : childNodes(root || element);
     // An icon font draws its picture on an empty element.
-    const label = (image || (!list.length && (name === "i" || name === "span"))) && box.shown && altText(box);
+    const icon = image || name === "input" || (!list.length && (name === "i" || name === "span"));
+    const label = icon && box.shown && ((name !== "input" || image) && altText(box) || tickText(box));
     if (label) this.leaf(box, label, null, "alt");
     if (root) this.enterRoot(root);
     const draws = !REPLACED.has(name) && this.generated.mayDraw(box);
@@ -169,11 +172,23 @@ function altText(box) {
   return (text || "").replace(/\s+/g, " ").trim();
 }
 
+const TICK = /\b(?:fa|bi|ti|mdi|lucide|feather|\w*icon)-(?:(check|checkmark|tick)|x|xmark|times|close|cross)\b/;
+
+// A yes or a no that is only drawn: a box that cannot be changed, or an icon alone in its cell.
+function tickText(box) {
+  const { node } = box;
+  if (box.name === "input") return node.type === "checkbox" && node.disabled ? (node.checked ? "✓" : "☐") : "";
+  const tick = TICK.exec(box.attribute("class"));
+  const cell = tick && dom.closest(node, "a, button, td, [role$=cell]");
+  if (!cell || dom.matches(cell, "a, button") || dom.textContent(cell).trim()) return "";
+  return tick[1] ? "✓" : "✗";
+}
+
 // Called on each box after all that it holds.
-function total(box) {
+function total(box, boxes) {
   const { parent } = box;
   if (box.url) box.linked = box.size;
-  if (box.text === null) settle(box);
+  if (box.text === null) settle(box, boxes);
   parent.size += box.size; parent.linked += box.linked; parent.media += box.media; parent.frames += box.frames;
   parent.lines += box.name === "br" ? 1 : Math.max(box.lines, box.breaks && box.size ? 1 : 0);
   if (box.part === "table") return;

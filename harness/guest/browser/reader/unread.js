@@ -3,7 +3,13 @@ const NOT_CONTENT = `nav, footer, aside, dialog, menu, header:not(main *, articl
   [role=navigation], [role=banner], [role=contentinfo], [role=complementary], [role=search], [role=toolbar],
   [role^=menu], [role$=dialog], [role=listbox], [role=combobox], [role=tooltip], [role=tree]`;
 const MENU_WORDS = /(?<![a-z])(nav|search|share\b|social|log-?in|sign-?in)|menu|burger|modal|pop(up|over)/i;
-const CONTROLS = "[aria-expanded=false]:not([aria-haspopup]:not([aria-haspopup=false]), input), [role=tab]";
+const CONTROLS = `[aria-expanded=false]:not([aria-haspopup]:not([aria-haspopup=false]), input), [role=tab],
+  [data-toggle=collapse], [data-bs-toggle=collapse]`;
+// Without ARIA, only names tell a folded panel from a message that waits for its moment.
+const TAB_PANELS = ".tab-pane, .tabcontent, .tab-content, .tabbed-block, .sd-tab-content";
+const ACCORDION = "[class*=accordion i], [class*=faq i], [class*=collapsible i]";
+const TOOL_LABELS = /^\s*(share|sort|filters?|search|menu|cart|basket|toggle navigation)[\W\d]*$/i;
+const MESSAGE_WORDS = /alert|error|success|thank|feedback|empty|result|loading|spinner/i;
 
 // Accordions, tabs and "Show more".
 class Folds {
@@ -17,7 +23,7 @@ class Folds {
     const judged = new Map();
     const judge = (panel) => judged.get(panel) ?? judged.set(panel, this.judge(panel)).get(panel);
     const tabPanels = [...select(root, "[role=tabpanel]")].filter((panel) => !isMenu(panel));
-    tabPanels.forEach(judge);
+    [...tabPanels, ...unmarkedPanels(root)].forEach(judge);
     const tabs = select(root, "[role=tab]").length;
     for (const control of select(root, CONTROLS)) {
       if (isMenu(control)) continue;
@@ -33,7 +39,8 @@ class Folds {
       const expected = ids.length || heading || (tab && tabPanels.length && tabPanels.length < tabs);
       const lacking = panels.length ? panels.map(judge).includes("empty")
         : expected && !(next && dom.textContent(next).trim());
-      const picker = /dropdown|select|picker/i.test(attribute("class"));
+      const picker = /dropdown|select|picker/i.test(attribute("class"))
+        || TOOL_LABELS.test(dom.textContent(control));
       if (lacking && !picker && dom.textContent(control).trim()) this.empty.add(control);
     }
   }
@@ -52,6 +59,20 @@ class Folds {
   }
 
   meet(box) { this.missed ||= this.empty.has(box.node) && box.shown; }
+}
+
+// Tabs, and what is hidden after an accordion's question, or just before "Read more".
+function unmarkedPanels(root) {
+  const hidden = (element) => element && !dom.checkVisibility(element)
+    && !MESSAGE_WORDS.test(["id", "class", "role"].map((name) => dom.getAttribute(element, name)));
+  const questions = [...select(root, `:is(${ACCORDION}), :is(${ACCORDION}) :is(h2, h3, h4, h5, dt)`)]
+    .filter((control) => hidden(dom.nextElementSibling(control)) && !isMenu(control)
+      && (dom.matches(control, "h2, h3, h4, h5, dt, button") || getComputedStyle(control).cursor === "pointer"));
+  const rests = [...select(root, "button, a[href='#'], a[href^=javascript]")]
+    .filter((control) => /^\W*(read|show|see) more\W*$/i.test(dom.textContent(control)) && !isMenu(control))
+    .map(dom.previousElementSibling).filter(Boolean)
+    .map((before) => (hidden(before) ? before : dom.lastElementChild(before))).filter(hidden);
+  return [...select(root, TAB_PANELS), ...questions.map(dom.nextElementSibling), ...rests];
 }
 
 const isFolded = (element) =>
