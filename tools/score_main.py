@@ -7,12 +7,15 @@ ground-truth.json with each ID's articleBody. Only the loopback server below is 
 import gzip
 import json
 import re
+import ssl
 import sys
 import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import mean
+
+import trustme
 
 from harness import Browser
 
@@ -23,7 +26,7 @@ def runs(text: str) -> Counter[tuple[str, ...]]:
     return Counter(zip(words, words[1:], words[2:], words[3:], strict=False))
 
 
-def serve(folder: Path, names: list[str]) -> ThreadingHTTPServer:
+def serve(folder: Path, names: list[str], ca: trustme.CA) -> ThreadingHTTPServer:
     class Pages(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             # Some pages move themselves to a longer path.
@@ -39,6 +42,9 @@ def serve(folder: Path, names: list[str]) -> ThreadingHTTPServer:
             pass
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Pages)
+    # Some pages move themselves to https.
+    ca.issue_cert("127.0.0.1").configure_cert(tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+    server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     server.handle_error = lambda *arguments: None  # A browser may hang up early.
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return server
@@ -52,14 +58,17 @@ def report(label: str, scores: list[tuple[float, float]]) -> None:
 
 def main(folder: Path) -> None:
     truth = json.loads((folder / "ground-truth.json").read_text())
-    host = f"127.0.0.1:{serve(folder, list(truth)).server_port}"
+    ca = trustme.CA()
+    host = f"127.0.0.1:{serve(folder, list(truth), ca).server_port}"
     scores = []
-    with Browser([host], warm=1) as browser:
+    with ca.cert_pem.tempfile() as root, Browser([host], ca_cert=root, warm=1) as browser:
         for name, known in truth.items():
-            page = browser.browse_page(f"http://{host}/{name}", main=True, max_chars=100_000)
+            page = browser.browse_page(f"https://{host}/{name}", main=True, max_chars=100_000)
             if "error" in page:
                 print(f"{name}: {page['code']}", file=sys.stderr)
                 continue
+            if "incomplete" in page:
+                print(f"{name}: {page['incomplete']}", file=sys.stderr)
             got, wanted = runs(page["text"]), runs(known["articleBody"])
             shared = (got & wanted).total()
             scores.append((shared / (got.total() or 1), shared / (wanted.total() or 1)))

@@ -11,8 +11,8 @@ from harness.text import cut
 MAX_MATCHES = 50
 NEAR = 300  # Words that are not side by side are one passage if they lie within this of the first.
 BETWEEN = "\n…\n"
-# A soft hyphen cannot be seen, and a backslash may be Markdown's.
-_UNSEEN = "\\\xad\u200b"
+# What the reader or Markdown adds inside a word, and what a person cannot see there.
+_UNSEEN = "\\^_\xad\u200b"
 
 
 @dataclass(frozen=True)
@@ -92,10 +92,11 @@ def _nearest(places: list[tuple[int, int]], at: int) -> tuple[int, int]:
 
 def _pattern(word: str) -> str:
     forms = {unicodedata.normalize(form, word) for form in ("NFC", "NFD")}
-    return "(?:" + "|".join("".join(map(_letter, form, form[1:] + "\\")) for form in forms) + ")"
+    return "(?:" + "|".join("".join(map(_letter, form, [*form[1:], ""])) for form in forms) + ")"
 
 
 def _letter(letter: str, following: str) -> str:
     """Nothing optional comes before a letter that it could match, so a search never backtracks."""
     spelt = "['\u2019]" if letter in "'\u2019" else re.escape(letter)
-    return spelt if following in _UNSEEN else f"{spelt}[{re.escape(_UNSEEN)}]?+"
+    skipped = _UNSEEN.replace(following, "")
+    return f"{spelt}[{re.escape(skipped)}]{{0,2}}+" if following else spelt

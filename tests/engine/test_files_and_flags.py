@@ -81,6 +81,8 @@ FILES = {
     "utf-8": (typed("<p>Crème — 5 €", "text/html"), "Crème — 5 €"),
     "utf-8-late": (typed(f"<!--{' ' * 300_000}--><p>é", "text/html"), "é"),
     "utf-8-text": (typed("日本語", "text/plain"), "日本語"),
+    "utf-8-css": (typed("/* é */", "text/css"), "/* é */"),
+    "utf-8-no-type": (typed("<html><p>é", ""), "é"),
     "utf-8-frame": (Reply("<iframe src=/file/utf-8-inner></iframe>"), "é"),
     "not-utf-8": (typed("<p>Crème brûlée".encode("latin-1"), "text/html"), "Crème brûlée"),
     "declared": (typed("<meta charset=windows-1252><p>é", "text/html"), "Ã©"),
@@ -158,6 +160,14 @@ STORY = "<p>" + "An ordinary story. " * 30 + "</p>"
             "lazy",
             "",
         ),
+        (
+            script(
+                "r.onscroll = () => { if (r.scrollTop > 3000) end.textContent = 'lazy' }",
+                f"<div id=r style='height:99vh;overflow:auto'>{STORY}<p style='margin-top:4000px' id=end>.</div>",
+            ),
+            "lazy",
+            "",
+        ),
         (script(FEED.replace("MOST", "3"), f"{FAR}<div id=end>.</div>"), "item3", ""),
         (script(FEED.replace("MOST", "999"), f"{FAR}<div id=end>.</div>"), "item3", "scrolled"),
         (
@@ -187,6 +197,7 @@ STORY = "<p>" + "An ordinary story. " * 30 + "</p>"
     ids=[
         "observer",
         "scroll",
+        "inner scroll",
         "feed",
         "endless feed",
         "closed root",

@@ -8,7 +8,7 @@ from helpers import Hello
 
 from harness import Browser, loop
 from harness.browser import Task
-from harness.lab import Reply
+from harness.lab import Reply, redirect
 
 TICKING = "setInterval(() => {}, 20);"
 
@@ -131,3 +131,34 @@ def test_a_task_keeps_real_time_and_the_status_of_a_popup(lab, browser):
         )
         assert task.browser_read()["text"] == "late"
         assert task.browser_tabs(select=1)["status"] == 404
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        (
+            script(
+                "let s; const f = (t) => { const k = Math.min((t - (s ??= t)) / 1200, 1); x.textContent = Math.round(k * 5000); if (k < 1) requestAnimationFrame(f) }; requestAnimationFrame(f)",
+                "<b id=x>0</b>",
+            ),
+            "5000",
+        ),
+        (script("scheduler.postTask(() => say('late'), { delay: 800 })"), "late"),
+        (
+            "<style>body { animation: a 8s steps(1, end) both } @keyframes a { from { visibility: hidden } to { visibility: visible } }</style>shown",
+            "shown",
+        ),
+    ],
+    ids=["counter", "scheduled", "revealed"],
+)
+def test_a_page_is_read_as_it_ends_up(lab, browser, page, text):
+    assert browser.browse_page(lab.serve("/ends-up", page))["text"] == text
+
+
+@pytest.mark.parametrize(
+    ("there", "code"),
+    [("https://other.test/", "redirect_blocked"), ("/loop", "too_many_redirects")],
+)
+def test_a_failure_keeps_its_code_when_a_script_leads_to_it(lab, browser, there, code):
+    lab.serve("/loop", redirect("/loop"))
+    assert browser.browse_page(lab.serve("/leads", script(f"location = '{there}'")))["code"] == code

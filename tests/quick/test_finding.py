@@ -44,6 +44,7 @@ def read(answer, **options):
         ("limit " + "x " * 400 + "retry", "retry limit", []),
         ("\\" * 300, "\\" * 150 + "x", []),
         ("in C:\\dir", "c:\\DIR", [3]),
+        ("it is H_2O", "h2o", [6]),
         ("😀😀 word", "word", [3]),
     ],
 )

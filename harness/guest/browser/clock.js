@@ -12,7 +12,7 @@
   const listen = EventTarget.prototype.addEventListener, NEVER = 1e12;
   const wrap = (owner, name, handler) => { if (owner[name]) owner[name] = new Wrapper(owner[name], handler); };
   const timers = { __proto__: null }, expected = { __proto__: null };
-  let reached = 0, fired = 0, tokens = 0, live = 0, frames = 10, skipped = false;
+  let reached = 0, fired = 0, looped = 0, tokens = 0, live = 0, frames = 10, skipped = false;
   // It creeps as it is read, or a loop that spins until the time changes would never end.
   const now = () => (reached > real() ? (reached += 0.002) : real()), ahead = () => max(now() - real(), 0);
   const expect = (ms) => { const token = tokens++; expected[token] = now() + ms; return () => delete expected[token]; };
@@ -48,6 +48,7 @@
   for (const name of ["requestAnimationFrame", "requestIdleCallback"]) wrap(window, name, {
     apply(original, self, args) {
       const id = apply(original, window, args);
+      if (frames <= 0) looped = real();
       if (frames-- > 0) { const done = expect(window === top ? 1000 : 50); original(() => { done(); fired = real(); }); }
       return id;
     },
@@ -62,6 +63,9 @@
       return made;
     },
   });
+  wrap(window.Scheduler?.prototype ?? {}, "postTask", {
+    apply(original, self, args) { if (args[1]?.delay < 3000) expect(args[1].delay + 25); return apply(original, self, args); },
+  });
   window.navigation?.addEventListener("navigate", (event) => event.destination.sameDocument || expect(500));
 
   // What waits to be scrolled to: elements under watch, and whatever listens for scrolling.
@@ -75,11 +79,15 @@
       return apply(original, self, args);
     },
   });
+  const handler = Object.getOwnPropertyDescriptor(HTMLElement.prototype, "onscroll");
+  wrap(handler, "set", { apply(original, self, args) { apply(original, self, args); scrollers.add(self); } });
+  Object.defineProperty(HTMLElement.prototype, "onscroll", handler);
   const bottoms = new Map(), starts = new Map();
   const stops = () => {
     const root = document.scrollingElement, found = [];
     if (!root) return found;
     if (window.onscroll || document.onscroll) scrollers.add(window);
+    for (const element of document.querySelectorAll("[onscroll]")) scrollers.add(element);
     for (const [element, seenAt] of watched) {
       // A placeholder has little text. What has more is watched to be faded in, or marked in a menu.
       if (/^(img|picture|video|source|iframe|h\d)$/.test(element.localName) || !element.checkVisibility()) continue;
@@ -137,7 +145,7 @@
     const due = (timers[next()]?.due ?? NEVER) - real(), idle = fired ? real() - fired : NEVER;
     let lazy = false;
     try { lazy = asked && stops().length > 0; } catch { /* The page has broken what that needs. */ }
-    tell(new Message(CHANNEL + "!", { detail: `[${due}, ${idle}, ${busy}, ${live > 0}, ${lazy}]` }));
+    tell(new Message(CHANNEL + "!", { detail: `[${due}, ${idle}, ${busy}, ${live > 0}, ${lazy}, ${looped > 0 && real() - looped < 250}]` }));
   };
   // Each timer runs in a task of its own, as it would have, so that its promises settle before the next.
   let until = 0, most = 0, post;

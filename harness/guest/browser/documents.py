@@ -23,6 +23,7 @@ _TEXT = re.compile(
 # What servers call a file whose type they do not know. Then its name says.
 _UNNAMED = re.compile(r"|.*/octet-stream|application/(force-download|download|vnd\.ms-excel)")
 _TEXT_NAME = re.compile(r"\.(csv|tsv|ya?ml|md|markdown|rst|txt|log|toml|ini|jsonl?|xml)\W*$", re.I)
+_UNSTATED = "text/unstated"
 _META_CHARSET = re.compile(rb"<meta\s[^<>]{0,500}charset\s*=", re.I)
 
 
@@ -74,7 +75,7 @@ def _kind(url: str, headers: dict[str, str], navigation: Navigation | None) -> s
     )
     kind, attached = whole.partition(";")[0].strip(), _attached(headers)
     if _SHOWN.fullmatch(kind) and not attached:
-        return kind if kind in ("text/html", "text/plain") and "charset=" not in whole else ""
+        return "" if "charset=" in whole or re.search("xml|json", kind) else kind  # UTF-8 already.
     # A download that a page starts by itself must not take that page's place.
     if navigation is None or (attached and not navigation.asked):
         return ""
@@ -88,6 +89,8 @@ def _kind(url: str, headers: dict[str, str], navigation: Navigation | None) -> s
             if _TEXT_NAME.search(name)
             else ""
         )
+    if not (kind or whole or attached):
+        return _UNSTATED
     if kind in ("application/pdf", "application/x-pdf"):
         return "application/pdf"
     # Even HTML: a site sends an attachment so that it is not run as one of its own pages.
@@ -100,6 +103,7 @@ async def _convert(
     """A new type and body, or None if Chromium reads the response rightly as it is."""
     sent_as, length = headers.get("content-type", "").lower(), headers.get("content-length", "")
     inline = sent_as.startswith(kind) and kind != "application/pdf" and not _attached(headers)
+    inline |= kind == _UNSTATED
     promised = int(length) if length.isdecimal() and len(length) < 20 else 0
     if promised > MAX_FILE_BYTES:
         if inline:
@@ -116,6 +120,12 @@ async def _convert(
         if len(body) > MAX_FILE_BYTES:
             raise Unreadable("too_large")
         return "text/html; charset=utf-8", await _from_pdf(body, navigation.notes)
+    if kind == _UNSTATED:  # A type must be given for a charset to be.
+        kind = (
+            "text/html"
+            if re.match(rb"\s*<(!doctype html|html|head|body|p|div|h1)\b", body, re.I)
+            else "text/plain"
+        )
     meta = kind == "text/html" and _META_CHARSET.search(body, 0, 1 << 16)
     if declared := re.search(r";\s*charset=[^;]+", sent_as):
         kind += declared[0]

@@ -15,23 +15,28 @@ async ({ horizon, skip, quiet, refresh, skips, scroll }) => {
   performance.removeEventListener(CHANNEL + "!", hear);
 
   // With no script, there is no clock to speak of.
-  const [due, idle, expecting, live, lazy] = clock ?? [NEVER, NEVER, false, false, false];
+  const [due, idle, expecting, live, lazy, looping] = clock ?? [NEVER, NEVER, false, false, false, false];
   const scripted = !!ask("querySelector", "script, [onload], [onerror]") || due < NEVER / 2 || idle < NEVER;
   refresh ||= ask("querySelector", "meta[http-equiv='refresh' i]")?.content;
   const refreshing = !!refresh && (parseFloat(refresh) || 0) * 1000 < horizon + now;
   const timer = due < horizon - (performance.now() - now) ? due : NEVER;
+  const still = performance.now() - (globalThis.watch?.changed ?? 0), shown = () => ask("body")?.innerText.trim() ?? "";
+  // An animation matters if it is writing text, as a counter does, or is all that the page has to show.
+  const drawing = looping && (still < 250 || /^$|^.{0,40}(loading|wait).{0,40}$/is.test(shown()));
+  let blank;
   if (skips && state === "complete" && timer === NEVER) {
     for (const animation of ask("getAnimations")) {
       const left = animation.effect?.getComputedTiming().endTime - animation.currentTime;
-      if (animation.playState === "running" && animation.playbackRate > 0 && left < horizon) animation.finish();
+      if (animation.playState !== "running" || animation.playbackRate <= 0 || !(left < Infinity)) continue;
+      if (left < horizon || (blank ??= !shown())) animation.finish();
     }
   }
   return {
     state, scripted, live, timer, lazy,
-    later: due < 60_000,
+    later: due < 30_000,
     changes: globalThis.watch?.changes ?? 0,
     busy: state === "loading" || refreshing || expecting,
-    restless: scripted && Math.min(idle, performance.now() - (globalThis.watch?.changed ?? 0)) < quiet,
+    restless: scripted && (Math.min(idle, still) < quiet || drawing),
     overflow: globalThis.watch?.overflow === true,
   };
 }

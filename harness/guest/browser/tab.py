@@ -14,7 +14,7 @@ from harness.guest.browser.traffic import Traffic
 from harness.guest.browser.waiting import Wait
 from harness.tunnel.frames import Json
 
-LOOK_AHEAD = 60
+LOOK_AHEAD = 30
 SHORT = 200  # A page with less text than this may be only a promise of one.
 CUT_SHORT = re.compile("CONNECTION|LENGTH_MISMATCH|CHUNKED|DECODING|PROTOCOL")
 NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")

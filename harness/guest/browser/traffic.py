@@ -68,5 +68,6 @@ class Traffic:
         if self.pending.pop(event["requestId"], None):
             self.last_ended = time.monotonic()
             self.last_answered = self.last_answered if "errorText" in event else self.last_ended
-        if navigation := self._ids.get(event["requestId"]):
-            navigation.failure = event.get("errorText", "").removeprefix("net::")
+        # An error page finishes loading under the id of the request that failed.
+        if (navigation := self._ids.get(event["requestId"])) and "errorText" in event:
+            navigation.failure = event["errorText"].removeprefix("net::")
