@@ -27,6 +27,7 @@
   };
   for (const name of ["setTimeout", "setInterval"]) wrap(window, name, {
     apply(original, self, args) {
+      equip();
       const work = args[0], wait = max(args[1] | 0, 0), rest = [];
       for (let at = 2; at < args.length; at++) rest[at - 2] = args[at];
       const id = arm(() => fire(id), wait + ahead());
@@ -54,34 +55,8 @@
     },
   });
 
-  // What these will deliver, and when, cannot be known, so no time is skipped while one is open.
-  for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) wrap(window, name, {
-    construct(original, args, target) {
-      const made = construct(original, args, target), done = expect(750);
-      live++;
-      if (name === "WebSocket") apply(listen, made, ["close", () => { done(); live--; fired = real(); }]);
-      return made;
-    },
-  });
-  wrap(window.Scheduler?.prototype ?? {}, "postTask", {
-    apply(original, self, args) { if (args[1]?.delay < 3000) expect(args[1].delay + 25); return apply(original, self, args); },
-  });
-  window.navigation?.addEventListener("navigate", (event) => event.destination.sameDocument || expect(500));
-
   // What waits to be scrolled to: elements under watch, and whatever listens for scrolling.
   const watched = new Map(), scrollers = new Set();
-  wrap(window.IntersectionObserver?.prototype ?? {}, "observe", {
-    apply(original, self, args) { apply(original, self, args); watched.has(args[0]) || watched.set(args[0], null); },
-  });
-  wrap(EventTarget.prototype, "addEventListener", {
-    apply(original, self, args) {
-      if (args[0] === "scroll") scrollers.add(self instanceof Element ? self : window);
-      return apply(original, self, args);
-    },
-  });
-  const handler = Object.getOwnPropertyDescriptor(HTMLElement.prototype, "onscroll");
-  wrap(handler, "set", { apply(original, self, args) { apply(original, self, args); scrollers.add(self); } });
-  Object.defineProperty(HTMLElement.prototype, "onscroll", handler);
   const bottoms = new Map(), starts = new Map();
   const stops = () => {
     const root = document.scrollingElement, found = [];
@@ -125,14 +100,52 @@
     } finally { done(); fired = real(); }
   };
 
-  if (skips) {
-    const date = () => realDate() + floor(ahead());
-    wrap(Performance.prototype, "now", { apply: now });
-    wrap(Date, "now", { apply: date });
-    wrap(window, "Date", { construct: (original, args, target) => construct(original, args.length ? args : [date()], target) });
-    Date.prototype.constructor = Date;
-    wrap(AbortSignal, "timeout", { apply: (original, self, args) => apply(original, self, [floor(+args[0] + ahead())]) });
-  }
+  // Touching these interfaces costs as much as reading a short page, so it waits for a first script.
+  // The parser tells observers of a script before it runs it.
+  const scripted = () => document.querySelector("script, [onload], [onerror], iframe, frame, object, embed");
+  let looks = 5, equipped = false;
+  const lookout = new MutationObserver(() => (--looks && !scripted()) || equip());
+  const equip = () => {
+    if (equipped) return;
+    equipped = true;
+    lookout.disconnect();
+    // What these will deliver, and when, cannot be known, so no time is skipped while one is open.
+    for (const name of ["WebSocket", "EventSource", "Worker", "SharedWorker"]) wrap(window, name, {
+      construct(original, args, target) {
+        const made = construct(original, args, target), done = expect(750);
+        live++;
+        if (name === "WebSocket") apply(listen, made, ["close", () => { done(); live--; fired = real(); }]);
+        return made;
+      },
+    });
+    wrap(window.Scheduler?.prototype ?? {}, "postTask", {
+      apply(original, self, args) { if (args[1]?.delay < 3000) expect(args[1].delay + 25); return apply(original, self, args); },
+    });
+    window.navigation?.addEventListener("navigate", (event) => event.destination.sameDocument || expect(500));
+
+    wrap(window.IntersectionObserver?.prototype ?? {}, "observe", {
+      apply(original, self, args) { apply(original, self, args); watched.has(args[0]) || watched.set(args[0], null); },
+    });
+    wrap(EventTarget.prototype, "addEventListener", {
+      apply(original, self, args) {
+        if (args[0] === "scroll") scrollers.add(self instanceof Element ? self : window);
+        return apply(original, self, args);
+      },
+    });
+    const handler = Object.getOwnPropertyDescriptor(HTMLElement.prototype, "onscroll");
+    wrap(handler, "set", { apply(original, self, args) { apply(original, self, args); scrollers.add(self); } });
+    Object.defineProperty(HTMLElement.prototype, "onscroll", handler);
+
+    if (skips) {
+      const date = () => realDate() + floor(ahead());
+      wrap(Performance.prototype, "now", { apply: now });
+      wrap(Date, "now", { apply: date });
+      wrap(window, "Date", { construct: (original, args, target) => construct(original, args.length ? args : [date()], target) });
+      Date.prototype.constructor = Date;
+      wrap(AbortSignal, "timeout", { apply: (original, self, args) => apply(original, self, [floor(+args[0] + ahead())]) });
+    }
+  };
+  if (window !== top || scripted()) equip(); else lookout.observe(document, { childList: true, subtree: true });
 
   const next = () => {
     let first;

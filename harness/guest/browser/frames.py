@@ -15,6 +15,7 @@ MAX_FRAMES = 50
 MAX_TEXT = 2_000_000
 EXTRACTOR = "/opt/lab/readability/Readability.js"
 _HERE = os.path.dirname(__file__)
+_FOR_MAIN = {"article.js", "furniture.js", "main.js"}
 _WORLD = "harness"
 _CHANNEL = json.dumps(os.urandom(8).hex())  # The event by which pulse.js speaks to clock.js.
 
@@ -27,7 +28,7 @@ def _script(name: str) -> str:
 @functools.cache
 def _reader(main: bool) -> str:
     """The files of reader/ in one scope, behind what `Frames.read` calls."""
-    names = sorted(os.listdir(f"{_HERE}/reader"))
+    names = sorted(set(os.listdir(f"{_HERE}/reader")) - (set() if main else _FOR_MAIN))
     source = "\n".join(_script(f"reader/{name}") for name in names)
     return _script("extract.js").replace("READER;", (_script(EXTRACTOR) if main else "") + source)
 
@@ -110,8 +111,8 @@ class Frames:
                 owners.append(await self._owner(child))
                 children.append(child)
         wanted = {"limit": 2 * MAX_TEXT, "frames": len(owners), **options}
-        seen, closed = await asyncio.gather(
-            self._extract(frame, wanted, *owners), self._closed_roots(frame)
+        closed, seen = await asyncio.gather(
+            self._closed_roots(frame), self._extract(frame, wanted, *owners)
         )
         if closed:
             seen = await self._extract(frame, wanted, *owners, *closed)

@@ -6,7 +6,6 @@ const NOISE_NAMES = anyWord("cookie.(banner|notice|bar|law) consent gdpr newslet
 const OTHERS_NAMES = anyWord("related recommended recommendation upsell");
 const COMMENT_NAMES = anyWord("comment commentlist disqus");
 const THREAD_NAMES = anyWord("forum (show|view)?thread viewtopic question discussion");
-const PRICE = /\p{Sc}\s?\d|\d\s?(\p{Sc}|(USD|EUR|GBP|CHF|kr|zł)\b)/u;
 
 function anyWord(list) { return new RegExp(`(^|[^a-z])(${list.replaceAll(" ", "|")})s?([^a-z]|$)`); }
 

@@ -1,6 +1,7 @@
 // What layout says and the characters do not: where a line ends, what is raised, lowered or
 // struck out, and which neighbours are apart.
 const laysOut = (box) => box.display.endsWith("flex") || box.display.endsWith("grid");
+const PRICE = /\p{Sc}\s?\d|\d\s?(\p{Sc}|(USD|EUR|GBP|CHF|kr|zł)\b)/u;
 const pixels = (length) => parseFloat(length) || 0;
 const isMonospace = (style) => /mono|courier|consolas|menlo/i.test(style.fontFamily);
 

@@ -1,9 +1,6 @@
 // The main content: every other box is marked `dropped`. Readability.js is made for articles, and of
 // a manual, a thread or a shop's page it keeps only the longest piece. So its choice is checked by
 // what it would lose, and where that matters the whole region is kept, less its furniture.
-const holds = (outer, inner) => outer.index <= inner.index && inner.index <= outer.end;
-const within = (boxes, box) => boxes.slice(box.index, box.end + 1);
-const sum = (list, key) => list.reduce((all, box) => all + box[key], 0);
 const GENERATORS = /mkdocs|sphinx|docutils|docusaurus|vitepress|starlight|antora|gitbook|discourse/i;
 
 function commonBox(list) {

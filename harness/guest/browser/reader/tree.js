@@ -11,6 +11,10 @@ const TABLE_PARTS = new Map(Object.entries({
 const MAX_BOXES = 500_000;
 
 // An element, a pseudo-element or, if it has `text`, a leaf.
+const holds = (outer, inner) => outer.index <= inner.index && inner.index <= outer.end;
+const within = (boxes, box) => boxes.slice(box.index, box.end + 1);
+const sum = (list, key) => list.reduce((all, box) => all + box[key], 0);
+
 class Box {
   constructor(parent, node, name, style) {
     this.parent = parent; this.node = node; this.name = name; this.style = style;
