@@ -7,7 +7,7 @@ import os
 from harness.guest.browser import documents
 from harness.guest.browser.confinement import confinement
 from harness.guest.browser.devtools import DevTools, Failed
-from harness.guest.browser.launch import ROOTS
+from harness.guest.browser.roots import ROOTS
 from harness.guest.browser.tab import Tab
 from harness.guest.runtime import Guest, spawn
 from harness.tunnel.frames import Json

@@ -8,7 +8,8 @@ import json
 import os
 import sys
 
-ROOTS = os.path.expanduser("~/.pki/nssdb")
+from harness.guest.browser.roots import ROOTS
+
 # A feature that is not named here keeps Chromium's own default.
 FEATURES_OFF = [
     "HttpsUpgrades",  # It would try port 443 for a URL that was approved on 80.

@@ -1,0 +1,5 @@
+"""Where Chromium looks for further certificate roots."""
+
+import os
+
+ROOTS = os.path.expanduser("~/.pki/nssdb")
