@@ -60,7 +60,7 @@ def tool(
 class Actions(abc.ABC):
     _visit: Visit
     _mask: Mask
-    _logins: Logins
+    logins: Logins
     _shots: Screenshots
     _timing: Json
     _kept: KeptPages
@@ -148,7 +148,7 @@ class Actions(abc.ABC):
     ) -> Json:
         """Sign in on the open page with a saved login. You never see the password."""
         try:
-            login = self._logins.load(name)
+            login = self.logins.load(name)
             state = login.state_to_restore() if login and login.state else None
         except ConfigError as error:
             logging.getLogger("harness").error("%s", error)

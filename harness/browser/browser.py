@@ -105,6 +105,10 @@ class Browser:
             self._browse(url, Window(offset, max_chars, links, main, find, format))
         )
 
+    def new_visit(self, *, strict: bool = False) -> Visit:
+        """The host's side of one container: for one call here, and for a task's life there."""
+        return Visit(self.rules, self.gateway, strict=strict)
+
     def wait_until_warm(self) -> None:
         """Wait for `warm` containers to be ready. Raises SandboxError if they cannot be."""
         loop.run(self.containers.pool.fill())
@@ -137,7 +141,7 @@ class Browser:
         self._kept.clear()
 
     async def _browse(self, url: str, window: Window) -> Json:
-        visit = Visit(self.rules, self.gateway)
+        visit = self.new_visit()
         try:
             BROWSE_PAGE.check({"url": "", **vars(window)})  # The page rules judge the URL.
             url = visit.check_url(url)

@@ -35,9 +35,19 @@ _BUDGET_KEYS: Kinds = {"cpu": NUMBER, "memory_bytes": int, "pids": int, "scratch
 
 
 SECTIONS: dict[str, Kinds] = {
-    "tools": {"offer": list, "rules": str, "mode": str, "audit_log": str},
-    "agent": {"name": str, "instructions": str, "max_steps": int},
-    "task": {"screenshots": str, "idle_seconds": NUMBER, "total_seconds": NUMBER},
+    "tools": {"offer": list, "rules": str, "mode": str, "audit_log": str, "known_urls": list},
+    "agent": {
+        "name": str,
+        "instructions": str,
+        "max_steps": int,
+        "timeout_seconds": NUMBER,
+        "options": dict,
+    },
+    "task": {
+        **dict.fromkeys(("screenshots", "results", "uploads"), str),
+        "idle_seconds": NUMBER,
+        "total_seconds": NUMBER,
+    },
     "preview": {
         **dict.fromkeys(("folder", "setup", "command", "ready", "ca_cert"), str),
         "port": int,
@@ -46,7 +56,7 @@ SECTIONS: dict[str, Kinds] = {
         "private_ranges": list,
     },
 }
-_PATHS = ("ca_cert", "rules", "audit_log", "instructions", "screenshots", "folder")
+_PATHS = ("ca_cert", "rules", "audit_log", "instructions", "screenshots", "uploads", "folder")
 
 
 def _read(path: FilePath) -> dict[str, Any]:

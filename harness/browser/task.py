@@ -21,10 +21,9 @@ from harness.browser.page import MAX_ANSWER, masked
 from harness.browser.screen import Screen
 from harness.browser.screenshots import Screenshots
 from harness.browser.tools import Tool
-from harness.browser.visit import Visit, listener
+from harness.browser.visit import listener
 from harness.config import FilePath
 from harness.errors import ConfigError, Refusal, require_number
-from harness.policy.masking import Mask
 from harness.tunnel.frames import Json, ProtocolError
 
 _FATAL = ("protocol_error", "browser_crashed", "out_of_memory", "sandbox_lost")
@@ -49,9 +48,9 @@ class Task(Actions):
         require_number("idle_seconds", idle_seconds, 1, 86_400, whole=False)
         require_number("total_seconds", total_seconds, 1, 86_400, whole=False)
         self.browser, self._timing = browser, browser.timing
-        self._logins, self._mask = logins or Logins(), Mask()
+        self.logins, self._visit = logins or Logins(), browser.new_visit(strict=True)
+        self._mask = self._visit.mask
         self._shots = Screenshots(Path(screenshots).absolute())
-        self._visit = Visit(browser.rules, browser.gateway, self._mask, strict=True)
         self._deadlines, self._begun, self._closed = (idle_seconds, total_seconds), 0, False
         self._kept, self._cut_off = KeptPages(), False
         self._held: HeldContainer | None = None
@@ -67,10 +66,10 @@ class Task(Actions):
         """For the operator, never the model: store this task's signed-in state for `origin`."""
         if self._live() is None:
             raise ConfigError("No page is open. Open the site and sign in first.")
-        if (old := self._logins.load(name)) and old.password:
+        if (old := self.logins.load(name)) and old.password:
             raise ConfigError(f"The login {name} holds a password. Remove it, or use another name.")
         state = results.field(loop.run(self._ask("state")), "state", dict)
-        self._logins.save(name, origin, state=state)
+        self.logins.save(name, origin, state=state)
 
     @property
     def controlled(self) -> bool:

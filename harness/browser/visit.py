@@ -12,6 +12,7 @@ from harness.errors import Refusal
 from harness.gateway.gateway import Gateway
 from harness.gateway.record import Record
 from harness.policy.allowlist import Decision
+from harness.policy.masking import Mask
 from harness.policy.pages import MAX_DOCUMENT_URL, PageRules
 from harness.policy.urls import UrlError, parse_url
 from harness.sandbox.link import Link
@@ -23,20 +24,13 @@ listener: ContextVar[Callable[[Json], None] | None] = ContextVar("listener", def
 
 
 class Visit:
-    def __init__(
-        self,
-        rules: PageRules,
-        gateway: Gateway,
-        mask: Callable[[Json], Json] = dict,
-        *,
-        strict: bool = False,
-    ) -> None:
+    def __init__(self, rules: PageRules, gateway: Gateway, *, strict: bool = False) -> None:
         """`strict` stops a page on an unlisted host here, where the gateway would fail its load."""
         self.rules, self.record, self.listener = rules, Record(), listener.get()
-        self._strict = strict
+        self.mask, self._strict = Mask(), strict
 
         def audit(event: Json) -> None:
-            gateway.audit(event := mask(event))
+            gateway.audit(event := self.mask(event))
             if self.listener:
                 self.listener(event)
 

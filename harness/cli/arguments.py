@@ -4,8 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-from harness.browser.policy_file import read_policy
-from harness.errors import ConfigError
+from harness.cli.policy_options import policy_options, repeated
 
 
 def parser() -> argparse.ArgumentParser:
@@ -21,7 +20,7 @@ def parser() -> argparse.ArgumentParser:
 
     add = command("browse", "read pages with the hardened browser")
     add("urls", nargs="+", metavar="URL")
-    _policy_options(add)
+    policy_options(add)
     add("--offset", type=int, metavar="N", help="skip this many characters, not to the #fragment")
     add("--max-chars", type=int, default=4000, metavar="N", help="return this many (4000)")
     add("--main", action="store_true", help="the article or main content alone")
@@ -31,20 +30,23 @@ def parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print one JSON object a line")
 
     add = command("mcp", "serve the tools to an MCP client, over standard input and output")
-    _policy_options(add)
+    policy_options(add)
     _tool_options(add)
 
     add = command("serve", "chat with an agent that has the tools, in your browser")
-    _policy_options(add)
+    policy_options(add)
     _tool_options(add)
     add("--port", type=int, default=8080, help="on 127.0.0.1 (8080)")
+    add("--token", action="store_true", help="keep other users out, with a random token in the URL")
+    add("--timeout", type=float, metavar="SECONDS", help="how long the model may take to answer")
 
     add = command("shots", "a narrow service that shows a coding agent a local app")
     add("action", choices=["serve", "get"])
     add("url", nargs="?", metavar="URL", help="get: the page to look at")
     add("--pixels", action="store_true", help="get: save a picture instead of printing the tree")
-    add("--port", type=int, **_repeated("PORT", "serve: a port of localhost that may be opened"))
+    add("--port", type=int, **repeated("PORT", "serve: a port of localhost that may be opened"))
     add("--folder", metavar="DIR", help="serve: where pictures go (screenshots)")
+    add("--browser", choices=["chromium", "webkit"], default="chromium", help="serve: (chromium)")
     add("--listen", type=int, default=0, metavar="PORT", help="serve: its own port (any free one)")
 
     add = command("login", "manage the test logins that browser_sign_in uses")
@@ -53,14 +55,16 @@ def parser() -> argparse.ArgumentParser:
     add("--origin", metavar="URL", help="the one origin on which it may be used")
     add("--username", default="", help="the password is then asked for, or read from a pipe")
     add("--state", metavar="FILE", help="a Playwright storage state, instead of a password")
+    add("--header", metavar="NAME", help="store this header for --attach; its value is asked for")
+    add("--basic", action="store_true", help="store HTTP basic credentials for --attach")
     add("--replace", action="store_true", help="overwrite a login of the same name")
 
     add = command("review", "attack a browser tool in the lab, and report what leaks")
     add("--target", required=True, help="hardened, first-draft, FILE.py:FUNCTION or FILE.toml")
     add("--out", required=True, metavar="DIR", help="where the report goes")
-    add("--only", **_repeated("FAMILY", "run this family, or the attack with this id"))
-    add("--allow", **_repeated("HOST", "make the lab pose as this host"))
-    add("--attacks", **_repeated("FILE", "add the attacks in this TOML file"))
+    add("--only", **repeated("FAMILY", "run this family, or the attack with this id"))
+    add("--allow", **repeated("HOST", "make the lab pose as this host"))
+    add("--attacks", **repeated("FILE", "add the attacks in this TOML file"))
     add("--image", help="run the tool in this image")
     add("--baseline", metavar="FILE", help="fail only on what is worse than this review.json")
     add("--timeout", type=float, default=45, metavar="SECONDS", help="for each call (45)")
@@ -68,7 +72,7 @@ def parser() -> argparse.ArgumentParser:
     add = command("check", "put a sandbox provider through the provider checks")
     add("provider", nargs="?", metavar="FILE.py:NAME", help="a Sandbox, or a provider's factory")
     add("--policy", metavar="FILE", help="check this policy file's [sandbox] instead")
-    add("--only", **_repeated("CHECK", "run this check"))
+    add("--only", **repeated("CHECK", "run this check"))
     add("--json", action="store_true", help="print one JSON object a line")
 
     add = command("lab", "open the course in JupyterLab")
@@ -85,8 +89,9 @@ def parser() -> argparse.ArgumentParser:
     )
     add("--guards", action="store_true", help="measure which guard stops which attacks instead")
     add("--soak", action="store_true", help="make 300 calls and watch for leaks instead")
+    add("--requests", action="store_true", help="measure what request rules cost instead")
     add("--isolation", action="store_true", help="measure each isolation option instead")
-    add("--policy", **_repeated("FILE", "--isolation: measure this file's [sandbox] only"))
+    add("--policy", **repeated("FILE", "--isolation: measure this file's [sandbox] only"))
     add("--out", metavar="FILE", help="write the data as JSON (--guards: guards.json)")
 
     add = command("setup", "make sure of a Docker engine and the browser image")
@@ -102,34 +107,12 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
-def _repeated(name: str, purpose: str) -> dict[str, Any]:
-    return {"action": "append", "default": [], "metavar": name, "help": f"{purpose}; repeatable"}
-
-
-def _policy_options(add: Callable[..., Any]) -> None:
-    add("--allow", **_repeated("ENTRY", "approve host, host:port, https://host or *.host"))
-    add("--policy", metavar="FILE", help="a TOML policy file, which the options add to")
-    add("--subresources", **_repeated("ENTRY", "approve a host for parts of pages only"))
-    add("--resolve", **_repeated("HOST:PORT:ADDRESS", "pin a name to an address"))
-    add("--ca-cert", metavar="FILE", help="also trust the roots in this PEM file")
-    add("--user-agent", metavar="TEXT", help="what the browser calls itself")
-    add("--language", metavar="TAG", help="the language that it asks for, such as de-CH")
-
-
 def _tool_options(add: Callable[..., Any]) -> None:
-    add("--tools", **_repeated("NAMES", "offer these, comma-separated; all is every browser tool"))
+    add("--tools", **repeated("NAMES", "offer these, comma-separated; all is every browser tool"))
     add("--rules", metavar="FILE", help="Cedar rules that judge each call")
     add("--mode", choices=["enforce", "audit"], help="audit only records what the rules would deny")
     add("--audit-log", metavar="FILE", help="append each decision here, as JSON Lines")
-
-
-def browser_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    if not arguments.allow and not arguments.policy:
-        raise ConfigError("Nothing is approved. Give --allow HOST, or --policy FILE.")
-    settings = read_policy(arguments.policy) if arguments.policy else {}
-    for name in ("allow", "subresources", "resolve"):
-        settings[name] = [*settings.get(name, []), *getattr(arguments, name)]
-    for name in ("ca_cert", "user_agent", "language"):
-        if getattr(arguments, name) is not None:
-            settings[name] = getattr(arguments, name)
-    return settings
+    add("--known-urls", action="store_true", help="open only URLs that were given, or were links")
+    add("--start", **repeated("URL", "--known-urls: a URL that may be opened from the start"))
+    add("--results", choices=["full", "changes"], help="what an action returns of the page (full)")
+    add("--uploads", metavar="DIR", help="offer browser_upload, for the files directly in here")

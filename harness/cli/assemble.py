@@ -9,7 +9,7 @@ from harness.agent import Toolbox
 from harness.agent.tools import TOOLS
 from harness.browser import Browser, Preview, Task
 from harness.browser.policy_file import read_section
-from harness.cli.arguments import browser_settings
+from harness.cli.policy_options import browser_settings
 from harness.config import read_text
 from harness.errors import ConfigError
 from harness.install.system import say

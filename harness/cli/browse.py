@@ -9,7 +9,7 @@ from typing import Any
 from harness.browser import Browser
 from harness.browser.browser import BROWSE_PAGE
 from harness.browser.page import Window
-from harness.cli.arguments import browser_settings
+from harness.cli.policy_options import browser_settings
 from harness.errors import ConfigError, Refusal
 from harness.text import printable
 from harness.tunnel.frames import Json

@@ -12,8 +12,8 @@ from typing import Any
 from harness.agent import Agent, StandIn
 from harness.agent.agent import has_model
 from harness.browser.policy_file import read_section
-from harness.cli.arguments import browser_settings
 from harness.cli.assemble import open_toolbox
+from harness.cli.policy_options import browser_settings
 from harness.display import chat
 from harness.errors import ConfigError
 from harness.files import write_whole

@@ -1,0 +1,34 @@
+"""The options that say what a browser may reach, and the `Browser` settings that they stand for."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from harness.browser.policy_file import read_policy
+from harness.errors import ConfigError
+
+
+def repeated(name: str, purpose: str) -> dict[str, Any]:
+    return {"action": "append", "default": [], "metavar": name, "help": f"{purpose}; repeatable"}
+
+
+def policy_options(add: Callable[..., Any]) -> None:
+    add("--allow", **repeated("ENTRY", "approve host, host:port, https://host or *.host"))
+    add("--policy", metavar="FILE", help="a TOML policy file, which the options add to")
+    add("--subresources", **repeated("ENTRY", "approve a host for parts of pages only"))
+    add("--resolve", **repeated("HOST:PORT:ADDRESS", "pin a name to an address"))
+    add("--ca-cert", metavar="FILE", help="also trust the roots in this PEM file")
+    add("--user-agent", metavar="TEXT", help="what the browser calls itself")
+    add("--language", metavar="TAG", help="the language that it asks for, such as de-CH")
+
+
+def browser_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    if not arguments.allow and not arguments.policy:
+        raise ConfigError("Nothing is approved. Give --allow HOST, or --policy FILE.")
+    settings = read_policy(arguments.policy) if arguments.policy else {}
+    for name in ("allow", "subresources", "resolve"):
+        settings[name] = [*settings.get(name, []), *getattr(arguments, name)]
+    for name in ("ca_cert", "user_agent", "language"):
+        if getattr(arguments, name) is not None:
+            settings[name] = getattr(arguments, name)
+    return settings
