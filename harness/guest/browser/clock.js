@@ -12,7 +12,7 @@
   const listen = EventTarget.prototype.addEventListener, NEVER = 1e12;
   const wrap = (owner, name, handler) => { if (owner[name]) owner[name] = new Wrapper(owner[name], handler); };
   const timers = { __proto__: null }, expected = { __proto__: null };
-  let reached = 0, fired = 0, looped = 0, tokens = 0, live = 0, frames = 10, skipped = false;
+  let reached = 0, fired = 0, looped = 0, tokens = 0, live = 0, frames = 10, skipped = false, cause = null;
   // It creeps as it is read, or a loop that spins until the time changes would never end.
   const now = () => (reached > real() ? (reached += 0.002) : real()), ahead = () => max(now() - real(), 0);
   const expect = (ms) => { const token = tokens++; expected[token] = now() + ms; return () => delete expected[token]; };
@@ -23,7 +23,8 @@
     disarm(timer.handle);
     if (timer.every) timer.handle = arm(() => fire(id), (timer.due = now() + timer.every) - real());
     else delete timers[id];
-    try { timer.work(); } finally { fired = real(); }
+    cause = { born: timer.born, until: NEVER };
+    try { timer.work(); } finally { cause.until = (fired = real()) + 2; }
   };
   for (const name of ["setTimeout", "setInterval"]) wrap(window, name, {
     apply(original, self, args) {
@@ -37,6 +38,7 @@
         every: name === "setInterval" && max(wait, 4),
         handle: id,
         glimpses: 0,
+        born: cause?.until > real() ? cause.born : real(), // A chain of timers is as old as its first.
       };
       return id;
     },
@@ -156,9 +158,10 @@
     let busy = false;
     for (const token in expected) if (expected[token] > now()) busy = true; else delete expected[token];
     const due = (timers[next()]?.due ?? NEVER) - real(), idle = fired ? real() - fired : NEVER;
-    let lazy = false;
+    let lazy = false, born = -NEVER;
+    for (const id in timers) if (timers[id].due < real() + 15_000) born = max(born, timers[id].born);
     try { lazy = asked && stops().length > 0; } catch { /* The page has broken what that needs. */ }
-    tell(new Message(CHANNEL + "!", { detail: `[${due}, ${idle}, ${busy}, ${live > 0}, ${lazy}, ${looped > 0 && real() - looped < 250}]` }));
+    tell(new Message(CHANNEL + "!", { detail: `[${due}, ${idle}, ${busy}, ${live > 0}, ${lazy}, ${looped > 0 && real() - looped < 250}, ${real() - born}]` }));
   };
   // Each timer runs in a task of its own, as it would have, so that its promises settle before the next.
   let until = 0, most = 0, post;

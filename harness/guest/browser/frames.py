@@ -20,7 +20,8 @@ _WORLD = "harness"
 _CHANNEL = json.dumps(os.urandom(8).hex())  # The event by which pulse.js speaks to clock.js.
 
 
-def _script(name: str) -> str:
+def script(name: str) -> str:
+    """A file of this folder, or any other by its whole path."""
     with open(os.path.join(_HERE, name), encoding="utf-8") as source:
         return source.read().replace("CHANNEL", _CHANNEL)
 
@@ -29,11 +30,11 @@ def _script(name: str) -> str:
 def _reader(main: bool) -> str:
     """The files of reader/ in one scope, behind what `Frames.read` calls."""
     names = sorted(set(os.listdir(f"{_HERE}/reader")) - (set() if main else _FOR_MAIN))
-    source = "\n".join(_script(f"reader/{name}") for name in names)
-    return _script("extract.js").replace("READER;", (_script(EXTRACTOR) if main else "") + source)
+    source = "\n".join(script(f"reader/{name}") for name in names)
+    return script("extract.js").replace("READER;", (script(EXTRACTOR) if main else "") + source)
 
 
-_PULSE = _script("pulse.js")
+_PULSE = script("pulse.js")
 _INSTALLED = "(...given) => typeof extract === 'function' ? extract(...given) : {}"
 _WAKE = "(_, owner) => ({ busy: owner.loading === 'lazy' && !!(owner.loading = 'eager') })"
 
@@ -62,7 +63,7 @@ class Frames:
         )
         session.on("Page.frameDetached", lambda e: self.all.pop(e["frameId"], None))
 
-    async def start(self, skips: bool) -> None:
+    async def start(self, skips: bool, most_nodes: int) -> None:
         def install(source: str, **where: str) -> Json:
             return {"source": source, "runImmediately": True, **where}
 
@@ -70,11 +71,11 @@ class Frames:
         _, tree, *_ = await asyncio.gather(
             send("Page.enable"),
             send("Page.getFrameTree"),
-            send(add, install(f"({_script('clock.js')})({json.dumps(skips)})")),
+            send(add, install(f"({script('clock.js')})({json.dumps(skips)})")),
             send(
                 add,
                 install(
-                    f"{_script('watch.js')}\nglobalThis.extract = {_reader(False)}",
+                    f"({script('watch.js')})({most_nodes});\nglobalThis.extract = {_reader(False)}",
                     worldName=_WORLD,
                 ),
             ),
@@ -98,26 +99,21 @@ class Frames:
 
     async def pulses(self, options: Json) -> list[Json]:
         """What pulse.js says of the top frame, and then of the others."""
-        top, *inner = self._readable()
+        top, *inner = self.readable()
         asked = (self._inner_pulse(frame, options | {"refresh": None}) for frame in inner)
-        return await asyncio.gather(self._call(top, _PULSE, options), *asked)
+        return await asyncio.gather(self.call(top, _PULSE, options), *asked)
 
     async def read(self, options: Json, frame: Frame | None = None) -> Json:
         """A frame's parts, with those of the frames inside it put in their places."""
-        frame, readable = frame or self.top, self._readable()
-        children, owners = [], []
-        for child in (child for child in readable if child.parent == frame.id):
-            with contextlib.suppress(Failed):
-                owners.append(await self._owner(child))
-                children.append(child)
+        children, owners = await self.children(frame := frame or self.top)
         wanted = {"limit": 2 * MAX_TEXT, "frames": len(owners), **options}
         closed, seen = await asyncio.gather(
-            self._closed_roots(frame), self._extract(frame, wanted, *owners)
+            self.closed_roots(frame), self._extract(frame, wanted, *owners)
         )
         if closed:
             seen = await self._extract(frame, wanted, *owners, *closed)
         seen["unread"] += ["closed"] if closed is None else []
-        seen["overflow"] |= sum(not f.failed for f in self.all.values()) > len(readable)
+        seen["overflow"] |= self.too_many
         parts = []
         for part in seen["parts"]:
             if isinstance(part, str) or "frame" not in part:
@@ -135,14 +131,33 @@ class Frames:
             seen["unread"] += inner["unread"]
         return seen | {"parts": parts}
 
+    @property
+    def too_many(self) -> bool:
+        return sum(not frame.failed for frame in self.all.values()) > MAX_FRAMES + 1
+
+    async def children(self, frame: Frame) -> tuple[list[Frame], list[str]]:
+        """The frames directly inside one, and the elements that hold them."""
+        children, owners = [], []
+        for child in (child for child in self.readable() if child.parent == frame.id):
+            with contextlib.suppress(Failed):
+                owners.append(await self.owner(child))
+                children.append(child)
+        return children, owners
+
+    async def release(self) -> None:
+        """Let go of every element that a call was given, so that a long task does not grow."""
+        with contextlib.suppress(Failed, TimeoutError):
+            letting_go = self._session.send("Runtime.releaseObjectGroup", {"objectGroup": _WORLD})
+            await asyncio.wait_for(letting_go, 0.2)
+
     async def evaluate(self, function: str) -> Json:
-        return await self._call(self.top, function, {})
+        return await self.call(self.top, function, {})
 
     def _put(self, frame: Frame) -> None:
         self.all[frame.id] = frame
         self.changes += 1
 
-    def _readable(self) -> list[Frame]:
+    def readable(self) -> list[Frame]:
         top, *inner = self.all.values()
         return [top, *[frame for frame in inner if not frame.failed][:MAX_FRAMES]]
 
@@ -151,20 +166,20 @@ class Frames:
             async with asyncio.timeout(2):
                 if not (frame.url or frame.woken):  # It may be waiting to be scrolled to.
                     frame.woken = True
-                    return await self._call(
-                        self.all[str(frame.parent)], _WAKE, {}, await self._owner(frame)
+                    return await self.call(
+                        self.all[str(frame.parent)], _WAKE, {}, await self.owner(frame)
                     )
-                return await self._call(frame, _PULSE, options)
+                return await self.call(frame, _PULSE, options)
         except (Failed, TimeoutError, KeyError):
             return {"busy": self.all.get(frame.id) is not frame}
 
     async def _extract(self, frame: Frame, wanted: Json, *objects: str) -> Json:
         """Sending the reader costs more than a short page does, so most frames have it already."""
         main = wanted.get("main", False)
-        seen = {} if main else await self._call(frame, _INSTALLED, wanted, *objects)
-        return seen or await self._call(frame, _reader(main), wanted, *objects)
+        seen = {} if main else await self.call(frame, _INSTALLED, wanted, *objects)
+        return seen or await self.call(frame, _reader(main), wanted, *objects)
 
-    async def _closed_roots(self, frame: Frame) -> list[str] | None:
+    async def closed_roots(self, frame: Frame) -> list[str] | None:
         """No script can see these, and DevTools can. None if there are some that it cannot give."""
         send, world = self._session.send, await self._world(frame)
         document = await send("Runtime.evaluate", {"expression": "document", "contextId": world})
@@ -207,23 +222,31 @@ class Frames:
             frame.world = made["executionContextId"]
         return frame.world
 
-    async def _owner(self, frame: Frame) -> str:
+    async def owner(self, frame: Frame) -> str:
         """The element that holds a frame, as an object in its parent's isolated world."""
         node = await self._session.send("DOM.getFrameOwner", {"frameId": frame.id})
         if frame.parent not in self.all:
             raise Failed("its parent has gone")
-        where = {"executionContextId": await self._world(self.all[frame.parent])}
-        found = await self._session.send(
-            "DOM.resolveNode", {"backendNodeId": node["backendNodeId"], **where}
-        )
+        return await self.resolve(self.all[frame.parent], node["backendNodeId"])
+
+    async def resolve(self, frame: Frame, node: int) -> str:
+        where = {"executionContextId": await self._world(frame), "objectGroup": _WORLD}
+        found = await self._session.send("DOM.resolveNode", {"backendNodeId": node, **where})
         return str(found["object"]["objectId"])
 
-    async def _call(self, frame: Frame, function: str, options: Json, *objects: str) -> Json:
+    async def call(self, frame: Frame, function: str, options: Json, *objects: str) -> Json:
+        return dict((await self.invoke(frame, function, options, *objects, copy=True))["value"])
+
+    async def invoke(
+        self, frame: Frame, function: str, options: Json, *objects: str, copy: bool = False
+    ) -> Json:
+        """The function's result as DevTools describes it. With `copy`, that holds its value."""
         call = {
             "functionDeclaration": function,
             "arguments": [{"value": options}, *({"objectId": one} for one in objects)],
             "executionContextId": await self._world(frame),
-            "returnByValue": True,
+            "objectGroup": _WORLD,
+            "returnByValue": copy,
             "awaitPromise": True,
         }
         try:
@@ -237,4 +260,4 @@ class Frames:
         if "exceptionDetails" in answer:
             print(answer["exceptionDetails"], file=sys.stderr)
             raise Broken
-        return dict(answer["result"]["value"])
+        return dict(answer["result"])

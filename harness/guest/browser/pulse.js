@@ -15,7 +15,7 @@ async ({ horizon, skip, quiet, refresh, skips, scroll }) => {
   performance.removeEventListener(CHANNEL + "!", hear);
 
   // With no script, there is no clock to speak of.
-  const [due, idle, expecting, live, lazy, looping] = clock ?? [NEVER, NEVER, false, false, false, false];
+  const [due, idle, expecting, live, lazy, looping, youngest] = clock ?? [NEVER, NEVER, false, false, false, false, NEVER];
   const scripted = !!ask("querySelector", "script, [onload], [onerror]") || due < NEVER / 2 || idle < NEVER;
   refresh ||= ask("querySelector", "meta[http-equiv='refresh' i]")?.content;
   const refreshing = !!refresh && (parseFloat(refresh) || 0) * 1000 < horizon + now;
@@ -32,7 +32,7 @@ async ({ horizon, skip, quiet, refresh, skips, scroll }) => {
     }
   }
   return {
-    state, scripted, live, timer, lazy,
+    state, scripted, live, timer, lazy, youngest,
     later: due < 30_000,
     changes: globalThis.watch?.changes ?? 0,
     busy: state === "loading" || refreshing || expecting,

@@ -21,9 +21,9 @@ NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
 
 
 class Tab:
-    def __init__(self, session: DevTools, *, skips: bool = False) -> None:
+    def __init__(self, session: DevTools, *, skips: bool = False, most_nodes: int = 100_000) -> None:
         """`skips` runs the page's timers early instead of waiting for them: see clock.js."""
-        self.session, self._skips = session, skips
+        self.session, self._skips, self._most_nodes = session, skips, most_nodes
         self.frames, self.traffic = Frames(session), Traffic(session)
         self.documents = 0
         self._wait: Wait | None = None
@@ -36,7 +36,7 @@ class Tab:
     async def start(self, language: str) -> Self:
         no_bodies = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}
         await asyncio.gather(
-            self.session.send("Network.enable", no_bodies), self.frames.start(self._skips)
+            self.session.send("Network.enable", no_bodies), self.frames.start(self._skips, self._most_nodes)
         )
         if language:  # For dates and numbers. A tab that shares its renderer has it already.
             with contextlib.suppress(Failed):
@@ -87,7 +87,7 @@ class Tab:
                     unread += ["scrolling"] if more else []
                 if self.frames.top.failed:
                     return self._explain(self.traffic.shown.failure)
-                answer = await self._read(options)
+                answer = await self.read(options)
                 if CUT_SHORT.search(self.traffic.shown.failure):
                     return {"failure": "ERR_CONNECTION_CLOSED"}  # Part of a page is not the page.
                 if answer["text"] or wait.over or not page["busy"]:
@@ -101,6 +101,8 @@ class Tab:
             wait, page, answer["text"], options
         ):
             unread.append("busy")
+        elif options.get("since") and time.monotonic() - page["youngest"] > options["since"]:
+            unread.append("timer")  # An action began then, and what it set off has yet to run.
         return answer | {"unread": answer["unread"] + unread + self.traffic.shown.notes}
 
     async def _go(self, url: str, wait: Wait) -> str:
@@ -118,7 +120,7 @@ class Tab:
             await wait.pause(0.05)
         return failure
 
-    async def _read(self, options: Json) -> Json:
+    async def read(self, options: Json) -> Json:
         seen = await self.frames.read(options)
         kept = {name: seen[name] for name in ("url", "title", "main", "unread")}
         status = self.traffic.shown.status or seen["status"] or 200
@@ -139,7 +141,7 @@ class Tab:
                 if (await wait.pulse())["changes"] == page["changes"]:
                     return len(text) < SHORT and self.traffic.navigations > navigations
                 was, now = (
-                    re.findall(r"[^\W\d]+", t) for t in (text, (await self._read(options))["text"])
+                    re.findall(r"[^\W\d]+", t) for t in (text, (await self.read(options))["text"])
                 )
                 promise = len(text) < SHORT or re.search(r"(?i)loading|please wait", text)
                 return len(now) > len(was) or bool(

@@ -84,6 +84,7 @@ class Wait:
         page["fetching"] = any(frame in self.frames.all for frame in self.traffic.pending.values())
         page["changes"] = sum(pulse.get("changes", 0) for pulse in pulses)
         page["timer"] = min(pulse.get("timer", 1e12) for pulse in pulses) / 1000
+        page["youngest"] = min(pulse.get("youngest", 1e12) for pulse in pulses) / 1000
         return page
 
     async def pause(self, seconds: float) -> None:

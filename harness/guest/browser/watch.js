@@ -1,7 +1,7 @@
 // Runs in every frame's isolated world before the page does. It notes when the page last changed,
 // and keeps it to a size that can be laid out.
-(() => {
-  const MAX_TEXT = 2e6, MAX_NODES = 1e5;
+(MAX_NODES) => {
+  const MAX_TEXT = 2e6;
   const watch = (globalThis.watch = { changed: 0, changes: 0, overflow: false });
 
   // Laying out tens of megabytes would hang the browser, so text past the limit is dropped first.
@@ -46,4 +46,4 @@
     }
   });
   observer.observe(document, { childList: true, characterData: true, subtree: true });
-})();
+}

@@ -1,62 +1,31 @@
-"""Chromium for a task: actions on elements, tabs, pictures and a person's input."""
+"""Chromium for a task: each action, and what is told of it afterwards."""
 
 import asyncio
 import base64
 import contextlib
+import itertools
 import os
-import re
-from collections.abc import Callable
+import time
 from typing import Any
 
-from playwright.async_api import CDPSession, Error, Locator, Page, async_playwright
+from playwright.async_api import Dialog, Download, Error, FileChooser, Page, async_playwright
 
 from harness.guest.browser import launch
 from harness.guest.browser.chromium import Chromium, trust
-from harness.guest.browser.devtools import Failed
-from harness.guest.browser.frames import MAX_TEXT
-from harness.guest.browser.tab import Tab
-from harness.guest.task import signing_in
+from harness.guest.browser.devtools import DevTools, Failed
+from harness.guest.task import keyboard, mouse, signing_in
+from harness.guest.task.console import MAX_CHARS, Console
+from harness.guest.task.elements import Problem, TaskTab
+from harness.guest.task.person import Person
+from harness.guest.task.tabs import PlaywrightSession, Tabs
 from harness.tunnel.frames import Json
 
-MAX_TABS = 8
-ACTION_MS = 4000
-# Playwright's snapshot waits for every frame to have a body, which an SVG document never gets.
-GIVE_BODY = """() => {
-  if (document.body || document.readyState === "loading") return;
-  const make = (name) => document.createElementNS("http://www.w3.org/1999/xhtml", name);
-  const [html, body] = [make("html"), make("body")];
-  html.style.cssText = body.style.cssText = "margin: 0; height: 100%; display: grid";
-  html.append(body);
-  body.append(...document.children);
-  document.append(html);
-}"""
-
-
-class Problem(Exception):
-    """Its one argument is a code that the host knows."""
-
-
-class PlaywrightSession:
-    """Playwright's DevTools session, as the reader expects one."""
-
-    def __init__(self, session: CDPSession) -> None:
-        self._session = session
-
-    async def send(self, method: str, params: Json | None = None) -> Json:
-        try:
-            return dict(await self._session.send(method, params))
-        except Error as error:
-            raise Failed(error.message) from None
-
-    def on(self, event: str, handler: Callable[[Json], object]) -> None:
-        def heard(params: Json | None = None) -> None:
-            handler(params or {})
-
-        self._session.on(event, heard)
+MAX_NEWS = 20  # Of dialogs, and of notices, between two calls.
+SETTLE = 2  # Seconds that an action waits for what it set off. browser_wait is for longer.
 
 
 class Driver(Chromium):
-    page: Page
+    tab: TaskTab
 
     async def op_start(self, certificates: list[str], rehearse: bool) -> Json:
         version, _ = launch.installed()
@@ -70,72 +39,94 @@ class Driver(Chromium):
         browser.on("disconnected", lambda browser: os._exit(70))
         await trusting
         self.context = await browser.new_context(
-            accept_downloads=False, viewport={"width": 1280, "height": 800}
+            accept_downloads=False, viewport={"width": mouse.WIDTH, "height": mouse.HEIGHT}
         )
-        self.context.set_default_timeout(ACTION_MS)
+        self.context.set_default_timeout(mouse.PATIENCE * 1000)
         await self.intercept(PlaywrightSession(await browser.new_browser_cdp_session()), "Document")
-        self.tabs: dict[Page, asyncio.Task[Tab]] = {}
-        self.passwords, self.generation = set[str](), 0
-        self._seen: object = None
-        self.context.on("page", self._adopt)
-        await self._tidy_tabs()
+        self.passwords, self.numbers = set[str](), itertools.count(1)
+        self.console = Console(self.passwords)
+        self.answer: Json = {}  # How the present action wants dialogs answered.
+        self.dialogs: list[list[str]] = []
+        self.notices: list[list[str]] = []
+        self.chooser: asyncio.Future[FileChooser] | None = None
+        self.tabs = Tabs(self.context, self.devtools, self._attach, self._notice)
+        self.person = Person(self.tabs, self._current)
+        self.context.on("dialog", self._on_dialog)
+        self.context.on("page", self._on_page)
+        await self.tabs.start()
+        await self._current()
         return {"playwright": version, "renderer": await self.renderer()}
 
     async def op_act(
         self, action: str, view: str, options: Json, given: Json, timeout: float, wait: float
     ) -> Json:
         self.refusal = "BlockedByClient" if action == "open" else "Aborted"
+        self.answer = {name: given.pop(name) for name in ("dialog", "dialog_text") if name in given}
         try:
             async with asyncio.timeout(timeout):
-                if action == "open":
-                    self.approved = given["url"]
-                else:
-                    await getattr(self, "do_" + action)(**given)
-                    await asyncio.sleep(0 if action == "look" else 0.1)  # For a popup to open.
-                await self._tidy_tabs()
-                page = await self.tab.visit(
-                    given.get("url"),
-                    timeout,
-                    wait if action == "open" else min(wait, 2),
-                    options | {"glance": view == "tree"},
-                )
-                if action == "sign_in":
-                    await signing_in.wipe(self.context, self.passwords)
-                if "failure" not in page and view == "tree":
-                    tree = await self._tree()
-                    page |= {
-                        "text": tree[:MAX_TEXT],
-                        "headings": [],
-                        "anchor": None,
-                        "unread": [why for why in page["unread"] if why != "folded"],
-                        "overflow": page["overflow"] or len(tree) > MAX_TEXT,
-                    }
+                page = await self._act(action, view, options, given, timeout, wait)
         except Problem as problem:
-            return {"failure": problem.args[0]}
+            page = {"failure": problem.name, **problem.details}
         except TimeoutError:
-            return {"failure": "timeout"}
+            page = {"failure": "timeout"}
         except (Error, Failed):
-            return {"failure": "not_actionable"}  # Playwright's message may quote what was typed.
+            page = {"failure": "interrupted"}  # Playwright's message may quote what was typed.
         finally:
-            self.refusal, self.approved = "Aborted", ""
-        return page | {"tabs": [[tab.url, tab is self.page] for tab in self.tabs]}
+            self.refusal, self.approved, self.answer = "Aborted", "", {}
+        if action == "sign_in" and "failure" in page:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.tab.wipe(), 0.5)
+        tabs = self.tabs.listed()
+        news = {"dialogs": self.dialogs, "notices": self.tab.notices + self.notices}
+        self.dialogs, self.notices, self.tab.notices, self.tab.touched = [], [], [], []
+        return page | news | {"tabs": tabs}
+
+    async def _act(
+        self, action: str, view: str, options: Json, given: Json, timeout: float, wait: float
+    ) -> Json:
+        tab, began = await self._current(), time.monotonic()
+        await tab.frames.release()
+        tab.may_submit = action == "click" or given.get("submit", False)
+        if action == "open":
+            self.approved = given["url"]
+        elif action != "look":
+            await getattr(self, "do_" + action)(**given)
+            await asyncio.sleep(0.1)  # For a popup to open.
+        wanted = options | {"glance": view == "tree", "tree": view == "tree"}
+        wanted["since"] = None if action in ("open", "look", "back", "tabs") else began
+        while True:
+            tab, slot = await self._current(), self.tabs.current
+            assert slot
+            seconds = wait if action == "open" else min(wait, SETTLE)
+            reading = asyncio.ensure_future(tab.visit(given.get("url"), timeout, seconds, wanted))
+            try:
+                while not reading.done() and slot.id in self.tabs.all:  # It may close itself.
+                    await asyncio.wait([reading], timeout=0.1)
+                if slot.id in self.tabs.all:
+                    return reading.result()
+            finally:
+                reading.cancel()
+            given = {}
 
     async def op_number_from(self, first: int) -> None:
-        self.generation = first
+        self.numbers = itertools.count(first + 1)
 
     async def op_where(self) -> Json:
-        return {"url": self.page.url}
+        return {"url": (await self._current()).page.url}
 
     async def op_state(self) -> Json:
         return {"state": await self.context.storage_state()}
 
+    async def op_console(self) -> Json:
+        return self.console.take()
+
     async def op_screenshot(self, full_page: bool) -> Json:
-        page = self.page
+        page = (await self._current()).page
         try:
-            await signing_in.wipe(self.context, self.passwords)
+            await self.tab.wipe()
             image = await page.screenshot(
                 full_page=full_page,
-                clip={"x": 0, "y": 0, "width": 1280, "height": 16_000},
+                clip={"x": 0, "y": 0, "width": mouse.WIDTH, "height": 16_000},
                 mask=signing_in.to_cover(page, self.passwords),
                 timeout=10_000,
             )
@@ -146,111 +137,145 @@ class Driver(Chromium):
         return {"url": page.url, "image": base64.b64encode(image).decode()}
 
     async def op_frame(self) -> Json:
-        with contextlib.suppress(Error):
-            image = await self.page.screenshot(caret="initial", timeout=3000)
-            return {"url": self.page.url, "image": base64.b64encode(image).decode()}
-        return {}
+        return await self.person.frame()
 
-    async def op_input(self, kind: str, x: float = 0, y: float = 0, text: str = "") -> None:
-        await self._tidy_tabs()
-        mouse, keyboard = self.page.mouse, self.page.keyboard
-        with contextlib.suppress(Error):
-            if kind in ("down", "up"):
-                await mouse.move(x, y)
-                await (mouse.down() if kind == "down" else mouse.up())
-            elif kind == "wheel":
-                await mouse.wheel(x, y)
-            else:
-                await (keyboard.type(text) if kind == "text" else keyboard.press(text))
+    async def op_input(self, **event: Any) -> None:
+        await self.person.input(**event)
 
-    async def _tree(self) -> str:
-        """Playwright numbers each document's elements from 1, so a ref also names its document."""
-        await signing_in.wipe(self.context, self.passwords)
-        for frame in self.page.frames:
-            with contextlib.suppress(Error):
-                await frame.evaluate(GIVE_BODY)
-        tree = await signing_in.without_passwords(self.page)
-        if self._seen != (self.tab, self.tab.documents):
-            self._seen, self.generation = (self.tab, self.tab.documents), self.generation + 1
-        return tree.replace("[ref=", f"[ref={self.generation}").replace(" [cursor=pointer]", "")
+    async def do_click(self, ref: str, how: str, drag_to: str | None) -> None:
+        element = await self.tab.element(ref)
+        if drag_to is not None:
+            return await mouse.drag(element, await self.tab.element(drag_to))
+        point = await mouse.reach(element)
+        await element.call("clicking", toggles=how == "single")
+        await self.tab.page.mouse.click(
+            *point, button="right" if how == "right" else "left", click_count=1 + (how == "double")
+        )
 
-    async def _element(self, ref: str) -> Locator:
-        found = re.fullmatch(rf"{self.generation}((?:f\d+)?e\d+)", ref)
-        if found and self._seen == (self.tab, self.tab.documents):
-            with contextlib.suppress(Error):
-                if await (element := self.page.locator(f"aria-ref={found[1]}")).count():
-                    return element
-        raise Problem("stale_ref")
-
-    async def do_look(self) -> None:
-        """Every action ends by looking."""
-
-    async def do_click(self, ref: str) -> None:
-        await (await self._element(ref)).click(no_wait_after=True)
+    async def do_hover(self, ref: str, scroll: str | None) -> None:
+        element = await self.tab.element(ref)
+        await (mouse.scroll(element, scroll) if scroll else mouse.reach(element, enabled=False))
 
     async def do_type(self, ref: str, text: str, submit: bool) -> None:
-        await (element := await self._element(ref)).fill(text)
-        if submit:
-            await element.press("Enter", no_wait_after=True)
+        element = await self.tab.element(ref)
+        whole, self.tab.may_submit = await keyboard.type_into(element, text), False
+        if submit and not whole:
+            self._notice("enter_withheld")
+        elif submit and self.tab.frames.all.get(element.frame.id) is element.frame:
+            await element.call("begin")
+            await self.do_press("Enter", None)
 
-    async def do_select(self, ref: str, option: str) -> None:
-        await (await self._element(ref)).select_option(option)
+    async def do_select(self, ref: str, option: str | list[str]) -> None:
+        element = await self.tab.element(ref)
+        wanted = [option] if isinstance(option, str) else option
+        await mouse.insist(lambda _: element.call("choose", wanted=wanted))
 
-    async def do_press(self, key: str) -> None:
+    async def do_press(self, key: str, ref: str | None) -> None:
+        if ref is not None:
+            element = await self.tab.element(ref)
+            await mouse.insist(lambda _: element.call("focus"))
+        if key.endswith(("Enter", "Space", " ")):
+            self.tab.may_submit = True
+            await self.tab.watch_every_frame()
         try:
-            await self.page.keyboard.press(key)
-        except Error:
+            await self.tab.page.keyboard.press(key)
+        except Error as error:
+            if "Unknown key" not in error.message:
+                return  # The key closed its own tab.
+            for held in key.split("+")[:-1]:  # Playwright has pressed these, and left them down.
+                with contextlib.suppress(Error):
+                    await self.tab.page.keyboard.up(held)
             raise Problem("unknown_key") from None
+
+    async def do_upload(self, ref: str, name: str, kind: str, content: str) -> None:
+        element = await self.tab.element(ref)
+        if cause := (await element.call("mayUpload")).get("cause"):
+            raise Problem(cause)
+        point, self.chooser = await mouse.reach(element), asyncio.Future()
+        try:
+            await self.tab.page.mouse.click(*point)
+            chooser = await asyncio.wait_for(self.chooser, mouse.PATIENCE)
+        except TimeoutError:
+            raise Problem("no_chooser") from None
+        finally:
+            self.chooser = None
+        await chooser.set_files(
+            {"name": name, "mimeType": kind, "buffer": base64.b64decode(content)}
+        )
 
     async def do_back(self) -> None:
         history = await self.tab.session.send("Page.getNavigationHistory")
         earlier = history["entries"][: history["currentIndex"]]
         if not earlier or not earlier[-1]["url"].startswith("http"):
             raise Problem("no_history")
-        await self.page.go_back(wait_until="commit", timeout=0)
+        await self.tab.page.go_back(wait_until="commit", timeout=0)
 
     async def do_tabs(self, select: int | None, close: int | None) -> None:
-        numbers = range(len(self.tabs))
-        if select not in (None, *numbers) or close not in (
-            None,
-            *(numbers if len(numbers) > 1 else []),
-        ):
+        chosen, closed = (None if n is None else self.tabs.numbered(n) for n in (select, close))
+        if closed and (len(self.tabs.all) == 1 or closed is chosen):
             raise Problem("no_such_tab")
-        if select is not None:
-            self.page = list(self.tabs)[select]
-        if close is not None:
-            await list(self.tabs)[close].close()
+        if chosen:
+            await asyncio.shield(chosen.tab)  # If it never opens, we stay where we are.
+            self.tabs.current = chosen
+        if closed:
+            await self.tabs.close(closed)
 
     async def do_sign_in(self, origin: str, username: str, password: str) -> None:
         self.passwords.add(password)
-        if not await signing_in.submit(self.page, origin, username, password):
-            raise Problem("no_sign_in_form")
+        await signing_in.submit(self.tab, origin, username, password)
 
     async def do_restore(self, origin: str, state: Any) -> None:
-        await signing_in.restore(self.page, origin, state)
+        await signing_in.restore(self.tab.page, origin, state)
 
-    async def _adopt(self, page: Page) -> None:
-        if len(self.tabs) >= MAX_TABS:
-            await page.close()
-        elif page not in self.tabs:
-            self.tabs[page] = asyncio.create_task(self._attach(page))
+    async def _current(self) -> TaskTab:
+        self.tab = await self.tabs.tidy()
+        return self.tab
 
-    async def _attach(self, page: Page) -> Tab:
-        return await Tab(PlaywrightSession(await self.context.new_cdp_session(page))).start(
-            self.settings["language"]
-        )
+    async def _attach(self, page: Page, session: DevTools) -> TaskTab:
+        tab = TaskTab(page, session, lambda: next(self.numbers), self.passwords)
+        await asyncio.gather(self.console.listen(session), tab.start(self.settings["language"]))
+        return tab
 
-    async def _tidy_tabs(self) -> None:
-        """A popup that was stopped is left blank. One that loaded is listed, but not entered."""
-        for page in list(self.tabs):
-            if page is not self.page and not page.url.startswith("http"):
-                await page.close()
-        self.tabs = {page: tab for page, tab in self.tabs.items() if not page.is_closed()}
-        if not self.tabs:
-            await self._adopt(await self.context.new_page())
-        if getattr(self, "page", None) not in self.tabs:
-            self.page = list(self.tabs)[-1]
-        self.tab = await asyncio.shield(self.tabs[self.page])
+    async def _objection(self, url: str) -> str:
+        if reason := await super()._objection(url):
+            self.tabs.give_up(url)
+        return reason
+
+    def _notice(self, *notice: str) -> None:
+        if len(self.notices) < MAX_NEWS:
+            self.notices.append([part[:MAX_CHARS] for part in notice])
+
+    def _on_page(self, page: Page) -> None:
+        page.on("download", self._on_download)
+        page.on("filechooser", self._on_chooser)
+
+    def _on_download(self, download: Download) -> None:
+        self.tabs.give_up(download.url)
+        if not self.approved:  # Or it is the error of browser_open.
+            self._notice("download", download.url if download.url.startswith("http") else "")
+
+    def _on_chooser(self, chooser: FileChooser) -> None:
+        if self.chooser and not self.chooser.done():
+            self.chooser.set_result(chooser)
+        else:
+            self._notice("file_chooser")
+
+    async def _on_dialog(self, dialog: Dialog) -> None:
+        """Only the action's own tab gets its answer. Opening another page is a wish to leave."""
+        answer = self.answer if dialog.page is self.tab.page else {}
+        if self.person.in_control:
+            answer = await self.person.ask(dialog)
+        usual = "accept" if dialog.type == "beforeunload" else "dismiss"
+        choice, text = answer.get("dialog", usual), answer.get("dialog_text")
+        if len(self.dialogs) < MAX_NEWS:
+            self.dialogs.append([dialog.type, dialog.message[:MAX_CHARS], choice])
+        elif ["more_dialogs"] not in self.notices:
+            self._notice("more_dialogs")
+        with contextlib.suppress(Error):
+            if choice == "accept":
+                await dialog.accept(dialog.default_value if text is None else text)
+            else:
+                await dialog.dismiss()
 
 
 def main(settings: Json) -> None:

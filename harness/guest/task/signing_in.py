@@ -1,74 +1,81 @@
-"""Putting a password into the right field, and leaving it nowhere that a tool could read."""
+"""Sending a saved login, and knowing whether it was sent."""
 
+import asyncio
+import base64
 import contextlib
 import json
-import re
 from typing import Any
+from urllib.parse import unquote_plus
 
-from playwright.async_api import BrowserContext, Error, Locator, Page
+from playwright.async_api import Locator, Page, Request
 
-# The checks and the filling are one step, so that no navigation or change of focus comes between.
-# A page cannot forge `location`, and nothing is sent to one that is not on the login's origin.
-FILL = """(field, { origin, username, password }) => {
-  const form = field.form, all = form ? [...form.elements] : [...field.getRootNode().querySelectorAll("input")];
-  const buttons = [...field.getRootNode().querySelectorAll("[formaction]")].filter((e) => e.form === form);
-  const targets = [form?.getAttribute("action"), ...buttons.map((e) => e.getAttribute("formaction"))];
-  if (location.origin !== origin || field.type !== "password") return false;
-  if (targets.some((to) => to && !/^javascript:/.test(to) && new URL(to, document.baseURI).origin !== origin)) return false;
-  const put = (input, text) => {
-    Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(input, text);
-    for (const name of ["input", "change"]) input.dispatchEvent(new Event(name, { bubbles: true, composed: true }));
-  };
-  const user = all.slice(0, all.indexOf(field)).findLast((e) => /^(text|email|tel)$/.test(e.type) && e.checkVisibility());
-  if (user && username) put(user, username);
-  put(field, password);
-  return true;
-}"""
-WIPE = """(fields, wanted) => fields.forEach((field) => {
-  if (!wanted.includes(field.value)) return;
-  Object.getOwnPropertyDescriptor(Object.getPrototypeOf(field), "value").set.call(field, "");
-  field.dispatchEvent(new Event("input", { bubbles: true }));
-})"""
+from harness.guest.browser.devtools import Failed
+from harness.guest.task.elements import Element, Problem, TaskTab
+from harness.guest.task.mouse import reach
 
 
-async def submit(page: Page, origin: str, username: str, password: str) -> bool:
+class _Attempt:
+    """What shows that a form was sent. A page may poll, so not every request does."""
+
+    def __init__(self, field: Element, username: str, password: str) -> None:
+        basic = base64.b64encode(f"{username}:{password}".encode()).decode()
+        self._field, self._forms = field, (password, json.dumps(password)[1:-1], basic)
+        self.sure = self.posted = self.requested = False
+        self.state: dict[str, bool] = {}
+
+    def hear(self, request: Request) -> None:
+        body = (request.post_data_buffer or b"").decode(errors="replace")
+        whole = f"{request.url} {body} {request.headers.get('authorization')}"
+        leaves = request.is_navigation_request() and not request.frame.parent_frame
+        self.sure |= leaves or any(form in whole + unquote_plus(whole) for form in self._forms)
+        self.posted |= request.method != "GET" and request.resource_type != "ping"
+        self.requested |= request.resource_type in ("fetch", "xhr", "document")
+
+    async def watch(self, seconds: float) -> bool:
+        """Whether there is no more to do: it went, or the browser refused it."""
+        for _ in range(int(seconds * 20)):
+            await asyncio.sleep(0.05)
+            try:
+                self.state = self.state if self.sure else await self._field.call("signInState")
+            except Failed:  # The page has gone on.
+                self.sure = True
+            self.sure |= self.state.get("gone", False)
+            if self.sure or self.state["rejected"]:
+                return True
+        return False
+
+
+async def submit(tab: TaskTab, origin: str, username: str, password: str) -> None:
     """Only the top frame is searched, and only a lone, visible password field will do."""
-    fields = await page.locator("input[type=password]:visible").element_handles()
-    if len(fields) != 1 or await fields[0].evaluate("() => location.origin") != origin:
-        return False
-    if not await fields[0].evaluate(
-        FILL, {"origin": origin, "username": username, "password": password}
-    ):
-        return False
-    with contextlib.suppress(Error):  # The page may have submitted it already.
-        await fields[0].press("Enter", no_wait_after=True)
-    return True
-
-
-async def wipe(context: BrowserContext, passwords: set[str]) -> None:
-    """Empty any field that still holds a saved password, so that there is nothing to reveal."""
-    for frame in (frame for page in context.pages for frame in page.frames if passwords):
-        with contextlib.suppress(Error):
-            # The values come to us. The password is never sent to a frame that lacks it.
-            fields = frame.locator("input, textarea")
-            values = await fields.evaluate_all("(all) => all.map((field) => field.value)")
-            if found := [value for value in values if any(p in str(value) for p in passwords)]:
-                await fields.evaluate_all(WIPE, found)
-
-
-async def without_passwords(page: Page) -> str:
-    """The accessibility tree, which would otherwise show what a person typed as a password."""
-    tree = await page.aria_snapshot(mode="ai", timeout=0)
-    for frame in page.frames:
-        with contextlib.suppress(Error):
-            fields = frame.locator("input[type=password]")
-            for value in filter(
-                None, await fields.evaluate_all("(all) => all.map((f) => f.value)")
-            ):
-                shown = " ".join(value.split())
-                forms = "|".join(map(re.escape, (shown, json.dumps(shown, ensure_ascii=False))))
-                tree = re.sub(rf"(?m)(\]|- text): (?:{forms})$", r"\1: [password]", tree)
-    return tree
+    if not (field := await tab.find(tab.frames.top, "passwordField", {"origin": origin})):
+        raise Problem("no_sign_in_form")
+    attempt, clicked = _Attempt(field, username, password), False
+    tab.page.on("request", attempt.hear)
+    try:
+        filled = await field.call("fillLogin", origin=origin, username=username, password=password)
+        if "problem" in filled:
+            raise Problem(filled["problem"])
+        over = await attempt.watch(0.05)  # A button may be enabled only now.
+        if not over and filled["focused"]:
+            await tab.page.keyboard.press("Enter")
+            over = await attempt.watch(0.4)
+        if not (over or attempt.state["submit"]) and (button := await field.find("signInButton")):
+            with contextlib.suppress(Problem):
+                await tab.page.mouse.click(*await reach(button))
+                clicked = True
+        if not over:
+            await attempt.watch(1.5)
+    finally:
+        tab.page.remove_listener("request", attempt.hear)
+    if attempt.sure:
+        return
+    state = attempt.state
+    tried = not state["rejected"] and (clicked or state["submit"] or attempt.posted)
+    if not (tried and (attempt.requested or state["answered"])):
+        tab.notices += (await field.call("notices", may_submit=True))["notices"]
+        await field.call("undoLogin")
+        raise Problem("not_submitted")
+    tab.notices.append(["sign_in_unseen"])
 
 
 def to_cover(page: Page, passwords: set[str]) -> list[Locator]:
@@ -78,7 +85,8 @@ def to_cover(page: Page, passwords: set[str]) -> list[Locator]:
 
 async def restore(page: Page, origin: str, state: Any) -> None:
     await page.context.add_cookies(state["cookies"])
-    store = "([origin, items]) => location.origin === origin && items.forEach((i) => localStorage.setItem(i.name, i.value))"
+    store = """([origin, items]) => location.origin === origin
+      && items.forEach((item) => localStorage.setItem(item.name, item.value))"""
     for saved in state["origins"]:
         await page.evaluate(store, [origin, saved["localStorage"]])
     await page.reload(wait_until="commit", timeout=0)

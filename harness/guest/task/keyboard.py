@@ -1,0 +1,44 @@
+"""Typing into a field with real key events, and checking what went in."""
+
+import contextlib
+
+from harness.guest.browser.devtools import Failed
+from harness.guest.task.elements import Element, Problem, TaskTab
+from harness.guest.task.mouse import insist
+
+MAX_KEYS = 200  # A longer text is pasted, and only its last letters are typed.
+
+
+async def type_into(element: Element, text: str) -> bool:
+    """Whether all of the text is in. Raises Problem, with the field as it was, if none is."""
+    tab, keyboard = element.tab, element.tab.page.keyboard
+    begun = await insist(lambda _: element.call("startTyping", text=text))
+    text = begun["keys"]
+    pieces = [text[:-5], *text[-5:]] if len(text) > MAX_KEYS else list(text)
+    if not text and begun.get("filled"):
+        await keyboard.press("Delete")
+    sent, ended = 0, {}
+    with contextlib.suppress(Failed):  # The page may go on by itself, at a code's last digit.
+        for piece in pieces:
+            if sent and not (await element.call("nextKey"))["go"]:
+                break
+            await send(tab, piece)
+            sent += 1
+        whole = begun.get("whole", False)
+        ended = await element.call("endTyping", text=text, sent=sent == len(pieces), whole=whole)
+    if "cause" in ended:
+        raise Problem(ended["cause"])
+    if notice := ended.get("notice", "text_in_part" if sent < len(pieces) and not ended else ""):
+        tab.notices.append([notice])
+    return notice != "text_in_part"
+
+
+async def send(tab: TaskTab, piece: str) -> None:
+    """One key, or a paste. Enter would send the form and Tab would leave it, so they are pasted."""
+    if len(piece) > 1 or piece < " ":
+        await tab.page.keyboard.insert_text(piece)
+    elif piece.isascii() or ord(piece) > 0xFFFF:
+        await tab.page.keyboard.type(piece)
+    else:  # Playwright knows only an American keyboard, and would send no key for it.
+        for event in ({"type": "keyDown", "text": piece}, {"type": "keyUp"}):
+            await tab.session.send("Input.dispatchKeyEvent", {"key": piece, **event})

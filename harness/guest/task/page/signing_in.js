@@ -1,0 +1,85 @@
+// Putting a saved login into the right fields, and finding the button that sends it.
+const USER_WORDS = /user|login|e-?mail|account|member|customer|identif|benutzer|usuario|utilisateur|\b(id|phone|mobile)\b/i;
+const OTHER_WORDS = /captcha|one-time|otp|code\b|search|branch|company|tenant|domain|organi[sz]|workspace|realm|server|site\b|newsletter|subscri/i;
+const SEND_WORDS = /sign.?(in|on)|log.?(in|on)|submit|continue|next|enter|\b(go|ok)\b|anmelden|connexion|entrar|iniciar|acced|войти|登录|ログイン/i;
+const NOT_SEND_WORDS = /show|hide|reveal|forgot|reset|cancel|clear|sign.?up|regist|create|help|\bwith\b|sso|back|delete|remove/i;
+
+function everywhere(selector, root = document) {
+  return [...select(root, "*")].flatMap((element) =>
+    [...(dom.matches(element, selector) ? [element] : []), ...(shadowOf(element) ? everywhere(selector, shadowOf(element)) : [])]);
+}
+const usable = (selector) => everywhere(selector).filter((element) => isSeen(element) && !isDisabled(element));
+const stepsUp = (field, other) => {
+  let steps = 0;
+  for (let node = field; node && !holds(node, other); node = above(node)) steps++;
+  return steps;
+};
+
+function userField(password, username) {
+  const looks = new Looks(), all = usable("input"), at = all.indexOf(password);
+  const fields = all.filter((field) => field.form === password.form && /^(text|email|tel|number)$/.test(field.type) && !field.readOnly
+    && dom.getBoundingClientRect(field).right > 0 && dom.checkVisibility(field, { opacityProperty: true }));
+  const worth = (field) => {
+    const words = [field.name, field.id, field.autocomplete, looks.name(field, "textbox"), placeholderOf(field)].join(" ").replace(/[_[\]]/g, " ");
+    return 16 * /\busername\b/.test(field.autocomplete) + 16 * (field.value === username) + 4 * USER_WORDS.test(words)
+      + 2 * /user|login/i.test(words) + (field.type === "email" ? (username.includes("@") ? 3 : -8) : 0)
+      - 7 * OTHER_WORDS.test(words) + !field.value + (all.indexOf(field) < at ? 1 : -2);
+  };
+  const ranked = fields.map((field) => [worth(field), stepsUp(password, field), field]).sort((a, b) => b[0] - a[0] || a[1] - b[1]);
+  return ranked.find(([score]) => score > 0)?.[2];
+}
+
+let signing;
+ops.passwordField = ({ origin }) => {
+  const fields = everywhere("input[type=password]").filter(isSeen);
+  return location.origin === origin && fields.length === 1 ? fields[0] : null;
+};
+
+// The checks and the filling are one step, so that no navigation or change of focus comes between.
+// The password is never typed: a key goes wherever the focus has got to.
+ops.fillLogin = ({ origin, username, password }, field) => {
+  const { form } = field, buttons = everywhere("[formaction]").filter((button) => button.form === form);
+  const targets = [form && attribute(form, "action"), ...buttons.map((button) => attribute(button, "formaction"))];
+  const leaves = (to) => to && !/^javascript:/.test(to) && URL.parse(to, document.baseURI)?.origin !== origin;
+  if (location.origin !== origin || field.type !== "password" || targets.some(leaves)) return { problem: "no_sign_in_form" };
+  const user = username && userField(field, username);
+  if (user && Object.assign(user.cloneNode(), { value: username }).value !== username) return { problem: "user_misfit" };
+  signing = { field, user, was: user?.value };
+  if (user) put(user, username);
+  if (field.type !== "password") return { problem: "no_sign_in_form" };
+  put(field, password);
+  field.focus();
+  signing.text = fromDocument("body").innerText;
+  return { form: !!form, focused: focused() === field };
+};
+
+ops.signInButton = (_, field) => {
+  const looks = new Looks(), named = (button) => looks.name(button, "button");
+  const near = usable("button, input[type=submit], input[type=button], input[type=image], [role=button], [onclick], a:is([href='#'], [href^=javascript], :not([href]))")
+    .filter((button) => !NOT_SEND_WORDS.test(named(button)) && named(button).length < 40 && (!button.form || button.form === field.form) && !holds(button, field));
+  const after = (button) => +!!(field.compareDocumentPosition(button) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const fitting = near.filter((button) => SEND_WORDS.test(named(button))).sort((a, b) => after(b) - after(a) || stepsUp(field, a) - stepsUp(field, b));
+  return fitting[0] ?? null;
+};
+
+ops.signInState = () => ({
+  submit: !!action.submit,
+  rejected: !action.submit && action.invalid.length > 0 && action.invalid.includes(focused()),
+  gone: !signing.field.isConnected || !isSeen(signing.field),
+  answered: fromDocument("body").innerText !== signing.text,
+});
+ops.undoLogin = () => {
+  if (signing.user) put(signing.user, signing.was);
+  return {};
+};
+
+// The values go to the driver, and it names those to empty: no frame is sent a password that it lacks.
+ops.values = () => ({ values: everywhere("input, textarea").map((field) => field.value).filter(Boolean) });
+ops.wipe = ({ values }) => {
+  for (const field of everywhere("input, textarea")) {
+    if (!values.includes(field.value)) continue;
+    field.value = "";
+    field.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  return {};
+};

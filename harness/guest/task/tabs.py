@@ -1,0 +1,151 @@
+"""A task's tabs. One counts from the moment that it is asked for, before it has a page."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from playwright.async_api import BrowserContext, CDPSession, Error, Page
+
+from harness.guest.browser.devtools import DevTools, Failed
+from harness.guest.runtime import spawn
+from harness.guest.task.elements import Problem, TaskTab
+from harness.tunnel.frames import Json
+
+MAX_TABS = 8
+
+
+class PlaywrightSession:
+    """Playwright's DevTools session, as the reader expects one."""
+
+    def __init__(self, session: CDPSession) -> None:
+        self._session = session
+
+    async def send(self, method: str, params: Json | None = None) -> Json:
+        try:
+            return dict(await self._session.send(method, params))
+        except Error as error:
+            raise Failed(error.message) from None
+
+    def on(self, event: str, handler: Callable[[Json], object]) -> None:
+        def heard(params: Json | None = None) -> None:
+            handler(params or {})
+
+        self._session.on(event, heard)
+
+
+@dataclass(eq=False)
+class Slot:
+    id: str
+    url: str = ""  # Chromium's word for it, which may be where it is only heading.
+    heading: str = ""  # The last document that it asked for.
+    spent: bool = False  # That led to a refusal or to a file.
+    page: Page | None = None
+    tab: asyncio.Future[TaskTab | None] = field(default_factory=asyncio.Future)
+
+    @property
+    def blank(self) -> bool:
+        return self.page is None or self.page.url in ("", "about:blank")
+
+
+class Tabs:
+    def __init__(
+        self,
+        context: BrowserContext,
+        browser: DevTools,
+        attach: Callable[[Page, DevTools], Awaitable[TaskTab]],
+        notice: Callable[..., None],
+    ) -> None:
+        self._context, self._browser, self._attach, self._notice = context, browser, attach, notice
+        self.all: dict[str, Slot] = {}
+        self.current: Slot | None = None
+        self._told, self._gone = set[str](), set[str]()
+
+    async def start(self) -> None:
+        for event in ("Target.targetCreated", "Target.targetInfoChanged"):
+            self._browser.on(event, self._on_target)
+        self._browser.on("Target.targetDestroyed", lambda event: self._forget(event["targetId"]))
+        self._browser.on("Fetch.requestPaused", self._on_request)
+        self._context.on("page", self._adopt)
+        await self._browser.send("Target.setDiscoverTargets", {"discover": True})
+
+    def give_up(self, url: str) -> None:
+        """This URL will give no page, so a tab that was opened for it has no use."""
+        for slot in self.all.values():
+            slot.spent |= slot.heading.partition("#")[0] == url.partition("#")[0]
+
+    async def tidy(self) -> TaskTab:
+        """The current tab. There is always one."""
+        for slot in list(self.all.values()):
+            if slot.spent and slot.blank and slot is not self.current:
+                await self.close(slot)
+        while True:
+            if not self.all:
+                await self._context.new_page()
+            elif not self.current or self.current.id not in self.all:
+                if self.current:
+                    self._notice("tab_closed")
+                self.current = list(self.all.values())[-1]
+            elif tab := await asyncio.shield(self.current.tab):
+                return tab
+
+    def numbered(self, number: int) -> Slot:
+        if not 0 <= number < len(self.all):
+            raise Problem("no_such_tab")
+        return list(self.all.values())[number]
+
+    async def close(self, slot: Slot) -> None:
+        self._forget(slot.id)
+        if slot is self.current:
+            self.current = None
+        with contextlib.suppress(Failed):
+            await self._browser.send("Target.closeTarget", {"targetId": slot.id})
+
+    def listed(self, *, tell: bool = True) -> list[list[object]]:
+        """Each tab's address, whether it is the current one, and whether it is still opening."""
+        for number, slot in enumerate(self.all.values()):
+            if tell and slot.id not in self._told and slot is not self.current:
+                self._notice("tab_opening" if slot.blank else "tab_opened", str(number))
+        self._told = set(self.all) if tell else self._told
+        return [
+            [
+                (slot.heading if slot.blank else slot.url) or "about:blank",
+                slot is self.current,
+                slot.blank and bool(slot.heading) and not slot.spent,
+            ]
+            for slot in self.all.values()
+        ]
+
+    def _on_target(self, event: Json) -> None:
+        target = event["targetInfo"]
+        if target["type"] == "page" and (slot := self._slot(target["targetId"])):
+            slot.url = target["url"]
+
+    def _slot(self, identity: str) -> Slot | None:
+        if identity not in self.all and identity not in self._gone:
+            self.all[identity] = slot = Slot(identity)
+            if len(self.all) > MAX_TABS:
+                self._notice("too_many_tabs")
+                self._forget(identity)
+                spawn(self.close(slot))
+        return self.all.get(identity)
+
+    def _forget(self, identity: str) -> None:
+        if slot := self.all.pop(identity, None):
+            self._gone.add(identity)
+            if not slot.tab.done():
+                slot.tab.set_result(None)
+
+    def _on_request(self, paused: Json) -> None:
+        if slot := self.all.get(paused["frameId"]):
+            slot.heading, slot.spent = paused["request"]["url"], False
+
+    async def _adopt(self, page: Page) -> None:
+        with contextlib.suppress(Error, Failed):
+            session = PlaywrightSession(await self._context.new_cdp_session(page))
+            target = (await session.send("Target.getTargetInfo"))["targetInfo"]
+            if slot := self._slot(target["targetId"]):
+                slot.page, slot.url = page, target["url"]
+                tab = await self._attach(page, session)
+                if not slot.tab.done():
+                    slot.tab.set_result(tab)
