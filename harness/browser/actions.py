@@ -1,4 +1,4 @@
-"""The interactive tools, each declared once, and what of the container's answer is believed.
+"""The interactive tools, each declared once.
 
 To add one, declare it here and write its `do_` method in harness/guest/task/driver.py.
 """
@@ -7,34 +7,33 @@ import abc
 import functools
 import inspect
 import logging
-import re
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Concatenate, ParamSpec
 
 from harness import loop
-from harness.browser import results
-from harness.browser.kept import KeptPages
+from harness.browser import news, results
+from harness.browser.acting import TREE_CHARS, Acting
 from harness.browser.logins import Logins
-from harness.browser.page import Page, Window
+from harness.browser.page import Window
 from harness.browser.results import field, refusal
 from harness.browser.screenshots import FORMATS, Screenshots
 from harness.browser.tools import About, Find, Format, Links, Main, MaxChars, Offset, Tool, Url
-from harness.browser.visit import Visit
+from harness.browser.uploads import Uploads
 from harness.errors import ConfigError, Refusal
-from harness.policy.masking import Mask
 from harness.policy.pages import MAX_FINAL_URL
 from harness.policy.urls import MAX_URL_LENGTH, parse_url
-from harness.text import shorten, well_formed
-from harness.tunnel.frames import Json, ProtocolError
+from harness.tunnel.frames import Json
 
 P = ParamSpec("P")
 Declared = Callable[Concatenate[Any, P], Awaitable[Json | None]]
 
-TREE_CHARS = 8000
-MAX_TABS = 8
+WAIT_SECONDS, MAX_WAIT_SECONDS = 10, 60
 TOOLS: dict[str, Tool] = {}
-_TREE = Window(max_chars=TREE_CHARS)
 Ref = Annotated[str, About("An element's ref from the latest snapshot, such as 1e5.", longest=200)]
+Dialog = Annotated[
+    str, About("How to answer a confirm or prompt that this opens.", one_of=("accept", "dismiss"))
+]
+DialogText = Annotated[str | None, About("What to answer an accepted prompt.", longest=1000)]
 
 
 def tool(
@@ -58,12 +57,10 @@ def tool(
 
 
 class Actions(abc.ABC):
-    _visit: Visit
-    _mask: Mask
     logins: Logins
+    uploads: Uploads | None
+    _acting: Acting
     _shots: Screenshots
-    _timing: Json
-    _kept: KeptPages
 
     @tool()
     async def browser_open(self, url: Url) -> None:
@@ -71,10 +68,16 @@ class Actions(abc.ABC):
 
     @tool(read_only=True)
     async def browser_snapshot(
-        self, *, offset: Offset = 0, max_chars: MaxChars = TREE_CHARS
+        self,
+        *,
+        offset: Offset = 0,
+        max_chars: MaxChars = TREE_CHARS,
+        find: Annotated[
+            str | None, About("Give only the nodes that hold these words.", between=(0, 200))
+        ] = None,
     ) -> Json:
-        """The open page's accessibility tree, with refs to act on."""
-        return await self._act("look", {}, Window(offset, max_chars))
+        """The open page's accessibility tree, with refs to act on. Use `find` on a long page."""
+        return await self._acting.look(Window(offset, max_chars, find=find, format="tree"))
 
     @tool(read_only=True)
     async def browser_read(
@@ -90,13 +93,33 @@ class Actions(abc.ABC):
         """The open page's text. Use `find` for one fact and `main` for an article. ^ and _ mark
         raised and lowered text, ~~ struck text, and [ ] a picture.
         """
-        return await self._act(
-            "look", {}, Window(offset, max_chars, links, main, find, format), view="text"
-        )
+        return await self._acting.look(Window(offset, max_chars, links, main, find, format))
 
     @tool()
-    async def browser_click(self, ref: Ref) -> None:
-        """Click an element."""
+    async def browser_click(
+        self,
+        ref: Ref,
+        *,
+        how: Annotated[str, About(one_of=("single", "double", "right"))] = "single",
+        drag_to: Annotated[
+            str | None, About("Drag it onto the element with this ref instead.", longest=200)
+        ] = None,
+        dialog: Dialog = "dismiss",
+        dialog_text: DialogText = None,
+    ) -> None:
+        """Click, double-click or right-click an element, or drag it onto another."""
+
+    @tool()
+    async def browser_hover(
+        self,
+        ref: Ref,
+        *,
+        scroll: Annotated[
+            str | None,
+            About("Then scroll the list or page there.", one_of=("up", "down", "left", "right")),
+        ] = None,
+    ) -> None:
+        """Move the mouse over an element, to open its menu or tip, or to scroll it."""
 
     @tool()
     async def browser_type(
@@ -105,20 +128,72 @@ class Actions(abc.ABC):
         text: Annotated[str, About("The new text.", longest=10_000)],
         *,
         submit: Annotated[bool, About("Press Enter afterwards.")] = False,
+        dialog: Dialog = "dismiss",
+        dialog_text: DialogText = None,
     ) -> None:
-        """Replace the text in a field."""
+        """Replace the text in a field, key by key."""
 
     @tool()
     async def browser_select(
-        self, ref: Ref, option: Annotated[str, About("Its label.", longest=200)]
+        self,
+        ref: Ref,
+        option: Annotated[
+            str | list[str], About("Its label, or a list of all that are wanted.", longest=200)
+        ],
+        *,
+        dialog: Dialog = "dismiss",
+        dialog_text: DialogText = None,
     ) -> None:
         """Choose from a menu."""
 
     @tool()
     async def browser_press(
-        self, key: Annotated[str, About("Such as Enter, Tab, Escape or ArrowDown.", longest=40)]
+        self,
+        key: Annotated[str, About("Such as Enter, Tab, Escape or Control+a.", longest=40)],
+        *,
+        ref: Annotated[str | None, About("Focus this element first.", longest=200)] = None,
+        dialog: Dialog = "dismiss",
+        dialog_text: DialogText = None,
     ) -> None:
         """Press a key."""
+
+    @tool()
+    async def browser_upload(
+        self, ref: Ref, name: Annotated[str, About("The file's name, with no path.", longest=255)]
+    ) -> Json:
+        """Give a file from the operator's folder to a file field, or a button that wants one."""
+        if self.uploads is None:
+            raise Refusal(
+                "upload_refused", "Uploads are not possible: the operator gave no folder."
+            )
+        file = await loop.blocking(self.uploads.read, name)
+        return await self._acting.act("upload", {"ref": ref, **file})
+
+    @tool(read_only=True)
+    async def browser_wait(
+        self,
+        *,
+        text: Annotated[str | None, About("Words that must appear.", between=(1, 200))] = None,
+        gone: Annotated[str | None, About("Words that must go.", between=(1, 200))] = None,
+        seconds: Annotated[
+            float | None,
+            About(f"At most; {WAIT_SECONDS} if not given.", between=(0, MAX_WAIT_SECONDS)),
+        ] = None,
+    ) -> Json:
+        """Wait until words appear or go. With `seconds` alone, just wait."""
+        if (
+            (text, gone, seconds) == (None, None, None)
+            or f"{text}".isspace()
+            or f"{gone}".isspace()
+        ):
+            raise Refusal("invalid_argument", "Give words in text or gone, or else seconds.")
+        return await self._acting.wait(text, gone, WAIT_SECONDS if seconds is None else seconds)
+
+    @tool(read_only=True)
+    async def browser_console(self) -> Json:
+        """Console messages, page errors and failed requests since the last call of this tool."""
+        listed = news.console(await self._acting.ask("console"))
+        return listed | {"blocked": results.blocked(self._acting.visit.record)}
 
     @tool()
     async def browser_back(self) -> None:
@@ -137,10 +212,10 @@ class Actions(abc.ABC):
     ) -> Json:
         """A picture of the open page, for what the tree cannot show."""
         self._shots.check_room()
-        answer = await self._ask("screenshot", full_page=full_page)
-        url = self._visit.check_answer(answer)[:MAX_URL_LENGTH]
+        answer = await self._acting.ask("screenshot", full_page=full_page)
+        url = self._acting.judge(answer)[:MAX_URL_LENGTH]
         kept = await loop.blocking(self._shots.keep, field(answer, "image", str), format)
-        return {"url": url, **kept, "blocked": results.blocked(self._visit.record)}
+        return {"url": url, **kept, "blocked": results.blocked(self._acting.visit.record)}
 
     @tool()
     async def browser_sign_in(
@@ -155,56 +230,22 @@ class Actions(abc.ABC):
             login = None
         if login is None or not (login.password or login.state):
             raise refusal("not_enrolled")
-        here = self._visit.check_answer(await self._ask("where"))
-        if parse_url(here, MAX_FINAL_URL).origin != login.origin:
+        here = self._acting.judge(await self._acting.ask("where"))
+        if not here.startswith("http") or parse_url(here, MAX_FINAL_URL).origin != login.origin:
             raise Refusal("wrong_origin", f"That login is for {login.origin} alone; open it first.")
         if state:
-            return await self._act("restore", {"origin": login.origin, "state": state})
-        self._mask.add(login.password)
+            return await self._acting.act("restore", {"origin": login.origin, "state": state})
+        self._acting.visit.mask.add(login.password)
         secret = {"username": login.username, "password": login.password}
-        return await self._act("sign_in", {"origin": login.origin, **secret})
+        return await self._acting.act("sign_in", {"origin": login.origin, **secret})
 
     @abc.abstractmethod
     async def acall(self, tool: str, /, **arguments: Any) -> Json: ...
 
-    @abc.abstractmethod
-    async def _ask(self, op: str, **arguments: object) -> Json: ...
-
     async def _carry_out(self, called: Tool, arguments: Json) -> Json:
-        if not called.read_only:
-            self._kept.clear()
+        if arguments.get("dialog_text") is not None and arguments["dialog"] != "accept":
+            raise Refusal("invalid_argument", 'dialog_text needs dialog="accept".')
+        if arguments.get("drag_to") is not None and arguments["how"] != "single":
+            raise Refusal("invalid_argument", "Give how or drag_to, and not both.")
         result: Json | None = await called.function(self, **arguments)
-        return result or await self._act(called.name.removeprefix("browser_"), arguments)
-
-    async def _act(
-        self, action: str, given: Json, window: Window = _TREE, view: str = "tree"
-    ) -> Json:
-        """The whole text comes to the host, and is cut only once it is masked.
-
-        Cut first, a password could be read a few letters at a time.
-        """
-        record, request = self._visit.record, {"action": action, "view": view, "given": given}
-        if page := self._kept.recall(window.key(view), window):
-            page["blocked"] = results.blocked(record)
-        else:
-            self._kept.forget(window.key(view))
-            answer = await self._ask("act", **request, options=window.options, **self._timing)
-            whole = Page(answer, self._visit.check_answer(answer), record, window)
-            self._kept.keep(window.key(view), whole)
-            page, tabs = whole.show(window), field(answer, "tabs", list)[:MAX_TABS]
-            if action == "tabs" or len(tabs) > 1:
-                page["tabs"] = [_tab(number, tab) for number, tab in enumerate(tabs)]
-        if view == "tree":
-            page.pop("outline", None)
-            page = {"snapshot" if key == "text" else key: value for key, value in page.items()}
-        if record.stopped:
-            page["stopped"] = f"A page or frame from {record.stopped} was stopped; see blocked."
-        return page
-
-
-def _tab(number: int, tab: object) -> Json:
-    match tab:
-        case [str(url), bool(current)]:
-            url = shorten(well_formed(re.sub("//[^/]*@", "//", url, count=1)), 200)
-            return {"tab": number, "url": url, "current": current}
-    raise ProtocolError("a tab is not a URL and a flag")
+        return result or await self._acting.act(called.name.removeprefix("browser_"), arguments)

@@ -25,7 +25,7 @@ class Found:
 
 def find(text: str, words: str, start: int, max_chars: int) -> Found:
     """The matches from `start` on that fit in `max_chars`, with as much around each as fits."""
-    every = _matches(text, words)
+    every = places(text, words)
     matches = every[bisect.bisect_left(every, (start, 0)) :]
     # What is said of a word mostly follows it.
     room = min(max(max_chars // max(len(matches), 1), 300), 1500, max_chars) - len(BETWEEN)
@@ -67,14 +67,14 @@ def _edge(text: str, far: int, near: int) -> int:
     return far
 
 
-def _matches(text: str, words: str) -> list[tuple[int, int]]:
+def places(text: str, words: str) -> list[tuple[int, int]]:
     """The words as a phrase. If that is nowhere, the places where all of them are near."""
     folded, patterns = text.casefold(), list(map(_pattern, words.casefold().split()))
     spans = [found.span() for found in re.finditer(r"\s+".join(patterns), folded)]
     if not spans and len(patterns) > 1:
         each = [[m.span() for m in re.finditer(pattern, folded)] for pattern in set(patterns)]
         for rare in min(each, key=len):
-            near = [_nearest(places, rare[0]) for places in each]
+            near = [_nearest(some, rare[0]) for some in each]
             first, last = min(near)[0], max(end for _, end in near)
             if last - first <= NEAR and not (spans and first < spans[-1][1]):
                 spans.append((first, last))
@@ -85,9 +85,9 @@ def _matches(text: str, words: str) -> list[tuple[int, int]]:
     return [(bisect.bisect_right(ends, a), bisect.bisect_left(ends, b) + 1) for a, b in spans]
 
 
-def _nearest(places: list[tuple[int, int]], at: int) -> tuple[int, int]:
-    after = bisect.bisect_left(places, (at, 0))
-    return min(places[max(after - 1, 0) : after + 1], key=lambda place: abs(place[0] - at))
+def _nearest(spans: list[tuple[int, int]], at: int) -> tuple[int, int]:
+    after = bisect.bisect_left(spans, (at, 0))
+    return min(spans[max(after - 1, 0) : after + 1], key=lambda span: abs(span[0] - at))
 
 
 def _pattern(word: str) -> str:

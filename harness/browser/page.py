@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import functools
 import itertools
 import sys
 import time
@@ -10,6 +11,7 @@ from typing import Any
 
 from harness.browser.finding import find
 from harness.browser.results import blocked, field
+from harness.browser.tree import Tree
 from harness.gateway.record import Record
 from harness.policy.masking import MASK, Mask
 from harness.policy.urls import MAX_URL_LENGTH, UrlError, parse_url
@@ -27,6 +29,7 @@ MAX_HEADING = 100
 # Why a page was not all seen. The container names the reason, and the words are ours.
 INCOMPLETE = {
     "busy": "The page was still loading or changing when the wait ran out.",
+    "timer": "The action started a timer that has not yet run, so the page may still change.",
     "scrolling": "The page loads more as it is scrolled, and its end was not reached.",
     "virtual": "A list shows only the rows that are in view; the others were not read.",
     "folded": "Some content is folded away, and loads only when it is opened.",
@@ -48,7 +51,7 @@ class Window:
     links: bool = False
     main: bool = False
     find: str | None = None
-    format: str = "text"
+    format: str = "text"  # Or "markdown", or "tree" for a snapshot.
 
     @property
     def options(self) -> Json:
@@ -73,7 +76,7 @@ class Page:
             "title": well_formed(shorten(title, MAX_TITLE)),
         }
         self._text = well_formed(text[:MAX_TEXT])
-        self._overflow = field(answer, "overflow", bool) or len(text) > MAX_TEXT
+        self.overflow = field(answer, "overflow", bool) or len(text) > MAX_TEXT
         self._links = list(map(self._link, field(answer, "links", list))) if window.links else None
         headings = list(map(self._heading, field(answer, "headings", list)))
         highest = sorted(headings, key=lambda heading: heading["level"])[:MAX_OUTLINE]
@@ -82,6 +85,7 @@ class Page:
         self._main, self._blocked = answer.get("main") is True, blocked(record)
         unread = field({"unread": []} | answer, "unread", list) + ["crowded"] * record.crowded
         self._incomplete = [words for name, words in INCOMPLETE.items() if name in unread]
+        self.has_gaps = self.overflow or "frame" in unread or "closed" in unread
         self._over = {
             "url": len(url) > MAX_URL_LENGTH,
             "title": len(title) > MAX_TITLE,
@@ -93,6 +97,10 @@ class Page:
         parts = (part for link in self._links or [] for part in (link, *link))
         self.bytes = sum(map(sys.getsizeof, [self._text, *parts]))
 
+    @functools.cached_property
+    def tree(self) -> Tree:
+        return Tree(self._text)
+
     def serves(self, window: Window) -> bool:
         return self._links is not None or not window.links
 
@@ -100,13 +108,16 @@ class Page:
         words, incomplete = (window.find or "").strip(), self._incomplete
         start = window.offset or 0
         if words:
-            found = find(self._text, words, start, window.max_chars)
+            search = (
+                self.tree.find if window.format == "tree" else functools.partial(find, self._text)
+            )
+            found = search(words, start, window.max_chars)
             shown, following = found.text, found.next_offset
             more: Json = {
                 "matches": [{"offset": at} for at in found.offsets],
                 "total_matches": found.total,
             }
-            incomplete = incomplete + [_UNSEARCHED] * self._overflow
+            incomplete = incomplete + [_UNSEARCHED] * self.overflow
         else:
             anchored = window.offset is None and self._anchor is not None
             start, more = (self._anchor or 0, {"offset": self._anchor}) if anchored else (start, {})
@@ -114,7 +125,7 @@ class Page:
             following = start + len(shown) if start + len(shown) < len(self._text) else None
         result = self._head | {
             "text": shown,
-            "truncated": following is not None or self._overflow,
+            "truncated": following is not None or self.overflow,
             "blocked": [dict(entry) for entry in self._blocked],
             **({} if following is None else {"next_offset": following}),
             **({"main": self._main} if window.main else {}),

@@ -11,16 +11,18 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness import loop
-from harness.browser import results
-from harness.browser.actions import TOOLS, Actions
+from harness.browser.acting import Acting
+from harness.browser.actions import MAX_WAIT_SECONDS, TOOLS, Actions
 from harness.browser.browser import Browser
 from harness.browser.held import HeldContainer
-from harness.browser.kept import KeptPages
 from harness.browser.logins import Logins
+from harness.browser.news import News
 from harness.browser.page import MAX_ANSWER, masked
+from harness.browser.results import field, refusal
 from harness.browser.screen import Screen
 from harness.browser.screenshots import Screenshots
 from harness.browser.tools import Tool
+from harness.browser.uploads import Uploads
 from harness.browser.visit import listener
 from harness.config import FilePath
 from harness.errors import ConfigError, Refusal, require_number
@@ -44,7 +46,16 @@ class Task(Actions):
         screenshots: FilePath = "screenshots",
         idle_seconds: float = 300,
         total_seconds: float = 1800,
+        results: str = "full",
+        uploads: FilePath | None = None,
     ) -> None:
+        """With `results="changes"`, an action that stays on the page returns what changed.
+
+        `uploads` is the folder whose files `browser_upload` may send.
+        """
+        if results not in ("full", "changes"):
+            raise ConfigError(f'results must be "full" or "changes", not {results!r:.40}.')
+        self.uploads = None if uploads is None else Uploads(uploads)
         require_number("idle_seconds", idle_seconds, 1, 86_400, whole=False)
         require_number("total_seconds", total_seconds, 1, 86_400, whole=False)
         self.browser, self._timing = browser, browser.timing
@@ -52,7 +63,8 @@ class Task(Actions):
         self._mask = self._visit.mask
         self._shots = Screenshots(Path(screenshots).absolute())
         self._deadlines, self._begun, self._closed = (idle_seconds, total_seconds), 0, False
-        self._kept, self._cut_off = KeptPages(), False
+        self._acting = Acting(self._ask, self._visit, self._timing, changes=results == "changes")
+        self._cut_off = False
         self._held: HeldContainer | None = None
         self.screen = Screen(self._ask, self._on_input)
 
@@ -68,7 +80,7 @@ class Task(Actions):
             raise ConfigError("No page is open. Open the site and sign in first.")
         if (old := self.logins.load(name)) and old.password:
             raise ConfigError(f"The login {name} holds a password. Remove it, or use another name.")
-        state = results.field(loop.run(self._ask("state")), "state", dict)
+        state = field(loop.run(self._ask("state")), "state", dict)
         self.logins.save(name, origin, state=state)
 
     @property
@@ -99,11 +111,11 @@ class Task(Actions):
             self._held.used = time.monotonic()
 
     def _on_input(self) -> None:
-        self._kept.clear()
+        self._acting.kept.clear()
         self._touch()
 
     async def _close(self) -> None:
-        self._kept.clear()
+        self._acting.kept.clear()
         self._closed = True
         self.screen.agents.set()
         if self._held:
@@ -112,7 +124,7 @@ class Task(Actions):
     async def _ask(self, op: str, **arguments: object) -> Json:
         """What comes back has had the passwords taken out, before anything else is done to it."""
         if (held := self._live()) is None:
-            raise results.refusal("task_ended")
+            raise refusal("task_ended")
         answer = await held.link.tunnel.call(op, arguments, MAX_ANSWER)
         kept = {key: answer.pop(key) for key in ("image", "state") if key in answer}
         return masked(answer, self._mask) | kept
@@ -125,6 +137,7 @@ class Task(Actions):
             self._cut_off |= record.exhausted or record.crowded
             record.renew_limits()
             visit.listener = listener.get() or visit.listener  # It hears the pause after, too.
+            self._acting.news = news = News(uploads=self.uploads is not None)
             try:
                 result = visit.conclude(await self._attempt(tool, tool.check(arguments)))
             except Refusal as refused:
@@ -138,23 +151,25 @@ class Task(Actions):
                 if self._cut_off and tool.name != "browser_open":
                     result["incomplete"] = f"{result.get('incomplete', '')} {_CUT_OFF}".strip()
                 self._cut_off = False
-            return dict(self._mask(result))
+            told = {} if result.get("code") in ("audit_failed", "protocol_error") else news.told
+            return dict(self._mask(result | told))
 
     async def _attempt(self, tool: Tool, arguments: Json) -> Json:
         if self._visit.record.unlogged:  # In the pause. Refused now, before anything is done.
-            raise results.refusal("audit_failed")
+            raise refusal("audit_failed")
         if "url" in arguments:
             arguments["url"] = self._visit.check_url(arguments["url"])
         held = self._live() or await self._begin(tool)
         held.used = math.inf
-        async with self._visit.watching(held.link, self._timing["timeout"]):
+        seconds = self._timing["timeout"] + MAX_WAIT_SECONDS * (tool.name == "browser_wait")
+        async with self._visit.watching(held.link, seconds):
             return await self._carry_out(tool, arguments)
 
     async def _begin(self, tool: Tool) -> HeldContainer:
         if self._closed:
-            raise results.refusal("closed")
+            raise refusal("closed")
         if tool.name != "browser_open":
-            raise results.refusal("task_ended" if self._held else "no_page")
+            raise refusal("task_ended" if self._held else "no_page")
         self._held = HeldContainer(self.browser.containers, self._visit, *self._deadlines)
         await self._held.started()
         if self._begun:  # So that no ref from an earlier browser means anything in this one.

@@ -17,8 +17,10 @@ MAX_OFFSET = 2_000_000
 _KINDS = {
     str: ("string", "text"),
     int: ("integer", "a whole number"),
+    float: ("number", "a number"),
     bool: ("boolean", "true or false"),
 }
+MAX_SEVERAL = 100
 
 
 @dataclass(frozen=True)
@@ -65,33 +67,42 @@ class Argument:
     kind: type
     about: About
     default: Any
+    several: bool = False  # A list of such values will do too.
 
     @classmethod
     def of(cls, parameter: inspect.Parameter) -> Self:
         hint, about = parameter.annotation, About()
         if get_origin(hint) is Annotated:
             hint, about = get_args(hint)
-        (kind,) = set(get_args(hint) or [hint]) - {NoneType}
-        return cls(kind, about, parameter.default)
+        kinds = set(get_args(hint) or [hint])
+        (kind,) = kinds - {NoneType, list[str]}
+        return cls(kind, about, parameter.default, list[str] in kinds)
 
     @property
     def schema(self) -> Json:
         about = self.about
-        stated = {
-            "description": about.description,
-            "maxLength": about.longest,
-            "enum": list(about.one_of),
-        }
+        stated = {"maxLength": about.longest, "enum": list(about.one_of)}
         names = ("minLength", "maxLength") if self.kind is str else ("minimum", "maximum")
         bounds = dict(zip(names, about.between or (), strict=False))
-        return {"type": _KINDS[self.kind][0], **{k: v for k, v in stated.items() if v}, **bounds}
+        one = {"type": _KINDS[self.kind][0], **{k: v for k, v in stated.items() if v}, **bounds}
+        shape = {"anyOf": [one, {"type": "array", "items": one}]} if self.several else one
+        return shape | ({"description": about.description} if about.description else {})
 
     def wanted(self, value: Any, from_model: bool) -> str:
         """What the value would have to be, or "" if it is that."""
-        about = self.about
         if value is None and self.default is None:
             return ""
-        if not isinstance(value, self.kind) or (isinstance(value, bool) and self.kind is int):
+        if not self.several:
+            return self._wanted(value, from_model)
+        values = value if isinstance(value, list) else [value]
+        if len(values) > MAX_SEVERAL:
+            return f"a list of at most {MAX_SEVERAL}"
+        wanted = next(filter(None, (self._wanted(one, from_model) for one in values)), "")
+        return wanted and f"{wanted}, or a list of such"
+
+    def _wanted(self, value: Any, from_model: bool) -> str:
+        about, kinds = self.about, (int, float) if self.kind is float else self.kind
+        if not isinstance(value, kinds) or isinstance(value, bool) != (self.kind is bool):
             return _KINDS[self.kind][1]
         given: Any = value
         size = len(given) if self.kind is str else given
@@ -99,7 +110,7 @@ class Argument:
             form = (
                 "{:,} to {:,} characters"
                 if self.kind is str
-                else "a whole number from {:,} to {:,}"
+                else _KINDS[self.kind][1] + " from {:,} to {:,}"
             )
             return form.format(*about.between)
         if about.one_of and given not in about.one_of:

@@ -117,8 +117,8 @@ def test_only_stored_state_carries_over(lab, browser, task):
             "/set", Reply("<script>localStorage.t = 2</script>", headers={"Set-Cookie": "s=1"})
         )
     )
-    task._logins.save("site", "https://approved.test")
-    with Task(browser, logins=task._logins) as later:
+    task.logins.save("site", "https://approved.test")
+    with Task(browser, logins=task.logins) as later:
         later.browser_open(shows)
         assert later.browser_sign_in("site")["code"] == "not_enrolled"
         assert later.browser_read()["text"] == "|undefined"

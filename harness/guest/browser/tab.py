@@ -21,7 +21,9 @@ NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
 
 
 class Tab:
-    def __init__(self, session: DevTools, *, skips: bool = False, most_nodes: int = 100_000) -> None:
+    def __init__(
+        self, session: DevTools, *, skips: bool = False, most_nodes: int = 100_000
+    ) -> None:
         """`skips` runs the page's timers early instead of waiting for them: see clock.js."""
         self.session, self._skips, self._most_nodes = session, skips, most_nodes
         self.frames, self.traffic = Frames(session), Traffic(session)
@@ -36,7 +38,8 @@ class Tab:
     async def start(self, language: str) -> Self:
         no_bodies = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}
         await asyncio.gather(
-            self.session.send("Network.enable", no_bodies), self.frames.start(self._skips, self._most_nodes)
+            self.session.send("Network.enable", no_bodies),
+            self.frames.start(self._skips, self._most_nodes),
         )
         if language:  # For dates and numbers. A tab that shares its renderer has it already.
             with contextlib.suppress(Failed):

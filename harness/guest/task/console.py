@@ -13,7 +13,9 @@ from harness.tunnel.frames import Json
 
 KEPT = 100  # Of errors, and of other messages, so that chatter pushes no error out.
 MAX_CHARS = 20_000  # Far more than the host shows.
-_SHORTENED = re.compile(r"(?<!\S)(?=\S{500})\S*\.\.\.\S*|Unexpected token .* is not valid JSON", re.S)
+_SHORTENED = re.compile(
+    r"(?<!\S)(?=\S{500})\S*\.\.\.\S*|Unexpected token .* is not valid JSON", re.S
+)
 
 
 class Console:

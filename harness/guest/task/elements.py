@@ -26,7 +26,9 @@ _CALL = "(o, ...all) => globalThis.ops ? ops[o.op](o, ...all) : { missing: true 
 def _installer() -> str:
     names = [f"{_HERE}/page/{name}" for name in sorted(os.listdir(f"{_HERE}/page"))]
     source = "\n".join(map(script, ["reader/dom.js", *names]))
-    return f"() => {{ 'use strict'; const ops = (globalThis.ops ??= {{}});\n{source}\nreturn {{}} }}"
+    return (
+        f"() => {{ 'use strict'; const ops = (globalThis.ops ??= {{}});\n{source}\nreturn {{}} }}"
+    )
 
 
 class Problem(Exception):
@@ -157,7 +159,9 @@ class TaskTab(Tab):
                 seen["overflow"] |= size > MAX_TEXT
                 if size <= MAX_TEXT:
                     inner = await asyncio.wait_for(self._tree(children[part[0]]), 6)
-                    parts += [part[1] + text.replace("\n", "\n" + part[1]) for text in inner["parts"]]
+                    parts += [
+                        part[1] + text.replace("\n", "\n" + part[1]) for text in inner["parts"]
+                    ]
                     size += sum(map(len, inner["parts"]))
                     seen["overflow"] |= inner["overflow"]
                     seen["unread"] += inner["unread"]

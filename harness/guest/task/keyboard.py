@@ -30,7 +30,7 @@ async def type_into(element: Element, text: str) -> bool:
         raise Problem(ended["cause"])
     if notice := ended.get("notice", "text_in_part" if sent < len(pieces) and not ended else ""):
         tab.notices.append([notice])
-    return notice != "text_in_part"
+    return bool(notice != "text_in_part")
 
 
 async def send(tab: TaskTab, piece: str) -> None:

@@ -82,7 +82,9 @@ async def _judge(element: Element, point: Point, why_not: Json) -> str:
         hit = await element.tab.element_at(*point)
         frames, inner = element.tab.frames, hit
         while inner.frame is not element.frame and inner.frame.parent in frames.all:
-            inner = Element(hit.tab, frames.all[inner.frame.parent], await frames.owner(inner.frame))
+            inner = Element(
+                hit.tab, frames.all[inner.frame.parent], await frames.owner(inner.frame)
+            )
         same = inner.frame is element.frame
         verdict = await element.call("reaches", inner) if same else {"cause": "covered"}
         if "cause" in verdict and why_not.get("cause") != "covered":

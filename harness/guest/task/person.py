@@ -37,7 +37,12 @@ class Person:
     async def frame(self) -> Json:
         """A page that is asking something cannot be drawn, so then there is no picture."""
         for slot in self._tabs.all.values():
-            if self.in_control and slot.id not in self._known and slot.tab.done() and not slot.spent:
+            if (
+                self.in_control
+                and slot.id not in self._known
+                and slot.tab.done()
+                and not slot.spent
+            ):
                 self._tabs.current = slot  # A popup comes to the front.
                 self._known.add(slot.id)
         seen = await self._unless_asked(self._picture()) or {}

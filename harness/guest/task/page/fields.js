@@ -51,8 +51,8 @@ ops.startTyping = async ({ text, prefix }, element) => {
   if (isField(field) ? focused() !== field : !focused()?.isContentEditable) return { cause: "no_focus" };
   typing = [{ field, was: textOf(field), markup: isField(field) ? null : [...field.cloneNode(true).childNodes] }];
   if (SET_WHOLE.has(field.type)) {
+    typing.same = Object.assign(field.cloneNode(), { value: text }).value === field.value;
     put(field, text);
-    typing.text = field.value === typing[0].was ? null : undefined;
     return { keys: "", whole: true };
   }
   selectAll(field);
@@ -82,7 +82,7 @@ ops.endTyping = async ({ text, sent, whole }) => {
   await tick(20);
   if (!typing.at(-1).field.isConnected && takesText(focused())) typing.at(-1).field = focused();
   const held = typing.map(({ field }) => textOf(field)).join(""), bare = (words) => words.replace(/(?<=\S)-|[\s()/_\u200b\ufeff]/g, "").toLowerCase();
-  if (whole) return held === typing[0].was && typing.text === undefined ? { cause: "refused" } : {};
+  if (whole) return held === typing[0].was && !typing.same ? { cause: "refused" } : {};
   if (bare(held) === bare(text) && (held.trim() || !text.trim())) return {};
   // A code that is whole is often sent at once, and its boxes emptied or taken away.
   if (sent && typing.length > 1 && (!held || !typing[0].field.isConnected)) return {};
