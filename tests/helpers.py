@@ -50,7 +50,11 @@ def harness(*arguments, env=None, cwd=None):
 
 def ref(page, label):
     """The ref of the first element in a snapshot whose line holds `label`."""
-    return re.search(re.escape(label) + r".*?\[ref=(\w+)\]", page.get("snapshot", str(page)))[1]
+    text = page.get("snapshot", str(page))
+    found = re.search(re.escape(label) + r".*?\[ref=(\w+)\]", text)
+    found = found or re.search(r"\[ref=(\w+)\].*" + re.escape(label), text)
+    assert found, f"{label} has no ref in:\n{text}"
+    return found[1]
 
 
 def free_port():

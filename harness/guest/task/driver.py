@@ -89,6 +89,8 @@ class Driver(Chromium):
         tab.may_submit = action == "click" or given.get("submit", False)
         if action == "open":
             self.approved = given["url"]
+            with contextlib.suppress(Error, TimeoutError):  # Or the new page begins with a hover.
+                await asyncio.wait_for(tab.page.mouse.move(-1, -1), 0.2)
         elif action != "look":
             await getattr(self, "do_" + action)(**given)
             await asyncio.sleep(0.1)  # For a popup to open.
