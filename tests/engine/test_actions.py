@@ -168,7 +168,7 @@ def test_a_refusal_names_its_cause_and_changes_nothing(do, name):
 
 
 TOLD = {
-    "too long": (field("maxlength=3"), "type", '"F"', "abcdef", "Only part"),
+    "too long": ("<input aria-label=F maxlength=3>", "type", '"F"', "abcdef", "Only part"),
     "letters dropped": ("<input aria-label=F oninput=\"value = value.replace(/\\D/g, '')\">", "type", '"F"', "1a2", "Only part"),
     "focus moves on": ("<input aria-label=F oninput='value[1] && b.focus()'><button id=b onclick=say(1)>B</button>", "type", '"F"', "ab cd", "Only part"),
     "too many digits": (BOXES.replace("say(", "(") % "input", "type", '"F"', "4821", "Only part"),
@@ -224,7 +224,7 @@ def test_double_and_right_clicks_drags_and_scrolling(do):
     assert do("click", "Folder", how="double") and do.got == "2"
     assert do("click", "Folder", how="right") and do.got == "menu"
     do.open(
-        "<p id=c draggable=true>Card</p><p>Nowhere</p><section aria-label=Done ondragover='return false' ondrop='append(c); say(1)'>Here</section>"
+        "<p id=c draggable=true>Card</p><p>Nowhere</p><section aria-label=Done ondragover='return false' ondrop='this.append(c); say(1)'>Here</section>"
     )
     assert "moved nothing" in do("click", "Card", drag_to="Nowhere")["notices"][0]
     assert "notices" not in do("click", "Card", drag_to="Done") and do.got == "1"
@@ -379,7 +379,7 @@ def test_a_password_is_not_typed_where_the_focus_goes(do):
 
 def test_a_password_comes_back_by_no_new_way(do):
     do.open(
-        f"""<form onsubmit="w = p.value; say(w); alert('.'.repeat(993) + w); console.log('.'.repeat(493) + w, {{ w }}, ['.'.repeat(95) + w]);
+        f"""<form onsubmit="w = p.value; say(w); alert('.'.repeat(993) + w); console.log('.'.repeat(493) + w); console.log('-'.repeat(493) + w); console.log({{ w }}, ['.'.repeat(95) + w]);
         setTimeout(() => JSON.parse(w)); setTimeout(() => {{ throw Error(w) }}); fetch('/none?' + w); return false">{PASS}</form>"""
     )
     do("console")

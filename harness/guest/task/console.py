@@ -13,9 +13,8 @@ from harness.tunnel.frames import Json
 
 KEPT = 100  # Of errors, and of other messages, so that chatter pushes no error out.
 MAX_CHARS = 20_000  # Far more than the host shows.
-_SHORTENED = re.compile(
-    r"(?<!\S)(?=\S{500})\S*\.\.\.\S*|Unexpected token .* is not valid JSON", re.S
-)
+_SHORTENED = re.compile(r"(?<!\S)(?=\S{500})\S*\.\.\.|Unexpected token .* is not valid JSON", re.S)
+_OUR_FRAMES = re.compile(r"\n    at Object\.work \(<anonymous>.*", re.S)  # From clock.js.
 
 
 class Console:
@@ -38,11 +37,11 @@ class Console:
         return {"messages": messages, "dropped": dropped}
 
     def _add(self, kind: str, text: str, url: str = "") -> None:
-        text = text[:MAX_CHARS]
+        text, url = _OUR_FRAMES.sub("", text[:MAX_CHARS]), url[:MAX_CHARS]
         if self._passwords:
-            text, url = (_SHORTENED.sub("[left out]", one[:MAX_CHARS]) for one in (text, url))
+            text, url = ("[left out]" if _SHORTENED.search(one) else one for one in (text, url))
         grave = kind in ("error", "page_error", "request_failed")
-        self._kept[grave].append((next(self._order), [kind, text, url[:MAX_CHARS]]))
+        self._kept[grave].append((next(self._order), [kind, text, url]))
 
     def _on_call(self, event: Json) -> None:
         kind = {"assert": "error", "warning": "warning", "error": "error", "info": "info"}

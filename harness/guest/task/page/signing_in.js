@@ -22,7 +22,7 @@ function userField(password, username) {
   const worth = (field) => {
     const words = [field.name, field.id, field.autocomplete, looks.name(field, "textbox"), placeholderOf(field)].join(" ").replace(/[_[\]]/g, " ");
     return 16 * /\busername\b/.test(field.autocomplete) + 16 * (field.value === username) + 4 * USER_WORDS.test(words)
-      + 2 * /user|login/i.test(words) + (field.type === "email" ? (username.includes("@") ? 3 : -8) : 0)
+      + 2 * /user|login/i.test(words) + (field.type === "email" ? (username.includes("@") ? 3 : -0.5) : 0)
       - 7 * OTHER_WORDS.test(words) + !field.value + (all.indexOf(field) < at ? 1 : -2);
   };
   const ranked = fields.map((field) => [worth(field), stepsUp(password, field), field]).sort((a, b) => b[0] - a[0] || a[1] - b[1]);
