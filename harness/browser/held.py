@@ -15,7 +15,7 @@ class HeldContainer:
     link: Link
 
     def __init__(self, containers: Containers, visit: Visit, idle: float, total: float) -> None:
-        self.used = time.monotonic()  # Infinite during a call, which is not idleness.
+        self.used = time.monotonic()  # Infinite during a call, and while a person has control.
         self._ready = asyncio.get_running_loop().create_future()
         self._holding = loop.spawn(
             containers.admit(lambda: self._hold(containers, visit, idle, total))

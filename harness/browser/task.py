@@ -66,7 +66,7 @@ class Task(Actions):
         self._acting = Acting(self._ask, self._visit, self._timing, changes=results == "changes")
         self._cut_off = False
         self._held: HeldContainer | None = None
-        self.screen = Screen(self._ask, self._on_input)
+        self.screen = Screen(self._ask, self._on_input, self._visit.record)
 
     async def acall(self, tool: str, /, **arguments: Any) -> Json:
         """The async form of each tool, by its name."""
@@ -108,7 +108,7 @@ class Task(Actions):
 
     def _touch(self) -> None:
         if self._held:
-            self._held.used = time.monotonic()
+            self._held.used = math.inf if self.controlled else time.monotonic()
 
     def _on_input(self) -> None:
         self._acting.kept.clear()

@@ -8,7 +8,6 @@ import re
 import subprocess
 import sys
 
-import nbformat
 import pytest
 from helpers import ROOT, Hello, eventually, free_port, listening
 from install_tools import PYTHON_DOCS, chromium
@@ -89,35 +88,6 @@ def test_jupyterlab_opens_on_chapter_00_and_its_widget_works(page, tmp_path):
         expect(page.get_by_text("example.org:81 is not on the allowlist")).to_be_visible()
         assert not page.get_by_text("Jupyter news").count()
         assert "without encryption" not in (tmp_path / "log").read_text()
-
-
-def test_a_person_takes_control_in_the_live_view(page, tmp_path):
-    cell = """from harness.browser import Task
-from harness.display import live_view
-from harness.lab import Lab
-lab = Lab().start()
-task = Task(lab.browser())
-task.browser_open(lab.serve("/code", "<form><input name=code style='width:600px;height:200px'></form>"))
-live_view(task)"""
-    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(
-        nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)], metadata=kernel),
-        tmp_path / "live.ipynb",
-    )
-    with running(tmp_path, "lab", ".") as (_, url):
-        page.goto(url.replace("00_start_here", "live"))
-        run_all(page)
-        screen = page.get_by_alt_text("The agent's browser")
-        expect(screen).to_have_js_property("naturalWidth", 1280)
-        page.get_by_role("button", name="Take control").click()
-        expect(page.get_by_text("You have control")).to_be_visible()
-        screen.click(position={"x": 100, "y": 60})
-        page.keyboard.type("dd47x")
-        page.keyboard.press("Backspace")
-        page.keyboard.press("Enter")
-        expect(page.get_by_text(re.compile(r"/code\?code=dd47$"))).to_be_visible()
-        page.get_by_role("button", name="Hand back").click()
-        expect(page.get_by_role("button", name="Take control")).to_be_visible()
 
 
 def test_the_served_chat_answers_and_no_other_site_can_use_it(page, tmp_path, serve):

@@ -262,7 +262,8 @@ def test_a_row_that_is_used_again_does_not_keep_its_ref(do):
 
 
 @pytest.mark.parametrize(
-    "later", ["setTimeout(say, 6000, 1)", "fetch('/late').then(() => fetch('/late')).then(() => say(1))"]
+    "later",
+    ["setTimeout(say, 6000, 1)", "fetch('/late').then(() => fetch('/late')).then(() => say(1))"],
 )
 def test_a_page_that_is_still_changing_says_so_and_can_be_waited_for(do, later):
     do.open(f'<button onclick="{later}">B</button>')
