@@ -6,7 +6,7 @@ from harness.display.figures import bars, guard_figure
 from harness.display.leftovers import clean_up
 from harness.display.live import live_view
 from harness.display.report import attack_evidence, review_summary
-from harness.display.tables import source, table
+from harness.display.tables import folded, source, table
 from harness.display.widgets import explore
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "check",
     "clean_up",
     "explore",
+    "folded",
     "guard_figure",
     "live_view",
     "review_summary",

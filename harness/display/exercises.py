@@ -1,32 +1,106 @@
-"""Checking a reader's answer."""
+"""Checking a reader's answer.
 
+Invariants:
+- "Correct" is said only by a checker that ran to its end.
+- A hint follows what was seen: the reader's own error, or what a witness received.
+- A fault of the lab's or the engine's is raised as itself, and never blamed on the answer.
+"""
+
+import functools
+import inspect
+import secrets
+import traceback
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, ParamSpec
 
+from harness.errors import SandboxError
 from harness.text import printable, shorten
+
+P = ParamSpec("P")
+Case = tuple[Any, Any, str]  # What an answer is given, what it should return, and a hint.
 
 
 class Mark(int):
-    """True or false for `assert`. A notebook shows nothing for it: `check` has already spoken."""
+    """True or false for `assert`. A notebook shows nothing for it: the checker has spoken."""
 
     def _ipython_display_(self) -> None:
         pass
 
 
-def check(answer: Callable[[Any], Any], cases: Iterable[tuple[Any, Any, str]]) -> Mark:
-    """Each case is (what to give `answer`, what it should return, a hint if it does not)."""
+class NotYet(Exception):
+    def __init__(self, seen: str, hint: str = "") -> None:
+        super().__init__(f"Not yet. {seen}" + (f"\nHint: {hint}" if hint else ""))
+
+
+def checker(judge: Callable[P, str]) -> Callable[P, Mark]:
+    """`judge` raises NotYet, or returns a sentence that says what it found to be true."""
+
+    @functools.wraps(judge)
+    def speak(*arguments: P.args, **named: P.kwargs) -> Mark:
+        try:
+            said, passed = f"Correct: {judge(*arguments, **named)}", True
+        except NotYet as problem:
+            said, passed = str(problem), False
+        print(printable(said))
+        return Mark(passed)
+
+    return speak
+
+
+def fresh() -> str:
+    """Eight digits that no answer can have known."""
+    return str(10**7 + secrets.randbelow(9 * 10**7))
+
+
+def brief(value: object) -> str:
+    return getattr(value, "__name__", None) or shorten(repr(value), 200)
+
+
+def own_error(error: Exception) -> str:
+    """An error, with the last line of the reader's code that it passed through."""
+    if isinstance(error, SandboxError):
+        raise error
+    lines = [
+        traceback.FrameSummary(frame.f_code.co_filename, number, "").line
+        for frame, number in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__") == "__main__"
+    ]
+    where = f"\n    at: {lines[-1]}" if lines and lines[-1] else ""
+    return f"{type(error).__name__}: {shorten(str(error), 300)}{where}"
+
+
+def attempt(answer: Callable[..., Any], *arguments: Any) -> Any:
+    """Call the reader's code. If it raises, that is the hint."""
+    try:
+        return answer(*arguments)
+    except Exception as error:
+        given = ", ".join(map(brief, arguments))
+        raise NotYet(f"Given {given}, your answer raised {own_error(error)}") from None
+
+
+def expect(answer: Callable[[Any], Any], cases: Iterable[Case]) -> str:
+    """Stop at the first wrong case. Where True or False is wanted, what `if` would do counts."""
     count = 0
-    for count, (given, wanted, hint) in enumerate(cases, 1):
+    for given, wanted, hint in cases:
+        count += 1
         try:
             got = answer(given)
-            if got == wanted:
-                continue
-            problem = f"got {shorten(repr(got), 200)}"
+        except NotYet:
+            raise
         except Exception as error:
-            problem = f"got {type(error).__name__}: {shorten(str(error), 200)}"
-        shown = getattr(given, "__name__", None) or shorten(repr(given), 120)
-        print(printable(f"Not yet. Case {count}, {shown}: wanted {wanted!r}, {problem}."))
-        print(f"Hint: {hint}")
-        return Mark(False)
-    print(f"Correct: {count} of {count} cases." if count else "There are no cases to check.")
-    return Mark(count > 0)
+            seen = f"Given {brief(given)}: wanted {brief(wanted)}, but your answer raised"
+            # A slip of the pen is its own hint, and the case's would mislead.
+            slip = isinstance(error, NameError | AttributeError | TypeError)
+            raise NotYet(f"{seen} {own_error(error)}", "" if slip else hint) from None
+        if inspect.iscoroutine(got):
+            got.close()
+            raise NotYet("Your answer is an `async def`.", "A plain `def` is wanted here.")
+        if (bool(got) if isinstance(wanted, bool) else got) != wanted:
+            hint = "Is a `return` missing? " * (got is None) + hint
+            raise NotYet(f"Given {brief(given)}: wanted {brief(wanted)}, got {brief(got)}.", hint)
+    if not count:
+        raise NotYet("There are no cases to check.")
+    return f"{count} of {count} cases."
+
+
+check = checker(expect)

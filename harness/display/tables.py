@@ -2,6 +2,7 @@
 
 import html
 import inspect
+import pprint
 import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -59,6 +60,22 @@ def table(rows: Iterable[Mapping[str, Any]]) -> Shown:
         f'<table style="table-layout:auto;margin-left:0"><thead>{line("th", columns)}</thead>\n'
     )
     return Shown(f"{markup}<tbody>{body}</tbody></table>", "\n".join(plain))
+
+
+def shown(value: object) -> Shown:
+    """A table as it is, text as it would print, and anything else as Python writes it."""
+    if isinstance(value, Shown):
+        return value
+    plain = printable(value if isinstance(value, str) else pprint.pformat(value, sort_dicts=False))
+    return Shown(f'<pre style="white-space:pre-wrap">{html.escape(plain)}</pre>', plain)
+
+
+def folded(value: object) -> Shown:
+    """The answer to a question, kept out of sight until the reader has made a prediction."""
+    inside = shown(value)
+    return Shown(
+        f"<details><summary>What happened</summary>{inside.markup}</details>", inside.plain
+    )
 
 
 def source(*things: Any) -> Shown:

@@ -5,7 +5,7 @@ from typing import Any
 
 import ipywidgets
 
-from harness.display.tables import Shown, escape
+from harness.display.tables import shown
 
 
 class Panel(ipywidgets.VBox):  # type: ignore[misc]
@@ -20,7 +20,8 @@ def explore(function: Callable[..., Any], *, button: str = "", **controls: Any) 
     """
     inputs = {name: _control(name, kind) for name, kind in controls.items()}
     output = ipywidgets.HTML()
-    output.add_class("jp-RenderedHTMLCommon")
+    for name in ("jp-RenderedHTMLCommon", "tex2jax_ignore", "mathjax_ignore"):
+        output.add_class(name)
 
     def update(_: object = None) -> None:
         press.disabled = True
@@ -29,12 +30,11 @@ def explore(function: Callable[..., Any], *, button: str = "", **controls: Any) 
             result = function(**{name: control.value for name, control in inputs.items()})
         except Exception as error:
             result = f"{type(error).__name__}: {error}"
+        except KeyboardInterrupt:
+            result = "Interrupted."
         finally:
             press.disabled = False
-        shown = (
-            result._repr_html_() if isinstance(result, Shown) else f"<pre>{escape(result)}</pre>"
-        )
-        output.value = f'<div style="line-height:1.5">{shown}</div>'
+        output.value = f'<div style="line-height:1.5">{shown(result).markup}</div>'
 
     press = ipywidgets.Button(description=button, button_style="primary")
     press.on_click(update)

@@ -1,6 +1,5 @@
 """The chapters as regression tests."""
 
-import json
 import os
 import re
 import shutil
@@ -9,6 +8,7 @@ import sys
 
 import nbformat
 import pytest
+from course.trials import add_trials
 from helpers import ALL_CHAPTERS, CHAPTERS, ROOT
 from papermill import PapermillExecutionError
 
@@ -39,7 +39,9 @@ def other_parameters(path):
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
-def test_the_saved_outputs_are_what_a_run_gives(course, name):
+def test_a_run_gives_the_saved_outputs_and_the_checkers_judge_rightly(course, name):
+    add_trials(notebook := nbformat.read(course / name, 4), name)
+    nbformat.write(notebook, course / name)
     options = [
         "-pnbval",
         "--assert=plain",
@@ -60,12 +62,12 @@ def test_the_saved_outputs_are_what_a_run_gives(course, name):
 
 @pytest.mark.parametrize("name", [path.name for path in TWICE if other_parameters(path)])
 def test_a_chapter_runs_with_other_parameters_and_any_kernel_name(course, name):
-    notebook = json.loads((path := course / name).read_text())
-    notebook["metadata"]["kernelspec"]["name"] = "no-such-kernel"
-    path.write_text(json.dumps(notebook))
+    notebook = nbformat.read(path := course / name, 4)
+    notebook.metadata.kernelspec.name = "no-such-kernel"
+    add_trials(notebook, name, solutions_only=True)
+    nbformat.write(notebook, path)
     execute(path, course / "out.ipynb", other_parameters(path))
-    ran = (course / "out.ipynb").read_text()
-    assert "injected-parameters" in ran and "Correct: " in ran
+    assert "injected-parameters" in (course / "out.ipynb").read_text()
 
 
 def test_chapter_06_fails_at_its_leak_assertion_without_the_gateways_check(

@@ -1,0 +1,1 @@
+"""The checkers of the course's exercises, a module for each chapter."""
