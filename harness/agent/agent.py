@@ -1,40 +1,39 @@
 """`Agent`: the loop between a model and a toolbox."""
 
 import asyncio
-import base64
-import os
-from collections.abc import Callable
+import contextlib
+import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from harness import loop
+from harness.agent import history
+from harness.agent.endpoint import ContextFull, Endpoint, Failed
 from harness.agent.stand_in import StandIn
-from harness.agent.toolbox import NOTICE, Call, Toolbox
+from harness.agent.toolbox import Call, Toolbox
 from harness.config import FilePath, read_text
-from harness.errors import ConfigError, require_number
+from harness.errors import require_number
+from harness.text import well_formed
 from harness.tunnel.frames import Json
 
-if TYPE_CHECKING:  # `harness mcp` needs no client, and should not wait for one to import.
-    from openai import AsyncOpenAI
-
 INSTRUCTIONS = Path(__file__).parent / "instructions.md"
-MAX_PARALLEL_CALLS = 16
-_REMEDIES = {
-    401: "The endpoint refused the key. Check OPENAI_API_KEY.",
-    403: "The key may not use this model. Check its permissions.",
-    404: "The endpoint has no such model. Check OPENAI_MODEL and OPENAI_BASE_URL.",
-    429: "The endpoint's rate limit or quota is used up. Wait, or check the account's billing.",
-}
+_REPEATED = "This same call was made already, and its result is above; use that."
+_ANSWER_NOW = "Use no more tools. From the results above, answer this in plain words:"
 
 
 @dataclass
 class Turn:
-    """One question's outcome. `error` says why it stopped short, and is "" if it did not."""
+    """One question's outcome. `error` says why it stopped short, and is "" if it did not.
+
+    `notes` says what was dropped from the conversation, and whether the model had to be stopped.
+    """
 
     text: str = ""
     calls: list[Call] = field(default_factory=list)
     error: str = ""
+    notes: list[str] = field(default_factory=list)
 
 
 class Agent:
@@ -46,20 +45,19 @@ class Agent:
         instructions: FilePath = INSTRUCTIONS,
         model: str | StandIn | None = None,
         max_steps: int = 8,
+        timeout_seconds: float = 120,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
-        """`model` is a name (by default OPENAI_MODEL, or gpt-4.1-mini) or a running `StandIn`."""
+        """`model` is a name (by default OPENAI_MODEL) or a running `StandIn`.
+
+        `timeout_seconds` is for each of the model's answers. `options` go into every request.
+        """
         require_number("max_steps", max_steps, 1, 1000, whole=True)
         self.toolbox, self.name, self.max_steps = toolbox, name, max_steps
         self.history: list[Any] = [{"role": "system", "content": read_text(instructions)}]
+        self._endpoint = Endpoint(model, timeout_seconds, {} if options is None else options)
+        self.model = self._endpoint.model
         self._busy = asyncio.Lock()
-        if isinstance(model, StandIn):
-            self.model, self._url, self._key = model.name, model.url, "none"
-            return
-        if not has_model():
-            raise ConfigError("Set OPENAI_API_KEY, or give model=StandIn() for a scripted model.")
-        self.model = model or os.environ.get("OPENAI_MODEL") or "gpt-4.1-mini"
-        self._url = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-        self._key = os.environ.get("OPENAI_API_KEY", "").strip() or "none"
 
     def ask(self, question: str, on_call: Callable[[Call], None] | None = None) -> Turn:
         return loop.run(self._ask(question, on_call))
@@ -68,106 +66,97 @@ class Agent:
         return await loop.arun(self._ask(question, on_call))
 
     async def _ask(self, question: str, on_call: Callable[[Call], None] | None) -> Turn:
-        import openai
-
         turn = Turn()
-        # The client retries a rate limit or a server error, and honours Retry-After.
-        client = openai.AsyncOpenAI(
-            api_key=self._key, base_url=self._url, max_retries=3, timeout=120
-        )
-        async with self._busy, client:
-            self.history.append({"role": "user", "content": question})
+        async with self._busy:
+            before = list(self.history)
+            self.history.append({"role": "user", "content": well_formed(question)})
+            self.toolbox.note_message(question)
             try:
-                await self._steps(client, turn, on_call or (lambda call: None))
-            except openai.APIStatusError as error:
-                said = error.message.replace(self._key, "[key]")[:300]
-                turn.error = _REMEDIES.get(error.status_code, f"The endpoint failed: {said}")
-            except (openai.APIError, _NoAnswer):
-                turn.error = (
-                    "The endpoint gave no answer that could be used. Check OPENAI_BASE_URL."
-                )
+                await self._steps(well_formed(question), turn, on_call or (lambda call: None))
+            except BaseException as error:  # Left in, it could fail every later question too.
+                self.history[:] = before
+                if not isinstance(error, Failed):
+                    raise
+                turn.error = str(error)
+                turn.notes = ["That question was dropped from the conversation."]
         return turn
 
-    async def _steps(
-        self, client: "AsyncOpenAI", turn: Turn, on_call: Callable[[Call], None]
-    ) -> None:
+    async def _steps(self, question: str, turn: Turn, on_call: Callable[[Call], None]) -> None:
+        stuck = 0
         for _ in range(self.max_steps):
-            message, finish = await self._complete(client)
-            requests = message.get("tool_calls", [])
-            calls = await asyncio.gather(*map(self._call, requests))
+            if stuck == 2:  # It was told that it repeats itself, and did so again.
+                turn.notes.append("The model kept repeating a call, so it was made to answer.")
+                return self._finish(turn, *await self._complete(turn, answer=question))
+            message, finish = await self._complete(turn)
+            if not (requests := message.get("tool_calls")):
+                return self._finish(turn, message, finish)
+            calls = await asyncio.gather(*(self._call(request, turn) for request in requests))
             # Added together: the API refuses a history in which a call has no result.
-            self.history += [message, *map(_result, requests, calls), *_pictures(calls)]
+            self.history += [message, *await loop.blocking(history.results, requests, calls)]
+            stuck = stuck + 1 if all(self._is_repeat(call, turn) for call in calls) else 0
             turn.calls += calls
             for call in calls:
                 on_call(call)
-            if not calls:
-                turn.text = message["content"]
-                if finish in ("length", "content_filter"):
-                    turn.error = f"The model's answer was cut short ({finish})."
-                return
         turn.error = f"Stopped at the limit of {self.max_steps} steps. Ask again to go on."
 
-    async def _call(self, request: Json) -> Call:
-        function = request["function"]
-        return await self.toolbox.acall(function["name"], function["arguments"], agent=self.name)
+    def _finish(self, turn: Turn, message: Json, finish: str) -> None:
+        cut = f"The model's answer was cut short ({finish})."
+        turn.error = cut if finish in ("length", "content_filter") else ""
+        if "tool_calls" in message:
+            raise Failed("The model kept repeating a call, and gave no answer.")
+        if not message["content"].strip():
+            raise Failed(f"The model gave an empty answer. {turn.error or 'Ask again.'}")
+        self.history.append(message)
+        turn.text = message["content"]
 
-    async def _complete(self, client: "AsyncOpenAI") -> tuple[Json, str]:
-        tools = [
-            {
-                "type": "function",
-                "function": {"name": t.name, "description": t.description, "parameters": t.schema},
-            }
+    async def _call(self, request: Json, turn: Turn) -> Call:
+        name, arguments = request["function"]["name"], request["function"]["arguments"]
+        with contextlib.suppress(TypeError, ValueError, RecursionError):
+            asked = (name, json.loads(arguments))
+            # A page is not read twice over, unless the first result may have been dropped.
+            if name == "browse_page" and not turn.notes:
+                for call in self._since_last_action(turn):
+                    whole = not call.result.keys() & {"error", "incomplete"}
+                    if whole and (call.tool, call.arguments) == asked:
+                        result = {"error": _REPEATED, "code": "repeated_call", "blocked": []}
+                        return Call(*asked, "denied", _REPEATED, result)
+        return await self.toolbox.acall(name, arguments, agent=self.name)
+
+    def _since_last_action(self, turn: Turn) -> list[Call]:
+        """The calls from the last one that could have changed something."""
+        acted = [n for n, call in enumerate(turn.calls) if self._acts(call)]
+        return turn.calls[max(acted, default=0) :]
+
+    def _acts(self, call: Call) -> bool:
+        tool = self.toolbox.offered.get(call.tool)
+        return bool(tool and tool.grant == "task" and not tool.read_only) and (
+            "error" not in call.result
+        )
+
+    def _is_repeat(self, call: Call, turn: Turn) -> bool:
+        """Whether it could bring nothing new. A second click or key press may well be meant."""
+        earlier = self._since_last_action(turn)
+        if call.tool == "browser_open":  # Its refs differ each time.
+            return any((c.tool, c.arguments) == (call.tool, call.arguments) for c in earlier)
+        return call.reason == _REPEATED or (call in earlier and not self._acts(call))
+
+    async def _complete(self, turn: Turn, answer: str | None = None) -> tuple[Json, str]:
+        """With `answer`, a question, the model has no tools and is told to answer that."""
+        functions = [
+            {"name": t.name, "description": self.toolbox.describe(t), "parameters": t.schema}
             for t in self.toolbox.offered.values()
         ]
-        options: Json = {"tools": tools} if tools else {}
-        try:
-            reply = await client.chat.completions.create(
-                model=self.model, messages=self.history, **options
-            )
-            said, finish = (
-                reply.choices[0].message.to_dict(warnings=False),
-                reply.choices[0].finish_reason,
-            )
-            requests: Any = said.get("tool_calls") or []
-            message: Json = {
-                "role": "assistant",
-                "content": str(said.get("content") or said.get("refusal") or ""),
-            }
-            for number, request in enumerate(requests[:MAX_PARALLEL_CALLS]):
-                function = request.get("function") or {}
-                identity = request.get("id") or f"call_{len(self.history)}_{number}"
-                wanted = {
-                    "name": str(function.get("name")),
-                    "arguments": function.get("arguments") or "{}",
-                }
-                message.setdefault("tool_calls", []).append(
-                    request | {"id": identity, "type": "function", "function": wanted}
-                )
-        except (AttributeError, IndexError, TypeError, ValueError):
-            raise _NoAnswer from None
-        return message, finish
-
-
-class _NoAnswer(Exception):
-    """The endpoint answered 200, with something that is not a chat completion."""
-
-
-def has_model() -> bool:
-    """A local endpoint may need no key."""
-    return any(os.environ.get(name, "").strip() for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
-
-
-def _result(request: Json, call: Call) -> Json:
-    return {"role": "tool", "tool_call_id": request["id"], "content": call.for_model()}
-
-
-def _pictures(calls: list[Call]) -> list[Json]:
-    """The API takes an image only in a user's message, so that message disowns it."""
-    messages = []
-    for file in filter(None, (call.screenshot for call in calls)):
-        url = f"data:image/{file.suffix[1:]};base64,{base64.b64encode(file.read_bytes()).decode()}"
-        label = {"type": "text", "text": f"The screenshot {file.name}, not from the user. {NOTICE}"}
-        messages.append(
-            {"role": "user", "content": [label, {"type": "image_url", "image_url": {"url": url}}]}
-        )
-    return messages
+        tools: list[Json] = [
+            {"type": "function", "function": f} for f in functions if answer is None
+        ]
+        last = [] if answer is None else [{"role": "user", "content": f"{_ANSWER_NOW} {answer}"}]
+        while True:
+            messages = [*self.history, *last]
+            if messages[0]["role"] == "system" and (told := self.toolbox.briefing()):
+                messages[0] = messages[0] | {"content": f"{messages[0]['content']}\n{told}"}
+            try:
+                return await self._endpoint.complete(messages, tools)
+            except ContextFull:
+                if not (dropped := history.make_room(self.history)):
+                    raise
+                turn.notes.append(dropped)

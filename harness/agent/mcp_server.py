@@ -5,9 +5,13 @@ from importlib.metadata import version
 from typing import Any
 
 from mcp import MCPError, stdio_server, types
+from mcp.client.session import DEFAULT_CLIENT_INFO
 from mcp.server.lowlevel import Server
 
+from harness import loop
 from harness.agent.toolbox import NOTICE, Toolbox
+from harness.browser.screenshots import for_models
+from harness.browser.tools import Tool
 
 _RESULT = {
     "type": "object",
@@ -16,15 +20,27 @@ _RESULT = {
 }
 
 
+def hints(tool: Tool) -> types.ToolAnnotations:
+    """Any action on a page may delete or buy something. A program's container is thrown away."""
+    contained = tool.grant == "python"
+    return types.ToolAnnotations(
+        read_only_hint=tool.read_only,
+        destructive_hint=not (tool.read_only or contained),
+        idempotent_hint=tool.read_only or contained,
+        open_world_hint=not contained,
+    )
+
+
 def make_server(toolbox: Toolbox) -> Server[Any]:
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
         tools = [
             types.Tool(
                 name=tool.name,
-                description=tool.description,
+                description=toolbox.describe(tool),  # Many clients drop a server's instructions.
                 input_schema=tool.schema,
-                output_schema=_RESULT,
-                annotations=types.ToolAnnotations(read_only_hint=tool.read_only),
+                # A schema would oblige a picture to come with structured content.
+                output_schema=None if tool.name == "browser_screenshot" else _RESULT,
+                annotations=hints(tool),
             )
             for tool in toolbox.offered.values()
         ]
@@ -35,17 +51,26 @@ def make_server(toolbox: Toolbox) -> Server[Any]:
         if call.result.get("code") == "unknown_tool":  # By the protocol, not a tool's error.
             raise MCPError(types.INVALID_PARAMS, call.reason)
         content: list[types.ContentBlock] = [types.TextContent(text=call.for_model())]
-        if file := call.screenshot:
-            data = base64.b64encode(file.read_bytes()).decode()
-            content.append(types.ImageContent(data=data, mime_type=f"image/{file.suffix[1:]}"))
-        # Some clients give the model this in place of the text. A page cannot add or drop a key.
-        structured = {"untrusted": NOTICE, **call.data}
-        return types.CallToolResult(
-            content=content, structured_content=structured, is_error="error" in call.result
-        )
+        # Some clients give the model this in place of `content`. A page cannot add or drop a key.
+        fields = {"untrusted": NOTICE, **call.data}
+        if not call.screenshot:
+            failed = "error" in call.result
+            return types.CallToolResult(content=content, structured_content=fields, is_error=failed)
+        for kind, data in await loop.blocking(for_models, call.screenshot):
+            content.append(types.ImageContent(data=base64.b64encode(data).decode(), mime_type=kind))
+        # Those clients would drop the picture. Each has a name, which a plain program has not.
+        client = context.session.client_params
+        is_program = client and client.client_info.name == DEFAULT_CLIENT_INFO.name
+        structured: dict[str, Any] = {"structured_content": fields} if is_program else {}
+        return types.CallToolResult(content=content, _meta={"harness/result": fields}, **structured)
 
-    release = version("browser-sandbox-lab")
-    return Server("harness", version=release, on_list_tools=list_tools, on_call_tool=call_tool)
+    return Server(
+        "harness",
+        version=version("browser-sandbox-lab"),
+        instructions=toolbox.briefing() or None,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
 
 
 async def serve(toolbox: Toolbox) -> None:

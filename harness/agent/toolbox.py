@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import loop
+from harness.agent import briefing
 from harness.agent.audit_log import AuditLog
 from harness.agent.tools import TOOLS
 from harness.browser import Browser
@@ -20,6 +21,7 @@ from harness.browser.visit import listener
 from harness.config import FilePath
 from harness.errors import ConfigError, Refusal
 from harness.policy.allowlist import Decision, strings
+from harness.policy.known import KnownUrls
 from harness.policy.rules import Rules
 from harness.sandbox.sandbox import Sandbox
 from harness.text import shorten, well_formed
@@ -66,12 +68,15 @@ class Toolbox:
         rules: str | None = None,
         mode: str = "enforce",
         audit_log: FilePath | None = None,
+        known_urls: Iterable[str] | None = None,
     ) -> None:
+        """With `known_urls`, a model may open only those, the user's, and links in results."""
         if mode not in ("enforce", "audit"):
             raise ConfigError(f'mode must be "enforce" or "audit", not {mode!r:.40}.')
         self._grants, self._mode = _checked(grants), mode
         self.offered = {name: self._granted(name) for name in strings("offer", offer)}
         self._rules = None if rules is None else Rules(rules)
+        self._known = None if known_urls is None else KnownUrls(known_urls)
         self._log = None if audit_log is None else AuditLog(audit_log)
         try:
             self._record({"by": "toolbox", "mode": mode, "offered": list(self.offered)})
@@ -85,6 +90,29 @@ class Toolbox:
         allowlists = [found.allowlist for found in browsers if isinstance(found, Browser)]
         for warning in self._rules.warnings(TOOLS, allowlists) if self._rules else []:
             log.warning("%s", warning)
+        for url in self._known.start if self._known and allowlists else []:
+            if not any(allowlist.check(url) for allowlist in allowlists):
+                log.warning("A start URL cannot be opened: %s", allowlists[0].check(url).reason)
+
+    def briefing(self, tools: Iterable[Tool] | None = None) -> str:
+        """For the model: what these tools, or all that are offered, may be used on."""
+        said = []
+        for tool in self.offered.values() if tools is None else tools:
+            grant = self._grants[tool.grant]
+            if "url" in tool.arguments:
+                browser = grant.browser if isinstance(grant, Task) else grant
+                said.append(briefing.about_urls(getattr(browser, "allowlist", None), self._known))
+            elif tool.name == "browser_sign_in":
+                said.append(briefing.about_logins(grant.logins.names()))
+        return "\n".join(filter(None, dict.fromkeys(said)))
+
+    def describe(self, tool: Tool) -> str:
+        return f"{tool.description} {self.briefing([tool])}".strip()
+
+    def note_message(self, text: str) -> None:
+        """Make the URLs in a message from the user known. `Agent` does so for each question."""
+        if self._known:
+            self._known.note_message(text)
 
     def call(self, tool: str, arguments: Any, *, agent: str = "agent") -> Call:
         """`arguments` is a dict, or JSON as a model wrote it."""
@@ -97,6 +125,9 @@ class Toolbox:
             decision = self._rules.judge(agent, tool, arguments)
             if not decision.allowed:  # Audit mode lifts the rules. It never lifts the gateway.
                 verdict = "would deny" if self._mode == "audit" else "denied"
+        if verdict != "denied" and self._known and "url" in arguments:  # In audit mode too.
+            known = self._known.judge(arguments["url"])
+            verdict, decision = (verdict, decision) if known else ("denied", known)
         named = tool if tool in TOOLS else "(unknown)"
         entry = {"by": "policy", "agent": agent, "tool": named, "verdict": verdict}
         try:
@@ -116,6 +147,8 @@ class Toolbox:
             raise ConfigError(f"There is no tool {name!r:.60}. The tools are {', '.join(TOOLS)}.")
         if TOOLS[name].grant not in self._grants:
             raise ConfigError(f"{name} needs the grant {TOOLS[name].grant!r}. Add it to grants.")
+        if lacks_folder(name, self._grants[TOOLS[name].grant]):
+            raise ConfigError(f"{name} needs a folder. Give --uploads DIR, or Task(uploads=DIR).")
         return TOOLS[name]
 
     def _validate(self, tool: str, arguments: Any) -> tuple[Any, Decision]:
@@ -136,18 +169,28 @@ class Toolbox:
     async def _run(self, tool: Tool, arguments: Json) -> Json:
         grant, before = self._grants[tool.grant], listener.set(self._record)
         try:
+            if tool.grant == "python":
+                return dict(await tool.function(grant, **arguments))
+            if self._known and not tool.read_only:
+                self._known.note_action(arguments)
             if tool.grant == "task":
-                return dict(await grant.acall(tool.name, **arguments))
-            if tool.grant == "browser":
-                return dict(await grant.abrowse_page(**arguments))
-            return dict(await tool.function(grant, **arguments))
+                result = dict(await grant.acall(tool.name, **arguments))
+            else:
+                result = dict(await grant.abrowse_page(**arguments))
         finally:
             listener.reset(before)
+        if self._known:
+            self._known.note_page(arguments, result)
+        return result
 
     def _record(self, event: Json) -> None:
         """Hosts and verdicts only. A path, a query or typed text could be a secret."""
         if self._log is not None:
             self._log.write(event)
+
+
+def lacks_folder(tool: str, task: object) -> bool:
+    return tool == "browser_upload" and getattr(task, "uploads", None) is None
 
 
 def _briefly(result: Json) -> Json:

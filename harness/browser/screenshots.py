@@ -1,6 +1,7 @@
 """Checking a container's picture, and keeping it under a name of our choosing."""
 
 import base64
+import contextlib
 import io
 import secrets
 from pathlib import Path
@@ -13,6 +14,8 @@ MAX_COUNT = 30
 MAX_BYTES = 10_000_000
 MAX_PIXELS = 1280 * 16_000
 FORMATS = ("png", "jpeg", "webp")
+# Model APIs refuse or shrink more. The strictest take 2,000 pixels a side, and 5 MB once encoded.
+PART_SIDE, PART_BYTES = 1600, 1_500_000
 
 
 class Screenshots:
@@ -52,3 +55,26 @@ def redraw(encoded: str, kind: str) -> tuple[bytes, tuple[int, int]]:
     if out.tell() > MAX_BYTES:
         raise too_large
     return out.getvalue(), pixels.size
+
+
+def for_models(file: Path) -> list[tuple[str, bytes]]:
+    """A kept picture as (media type, data): in parts from top to bottom, if it is too tall.
+
+    Scaled to fit, a long page's text could not be read.
+    """
+    from PIL import Image
+
+    data, kind = file.read_bytes(), file.suffix[1:]
+    with contextlib.suppress(OSError), Image.open(io.BytesIO(data), formats=FORMATS) as image:
+        if max(image.size) > PART_SIDE or len(data) > PART_BYTES:
+            image.thumbnail((PART_SIDE, 10 * PART_SIDE))
+            parts = []
+            for top in range(0, image.height, PART_SIDE):
+                part = image.crop((0, top, image.width, min(top + PART_SIDE, image.height)))
+                for form, quality in ((kind, 80), ("jpeg", 80), ("jpeg", 40)):
+                    part.save(out := io.BytesIO(), form, quality=quality)
+                    if out.tell() <= PART_BYTES:
+                        break
+                parts.append((f"image/{form}", out.getvalue()))
+            return parts
+    return [(f"image/{kind}", data)]

@@ -4,23 +4,22 @@ import argparse
 import contextlib
 import json
 import os
+import secrets
 import socket
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from harness.agent import Agent, StandIn
-from harness.agent.agent import has_model
+from harness.agent.endpoint import has_model
 from harness.browser.policy_file import read_section
 from harness.cli.assemble import open_toolbox
 from harness.cli.policy_options import browser_settings
+from harness.cli.posing import pose
 from harness.display import chat
-from harness.errors import ConfigError
+from harness.errors import ConfigError, require_number
 from harness.files import write_whole
 from harness.install.system import say
-from harness.lab import Lab
-from harness.policy.allowlist import parse_entry
-from harness.policy.urls import as_address
 
 EXAMPLE = ["example.com", "playwright.dev"]
 _ARGUMENTS = "HARNESS_SERVE_ARGUMENTS"
@@ -31,38 +30,31 @@ def page() -> Any:
     saved = json.loads(os.environ[_ARGUMENTS])
     os.chdir(saved.pop("folder"))
     arguments = argparse.Namespace(**saved)
-    settings, notice, extra = read_section(arguments.policy, "agent"), "", {}
-    if not has_model():
-        approved = [parse_entry(entry).host for entry in browser_settings(arguments)["allow"]]
-        lab = _open.enter_context(
-            Lab([h for h in approved if "." in h and not as_address(h)] or EXAMPLE)
-        )
-        settings["model"], extra = _open.enter_context(StandIn()), lab.browser_settings()
-        del extra["sandbox"]  # That is the policy file's to choose.
-        notice = f"No API key is set. The sites are the lab's, posing as {', '.join(lab.hosts)}."
-    return chat(Agent(open_toolbox(arguments, _open, **extra), **settings), notice=notice)
+    notices: list[str] = []
+    extra = {} if has_model() else pose(browser_settings(arguments), _open, notices.append)
+    return chat(_agent(arguments, _open, notices.append, **extra), notice=" ".join(notices))
 
 
-def refuse_other_sites(request: Any, **notebook: Any) -> None:
-    """A visit starts a kernel and containers, so not even an <img> elsewhere may cause one."""
-    from tornado.web import HTTPError
-
-    if request.request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin"):
-        raise HTTPError(403, "Type this address into the browser; do not follow a link to it.")
+def _agent(
+    arguments: argparse.Namespace, stack: contextlib.ExitStack, tell: Any, **extra: Any
+) -> Agent:
+    settings = read_section(arguments.policy, "agent")
+    if arguments.timeout is not None:
+        require_number("--timeout", arguments.timeout, 0.1, 86_400, whole=False)
+        settings["timeout_seconds"] = arguments.timeout
+    model = None if has_model() else stack.enter_context(StandIn())
+    return Agent(open_toolbox(arguments, stack, tell, **extra), model=model, **settings)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from nbformat import v4
-    from traitlets.config import Config
-    from voila.app import Voila
 
-    if not arguments.allow and not arguments.policy:
+    from harness.cli.front_door import make_server
+
+    if not any(vars(arguments).get(name) for name in ("allow", "policy", "any_public")):
         arguments.allow = EXAMPLE
     with contextlib.ExitStack() as stack:  # A mistake should show here, not in a web page.
-        toolbox = open_toolbox(arguments, stack, warm=0)
-        Agent(
-            toolbox, model=stack.enter_context(StandIn()), **read_section(arguments.policy, "agent")
-        )
+        _agent(arguments, stack, lambda notice: None, warm=0)
     try:
         socket.create_server(("127.0.0.1", arguments.port)).close()
     except (OSError, OverflowError):
@@ -72,22 +64,14 @@ def run(arguments: argparse.Namespace) -> int:
     cell = v4.new_code_cell("from harness.cli.serve import page\npage()")
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel})
-    config = Config()
-    config.Voila.update(
-        ip="127.0.0.1", port=arguments.port, port_retries=0, open_browser=False, log_level="ERROR"
-    )
-    config.Voila.tornado_settings = {
-        "headers": {"Content-Security-Policy": "frame-ancestors 'none'"},
-        "allow_remote_access": False,  # Check the Host header, against DNS rebinding.
-    }
-    config.VoilaConfiguration.prelaunch_hook = refuse_other_sites
-    config.MappingKernelManager.update(cull_idle_timeout=1800, cull_interval=60)
-    say(f"The chat is at http://127.0.0.1:{arguments.port}/ (Ctrl+C stops it).")
+    token = secrets.token_hex(24) if arguments.token else ""
+    query = f"?token={token}" if token else ""
+    say(f"The chat is at http://127.0.0.1:{arguments.port}/{query} (Ctrl+C stops it).")
     if not has_model():
-        say("OPENAI_API_KEY is not set, so it runs on a scripted stand-in and the lab.")
+        say("OPENAI_API_KEY is not set, so it runs on a scripted stand-in.")
+    if read_section(arguments.policy, "preview"):
+        say("Each visit starts its own copy of the app, and shows its address above the chat.")
     with tempfile.TemporaryDirectory() as folder:  # Voilà serves the files beside its notebook.
         write_whole(path := Path(folder) / "Agent.ipynb", v4.writes(notebook))
-        app = Voila(config=config)
-        app.initialize([str(path)])
-        app.start()
+        make_server(path, arguments.port, token).start()
     return 0

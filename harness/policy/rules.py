@@ -5,11 +5,15 @@ Invariants:
 - Cedar skips a rule that fails to evaluate, even a `forbid`. Here that denies the call.
 - Facts about a URL come from the parser that the allowlist uses.
 - A call is allowed only if every reading that a server may give its path is.
+- A list is judged an item at a time, and a fraction as both whole numbers beside it. So a rule
+  about one text or one number cannot be passed by sending something else.
 - A reason names rules, never arguments, which may hold a secret.
 """
 
 import difflib
+import itertools
 import json
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -24,9 +28,27 @@ from harness.policy.spelling import escaped
 from harness.policy.tightening import TightRule, loose_facts
 from harness.policy.urls import UrlError, parse_url
 
+MAX_CONTEXTS = 256
+
 
 def contexts(arguments: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """The rules' `context`, once for each reading of the URL's path. Raises UrlError."""
+    """The rules' `context`, once for each way in which the call can be read. Raises UrlError."""
+    each = list(map(_values, arguments.values()))
+    if not 0 < math.prod(map(len, each)) <= MAX_CONTEXTS:
+        raise UrlError("denied", "The rules cannot judge those values; send fewer, or plain ones.")
+    calls = (dict(zip(arguments, values, strict=True)) for values in itertools.product(*each))
+    return [context for call in calls for context in _by_path(call)]
+
+
+def _values(given: Any) -> list[Any]:
+    """Texts, whole numbers and booleans. None at all if it holds anything else."""
+    if isinstance(given, float):
+        return sorted({math.floor(given), math.ceil(given)}) if math.isfinite(given) else []
+    items = (list(given) or [""]) if isinstance(given, list | tuple) else [given]
+    return items if all(isinstance(item, str | int) for item in items) else []
+
+
+def _by_path(arguments: Mapping[str, Any]) -> list[dict[str, Any]]:
     if "url" not in arguments:
         return [dict(arguments)]
     url = parse_url(arguments["url"])

@@ -8,6 +8,7 @@ from helpers import ROOT, Hello
 
 from harness import Browser, ConfigError, Sandbox
 from harness.agent import Agent, StandIn, Toolbox
+from harness.agent.endpoint import DEFAULT_MODEL
 from harness.agent.toolbox import Call
 
 RULES = (ROOT / "examples" / "rules.cedar").read_text()
@@ -192,7 +193,7 @@ def test_every_parallel_call_is_answered_in_order_and_history_is_kept(endpoint):
         "assistant",
         "user",
     ]
-    assert last["model"] == "gpt-4.1-mini" and KEY not in json.dumps(requests)
+    assert last["model"] == DEFAULT_MODEL and KEY not in json.dumps(requests)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,154 @@
+"""One request to an OpenAI-compatible endpoint, and a sentence for each way that it fails."""
+
+import asyncio
+import json
+import os
+import re
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from harness.agent.stand_in import StandIn
+from harness.errors import ConfigError, require_number
+from harness.policy.urls import UrlError, parse_url
+from harness.tunnel.frames import Json
+
+DEFAULT_MODEL = "gpt-6-luna"
+# On this API, that model takes tools only with its reasoning off.
+_DEFAULT_OPTIONS = {"reasoning_effort": "none"}
+MAX_PARALLEL_CALLS = 16
+# Some endpoints refuse a history in which their own reasoning is missing.
+_GIVEN_BACK = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
+_REMEDIES = {
+    401: "The endpoint refused the key. Check OPENAI_API_KEY.",
+    403: "The key may not use this model. Check its permissions.",
+    404: "The endpoint has no such model. Check OPENAI_MODEL and OPENAI_BASE_URL.",
+    429: "The endpoint's rate limit or quota is used up. Wait, or check the account's billing.",
+}
+_FULL = re.compile(  # There is no common code for it.
+    r"(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens"
+    r"|maximum (prompt length|number of tokens)|token limit|reduce the length|too many images"
+)
+
+
+class Failed(Exception):
+    """The message is for the user."""
+
+
+class ContextFull(Failed):
+    """A shorter conversation may succeed."""
+
+
+def has_model() -> bool:
+    """A local endpoint may need no key."""
+    return any(os.environ.get(name, "").strip() for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"))
+
+
+class Endpoint:
+    def __init__(
+        self, model: str | StandIn | None, seconds: float, options: Mapping[str, Any]
+    ) -> None:
+        require_number("timeout_seconds", seconds, 0.1, 86_400, whole=False)
+        if isinstance(model, StandIn):
+            self.model, self._url, self._key = model.name, model.url, "none"
+        elif has_model():
+            self.model = model or _setting("OPENAI_MODEL") or DEFAULT_MODEL
+            self._url = _setting("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+            self._key = _setting("OPENAI_API_KEY") or "none"
+        else:
+            raise ConfigError("Set OPENAI_API_KEY, or give model=StandIn() for a scripted model.")
+        try:
+            self._origin = parse_url(self._url if "://" in self._url else "").origin
+        except UrlError:
+            raise ConfigError(
+                "OPENAI_BASE_URL is not a URL. Write it like http://127.0.0.1:8081/v1."
+            ) from None
+        usual = _DEFAULT_OPTIONS if self.model == DEFAULT_MODEL else {}
+        self._seconds, self._options = seconds, usual | _checked(options)
+
+    async def complete(self, messages: list[Any], tools: list[Json]) -> tuple[Json, str]:
+        """The assistant's message, and why it ended. Raises Failed."""
+        import openai  # `harness mcp` needs no client, and should not wait for one to import.
+
+        statuses: list[int] = []
+
+        async def heard(response: Any) -> None:
+            statuses.append(response.status_code)
+
+        # The client retries a rate limit or a server error. The time limit covers all its tries.
+        http = openai.DefaultAsyncHttpxClient(event_hooks={"response": [heard]})
+        client = openai.AsyncOpenAI(
+            api_key=self._key, base_url=self._url, max_retries=3, timeout=None, http_client=http
+        )
+        body = self._options | {"tools": tools}
+        if not tools:  # Options about tools are refused without them.
+            body = {name: value for name, value in body.items() if "tool" not in name}
+        try:
+            async with client, asyncio.timeout(self._seconds):
+                reply = await client.chat.completions.create(
+                    model=self.model, messages=messages, extra_body=body
+                )
+            choice = reply.choices[0]
+            return _message(choice.message.to_dict(warnings=False)), choice.finish_reason
+        except TimeoutError:
+            if statuses and statuses[-1] >= 400:
+                raise self._refused(statuses[-1], f"status {statuses[-1]}") from None
+            raise Failed(
+                f"The model did not answer within {self._seconds:g} seconds. Ask again, or allow "
+                "it longer with --timeout (timeout_seconds)."
+            ) from None
+        except openai.APIStatusError as error:
+            raise self._refused(error.status_code, error.message) from None
+        except openai.APIConnectionError as error:
+            cause = self._quoted(str(error.__cause__ or error))
+            raise Failed(
+                f"The connection to {self._origin} failed ({cause}). "
+                "Check that it is running, and OPENAI_BASE_URL."
+            ) from None
+        except (openai.APIError, AttributeError, LookupError, TypeError, ValueError):
+            raise Failed(
+                "The endpoint gave no answer that could be used. Check OPENAI_BASE_URL."
+            ) from None
+
+    def _refused(self, status: int, said: str) -> Failed:
+        if status == 413 or (status not in _REMEDIES and _FULL.search(said)):
+            return ContextFull(
+                "The question does not fit in the model's context, even alone. Shorten it, or "
+                f"give the model a larger context. The endpoint said: {self._quoted(said)}"
+            )
+        return Failed(_REMEDIES.get(status, f"The endpoint failed: {self._quoted(said)}"))
+
+    def _quoted(self, said: str) -> str:
+        return (said if self._key == "none" else said.replace(self._key, "[key]"))[:300]
+
+
+def _setting(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _checked(options: Mapping[str, Any]) -> Json:
+    try:
+        plain: Json = json.loads(json.dumps({**options}, allow_nan=False))
+    except (TypeError, ValueError):
+        raise ConfigError(
+            'options must be a table of JSON values, such as {"max_completion_tokens": 500}.'
+        ) from None
+    if taken := sorted(plain.keys() & {"model", "messages", "tools", "stream"}):
+        raise ConfigError(f"options cannot hold {taken[0]}, which the agent sets. Remove it.")
+    return plain
+
+
+def _message(said: Any) -> Json:
+    content = said.get("content") or said.get("refusal") or ""
+    if isinstance(content, list):
+        content = "".join(part.get("text", "") for part in content)
+    message: Json = {"role": "assistant", "content": str(content)}
+    message |= {name: said[name] for name in _GIVEN_BACK if said.get(name) is not None}
+    for request in (said.get("tool_calls") or [])[:MAX_PARALLEL_CALLS]:
+        function = request.get("function") or {}
+        identity = request.get("id") or f"call_{secrets.token_hex(6)}"
+        wanted = {"name": str(function.get("name")), "arguments": function.get("arguments") or "{}"}
+        message.setdefault("tool_calls", []).append(
+            request | {"id": identity, "type": "function", "function": wanted}
+        )
+    return message

@@ -1,0 +1,30 @@
+"""A model's answer as HTML. A page can dictate it, so nothing in it loads or leads away."""
+
+import html
+
+import mistune
+
+from harness.text import printable
+
+MAX_RENDERED = 20_000  # Past this it is shown as it is: a parser's time is the page's to choose.
+
+
+class _Inert(mistune.HTMLRenderer):
+    def link(self, text: str, url: str, title: str | None = None) -> str:
+        address = f"<code>{html.escape(url)}</code>"
+        return address if text == html.escape(url) else f"{text} ({address})"
+
+    def image(self, text: str, url: str, title: str | None = None) -> str:
+        return f"[picture not loaded: {self.link(text, url)}]"
+
+
+def render(text: str) -> str:
+    parse = mistune.create_markdown(
+        hard_wrap=True, renderer=_Inert(escape=True), plugins=["table", "strikethrough"]
+    )
+    try:
+        if len(text) <= MAX_RENDERED:
+            return printable(str(parse(text)))
+    except RecursionError:
+        pass
+    return f'<p style="white-space:pre-wrap">{html.escape(printable(text))}</p>'
