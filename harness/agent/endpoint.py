@@ -98,7 +98,7 @@ class Endpoint:
                 "it longer with --timeout (timeout_seconds)."
             ) from None
         except openai.APIStatusError as error:
-            raise self._refused(error.status_code, error.message) from None
+            raise self._refused(error.status_code, f"{error.message} {error.code or ''}") from None
         except openai.APIConnectionError as error:
             cause = self._quoted(str(error.__cause__ or error))
             raise Failed(
@@ -119,7 +119,7 @@ class Endpoint:
         return Failed(_REMEDIES.get(status, f"The endpoint failed: {self._quoted(said)}"))
 
     def _quoted(self, said: str) -> str:
-        return (said if self._key == "none" else said.replace(self._key, "[key]"))[:300]
+        return (said if self._key == "none" else said.replace(self._key, "[key]"))[:300].strip()
 
 
 def _setting(name: str) -> str:

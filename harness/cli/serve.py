@@ -32,10 +32,10 @@ def page() -> Any:
     arguments = argparse.Namespace(**saved)
     notices: list[str] = []
     extra = {} if has_model() else pose(browser_settings(arguments), _open, notices.append)
-    return chat(_agent(arguments, _open, notices.append, **extra), notice=" ".join(notices))
+    return chat(make_agent(arguments, _open, notices.append, **extra), notice=" ".join(notices))
 
 
-def _agent(
+def make_agent(
     arguments: argparse.Namespace, stack: contextlib.ExitStack, tell: Any, **extra: Any
 ) -> Agent:
     settings = read_section(arguments.policy, "agent")
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not any(vars(arguments).get(name) for name in ("allow", "policy", "any_public")):
         arguments.allow = EXAMPLE
     with contextlib.ExitStack() as stack:  # A mistake should show here, not in a web page.
-        _agent(arguments, stack, lambda notice: None, warm=0)
+        make_agent(arguments, stack, lambda notice: None, warm=0)
     try:
         socket.create_server(("127.0.0.1", arguments.port)).close()
     except (OSError, OverflowError):

@@ -42,10 +42,11 @@ def contexts(arguments: Mapping[str, Any]) -> list[dict[str, Any]]:
 
 def _values(given: Any) -> list[Any]:
     """Texts, whole numbers and booleans. None at all if it holds anything else."""
-    if isinstance(given, float):
-        return sorted({math.floor(given), math.ceil(given)}) if math.isfinite(given) else []
+    if isinstance(given, float) and math.isfinite(given):
+        given = sorted({math.floor(given), math.ceil(given)})
     items = (list(given) or [""]) if isinstance(given, list | tuple) else [given]
-    return items if all(isinstance(item, str | int) for item in items) else []
+    fits = (isinstance(one, str) or (isinstance(one, int) and abs(one) < 2**63) for one in items)
+    return items if all(fits) else []
 
 
 def _by_path(arguments: Mapping[str, Any]) -> list[dict[str, Any]]:

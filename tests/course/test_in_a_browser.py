@@ -10,7 +10,7 @@ import sys
 
 import nbformat
 import pytest
-from helpers import ROOT, Hello, eventually, free_port, listening
+from helpers import ROOT, eventually, free_port, listening
 from install_tools import PYTHON_DOCS, chromium
 from playwright.sync_api import expect, sync_playwright
 
@@ -118,30 +118,6 @@ live_view(task)"""
         expect(page.get_by_text(re.compile(r"/code\?code=dd47$"))).to_be_visible()
         page.get_by_role("button", name="Hand back").click()
         expect(page.get_by_role("button", name="Take control")).to_be_visible()
-
-
-def test_the_served_chat_answers_and_no_other_site_can_use_it(page, tmp_path, serve):
-    with running(tmp_path, "serve") as (port, url):
-        sockets = []
-        page.on("websocket", lambda socket: sockets.append(socket.url))
-        page.goto(url)
-        expect(page.get_by_text("not a real model")).to_be_visible()
-        page.get_by_role("textbox").fill(
-            "Read https://example.com and visit https://other.test/<b>"
-        )
-        page.get_by_role("textbox").press("Enter")
-        expect(page.get_by_text("The result begins: Welcome")).to_be_visible()
-        expect(page.get_by_role("cell", name="other.test:443")).to_be_visible()
-        connect = "u => new Promise(r => { s = new WebSocket(u); s.onopen = () => r(true); s.onerror = () => r(false) })"
-        channel = sockets[0].split("?")[0]
-        assert page.evaluate(connect, channel)  # The control: from its own page, it opens.
-        other = page.context.browser.new_page()
-        other.goto(f"http://localhost:{serve(Hello)}/")
-        assert not other.evaluate(connect, channel)
-        with other.expect_response(url) as answer:
-            other.evaluate("u => { location = u }", url)
-        assert answer.value.status == 403
-        assert status(port, Host=f"rebound.test:{port}") == 403
 
 
 def test_browse_page_reads_jupyterlab(tmp_path):

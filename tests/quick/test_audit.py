@@ -78,3 +78,23 @@ def test_a_gap_in_the_log_between_calls_stops_the_next_before_it_acts():
             "audit_failed",
             ["act"],
         )
+
+
+@pytest.mark.parametrize("value", [["hunter2"], 4417.25, float("nan"), {"hunter2": 1}])
+def test_no_kind_of_argument_reaches_the_log_or_breaks_it(tmp_path, value):
+    with Engine().browser() as browser, Task(browser) as task:
+        rules, offer = "permit(principal, action, resource);", ["browser_select"]
+        toolbox = Toolbox({"task": task}, offer=offer, rules=rules, audit_log=tmp_path / "log")
+        toolbox.call("browser_select", {"ref": "1e1", "option": value})
+    _, line = (tmp_path / "log").read_text().splitlines()
+    assert json.loads(line).keys() == {
+        "version",
+        "time",
+        "by",
+        "agent",
+        "tool",
+        "verdict",
+        "code",
+        "reason",
+    }
+    assert "hunter2" not in line and "4417" not in line

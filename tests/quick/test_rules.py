@@ -249,3 +249,27 @@ def test_a_host_is_beyond_the_allowlists_if_none_has_it():
 def test_a_syntax_error_names_its_line(mistake, words):
     with pytest.raises(ConfigError, match=words):
         Rules(f"{PERMIT};\n// A comment; with a semicolon.\n{PERMIT}\n{mistake}\n\n")
+
+
+@pytest.mark.parametrize(
+    ("test", "arguments", "wanted"),
+    [
+        ('context.option == "Delete"', {"option": ["Keep", "Move"]}, "allowed"),
+        ('context.option == "Delete"', {"option": ["Keep", "Delete"]}, "denied"),
+        ('context.option like "Del*"', {"option": ["Delete"]}, "denied"),
+        ('context.option == ""', {"option": []}, "denied"),
+        ('context.option.contains("Delete")', {"option": ["Keep"]}, "rule_error"),
+        ("false", {"option": [["Delete"]]}, "denied"),
+        ("false", {"option": list(map(str, range(300)))}, "denied"),
+        ("context.seconds > 5", {"seconds": 4.5}, "allowed"),
+        ("context.seconds > 5", {"seconds": 5.0}, "allowed"),
+        ("context.seconds > 5", {"seconds": 5.1}, "denied"),
+        ("context.seconds < 1", {"seconds": 0.9}, "denied"),
+        ("false", {"seconds": float("nan")}, "denied"),
+        ("false", {"seconds": 1e300}, "denied"),
+        ("false", {"select": 2**63}, "denied"),
+        ('context.text like "*x*"', {"text": "x\ud800"}, "rule_error"),
+    ],
+)
+def test_a_list_or_a_fraction_cannot_slip_past_a_rule(test, arguments, wanted):
+    assert Rules(f"{FORBID} when {{ {test} }};").judge("a", "tool", arguments).code == wanted

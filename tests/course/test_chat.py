@@ -1,0 +1,205 @@
+"""The served chat, in a person's hands. Pictures go to out/."""
+
+import contextlib
+import http.client
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+
+import psutil
+import pytest
+from helpers import ROOT, Hello, containers, eventually, free_port, listening
+from install_tools import chromium
+from playwright.sync_api import expect, sync_playwright
+
+pytestmark = pytest.mark.usefixtures("api")
+expect.set_options(timeout=90_000)
+CONNECT = "u => new Promise(r => { s = new WebSocket(u); s.onopen = () => r(true); s.onerror = () => r(false) })"
+
+
+@pytest.fixture(scope="module")
+def visitor():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium())
+
+
+@pytest.fixture
+def page(visitor):
+    with visitor.new_context(viewport={"width": 1000, "height": 700}) as context:
+        context.set_default_timeout(90_000)
+        # Only our own servers: the tests contact no outside host.
+        context.route(re.compile(r"https?://(?!127\.0\.0\.1|localhost)"), lambda r: r.abort())
+        yield context.new_page()
+
+
+@contextlib.contextmanager
+def served(folder, *arguments, **environment):
+    port, log = free_port(), folder / "log"
+    env = {k: v for k, v in os.environ.items() if not k.startswith("OPENAI")} | environment
+    command = [sys.executable, "-m", "harness", "serve", *arguments, "--port", str(port)]
+    with (
+        log.open("w") as out,
+        subprocess.Popen(command, env=env, cwd=folder, stdout=out, stderr=out) as server,
+    ):
+        try:
+            eventually(lambda: listening(port) or server.poll() is not None, 120)
+            assert server.poll() is None, log.read_text()
+            yield psutil.Process(server.pid), port, re.search(r"http://\S+", log.read_text())[0]
+        finally:
+            server.terminate()
+
+
+def status(port, path="/", method="GET", **headers):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request(method, path, headers=headers)
+        return connection.getresponse().status
+
+
+def ask(page, question):
+    expect(page.get_by_role("button", name="Send")).to_be_enabled()
+    page.get_by_role("textbox").fill(question)
+    page.get_by_role("textbox").press("Enter")
+
+
+def look(page, name):
+    page.screenshot(path=ROOT / "out" / f"chat-{name}.png")
+
+
+def test_the_served_chat_answers_and_no_other_site_can_use_it(page, tmp_path, serve, api):
+    local = f"localhost:{serve(Hello)}"
+    rule = '@id("no-queries") forbid(principal, action, resource) when { context.query != "" };'
+    (tmp_path / "rules").write_text(f"permit(principal, action, resource); {rule}")
+    options = ["--allow", "example.com", "--allow", local, "--rules", "rules", "--mode", "audit"]
+    with served(tmp_path, *options) as (server, port, url):
+        sockets = []
+        page.on("websocket", lambda socket: sockets.append(socket.url))
+        page.goto(f"http://{local}/")
+        page.set_content(f'<a href="{url}">A link</a>')
+        with page.expect_response(url) as answer:
+            page.get_by_text("A link").click()
+        expect(page.get_by_text("You came here from another site")).to_be_visible()
+        assert answer.value.status == 403 and not server.children()
+        look(page, "link")
+        page.get_by_role("link", name="Open the chat").click()
+
+        expect(page.get_by_text("not a real model")).to_be_visible()
+        ask(page, f"Read https://example.com, read http://{local}/?q and visit https://b.test/<b>")
+        expect(page.get_by_text("The result begins: Welcome")).to_be_visible()
+        look(page, "outcomes")
+        heading, posed, real, refused = page.get_by_role("row").all_inner_texts()
+        assert "outcome" in heading and "Done" in posed
+        assert "Done\tHi" in real and "no-queries forbids" in real
+        assert "Refused by the allowlist" in refused and "allowed" not in refused
+
+        channel = sockets[0].split("?")[0]
+        assert page.evaluate(CONNECT, channel)  # The control: from its own page, it opens.
+        other = page.context.new_page()
+        other.goto(f"http://{local}/")
+        assert not other.evaluate(CONNECT, channel)
+        assert status(port, Host=f"rebound.test:{port}") == 403
+
+        (kernel,) = server.children()
+        assert containers(api, kernel.pid)
+        page.reload()
+        # Sooner than an abandoned kernel is ended, so it is the reload that does it.
+        eventually(lambda: not kernel.is_running() and not containers(api, kernel.pid), 100)
+
+
+ANSWER = """## Tea
+
+**Steep** it, as [the site](http://127.0.0.1:1/link) says. It costs $3 or $4.
+![leak](http://127.0.0.1:1/picture) <img src="http://127.0.0.1:1/raw"> http://127.0.0.1:1/bare
+
+| Kind | Minutes |
+|---|---|
+| Green | 2 |
+"""
+
+
+def test_a_chat_with_a_token_and_an_endpoint_that_misbehaves(page, tmp_path, serve):
+    heard, hung_up, requested = [], threading.Event(), []
+
+    class Model(Hello):
+        def do_POST(self):
+            heard.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            question = heard[-1]["messages"][-1]["content"]
+            if question == "hang":
+                self.rfile.read(1)
+                return hung_up.set()
+            text = {"tea": ANSWER, "long": "line\n\n" * 60 + "The end."}.get(question, "")
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [{"message": {"content": text}}]}).encode())
+
+    def questions():
+        return [m["content"] for m in heard[-1]["messages"] if m["role"] == "user"]
+
+    (tmp_path / "policy.toml").write_text(
+        'version = 1\nallow = ["a.test"]\nwarm = 0\n[agent]\noptions = { max_tokens = 7 }'
+    )
+    options, base = ["--token", "--policy", "policy.toml"], f"http://127.0.0.1:{serve(Model)}/v1"
+    with served(tmp_path, *options, OPENAI_BASE_URL=base) as (server, port, url):
+        for path in ("/", "/?token=wrong", "/voila/render/Agent.ipynb", "/voila/files/Agent.ipynb"):
+            assert status(port, path) in (302, 403, 404), path
+        assert not server.children()
+        sockets = []
+        page.on("websocket", lambda socket: sockets.append(socket.url))
+        page.on("request", lambda request: requested.append(request.url))
+        page.goto(url)
+        log = page.get_by_role("log")
+
+        ask(page, "tea")
+        expect(log.get_by_role("heading", name="Tea")).to_be_visible()
+        look(page, "markdown")
+        expect(log.get_by_text("It costs $3 or $4.")).to_be_visible()
+        assert not log.locator("a, img").count() and ":1/" not in str(requested)
+        assert heard[0]["max_tokens"] == 7
+
+        kernel = re.search(r"/api/kernels/[\w-]+", sockets[0])[0]
+        assert [status(port, kernel), status(port, kernel + url[url.index("?") :])] == [403, 200]
+        with page.context.browser.new_context() as stranger:  # Another user of the machine.
+            (other := stranger.new_page()).goto(url.split("?")[0])
+            expect(other.get_by_text("needs its token")).to_be_visible()
+            assert not other.evaluate(CONNECT, sockets[0].split("?")[0])
+
+        ask(page, "nothing")
+        expect(log.get_by_text("empty answer")).to_be_visible()
+        ask(page, "hang")
+        eventually(lambda: "hang" in questions())
+        page.get_by_role("button", name="Stop").click()
+        expect(log.get_by_text("You stopped it")).to_be_visible()
+        eventually(hung_up.is_set)
+        look(page, "stopped")
+        ask(page, "long")
+        expect(log.get_by_text("The end.")).to_be_in_viewport()
+        expect(page.get_by_role("textbox")).to_be_in_viewport()
+        assert questions() == ["tea", "long"]
+        look(page, "long")
+
+        ask(page, "hang")
+        eventually(lambda: "hang" in questions())
+        page.get_by_role("button", name="New chat").click()
+        expect(log).to_have_text("")
+        ask(page, "tea")
+        expect(log.get_by_role("heading", name="Tea")).to_be_visible()
+        assert questions() == ["tea"]
+
+
+def test_the_chat_shows_where_a_previewed_app_is_and_reads_it(page, tmp_path):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "index.html").write_text("<p>My own app")
+    (tmp_path / "policy.toml").write_text(
+        'version = 1\n[preview]\nfolder = "app"\nport = 3000\ncommand = "python3 -m http.server 3000"'
+    )
+    with served(tmp_path, "--policy", "policy.toml", "--known-urls") as (_, _, url):
+        page.goto(url)
+        notice = page.get_by_text("The app is at").inner_text()
+        yours, agents = re.findall(r"http://\S+", notice)
+        ask(page, f"Read {agents}")
+        expect(page.get_by_text("The result begins: My own app")).to_be_visible()
+        look(page, "preview")
+        assert "My own app" in page.request.get(yours).text()
