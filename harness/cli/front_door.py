@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 import zmq
+from jupyter_server.auth.decorator import allow_unauthenticated
 from traitlets.config import Config
 from voila.app import Voila
 from voila.tornado.handler import TornadoVoilaHandler
@@ -18,6 +19,7 @@ _PAGE = (
 
 
 class _Visit(TornadoVoilaHandler):  # type: ignore[misc]
+    @allow_unauthenticated  # So that it can say why it refuses.
     async def get(self, path: str | None = None) -> None:
         if not self.current_user:
             self._refuse("This chat needs its token. Open the whole address that serve printed.")
@@ -44,6 +46,7 @@ class _Server(Voila):  # type: ignore[misc]
         return [
             (route, _Visit if handler is TornadoVoilaHandler else handler, *rest)
             for route, handler, *rest in super().init_handlers()
+            if route not in ("/login", "/logout")  # They offer a password, which we do not keep.
         ]
 
 

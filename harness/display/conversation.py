@@ -179,5 +179,6 @@ def chat(agent: "Agent", *, question: str = "", notice: str = "") -> Panel:
     stop.on_click(lambda _: loop.submit(halt(forget=False)))
     fresh.on_click(lambda _: loop.submit(halt(forget=True)))
     box.on_msg(lambda _, content, buffers: submit() if content.get("event") == "submit" else None)
-    rows = [ipywidgets.HTML(heading), log.widget, ipywidgets.HBox([box, send, stop, fresh])]
+    top = ipywidgets.HTML(f'<div style="line-height:1.5;margin-bottom:1em">{heading}</div>')
+    rows = [top, log.widget, ipywidgets.HBox([box, send, stop, fresh])]
     return Panel(rows, layout={"max_width": "60em"})

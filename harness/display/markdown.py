@@ -24,7 +24,8 @@ def render(text: str) -> str:
     )
     try:
         if len(text) <= MAX_RENDERED:
-            return printable(str(parse(text)))
+            markup = printable(str(parse(text)))
+            return markup.replace("<table>", '<table style="margin-left:0">')
     except RecursionError:
         pass
     return f'<p style="white-space:pre-wrap">{html.escape(printable(text))}</p>'

@@ -52,9 +52,9 @@ def served(folder, *arguments, **environment):
             server.terminate()
 
 
-def status(port, path="/", method="GET", **headers):
+def status(port, path="/", **headers):
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-        connection.request(method, path, headers=headers)
+        connection.request("GET", path, headers=headers)
         return connection.getresponse().status
 
 
@@ -143,8 +143,8 @@ def test_a_chat_with_a_token_and_an_endpoint_that_misbehaves(page, tmp_path, ser
     )
     options, base = ["--token", "--policy", "policy.toml"], f"http://127.0.0.1:{serve(Model)}/v1"
     with served(tmp_path, *options, OPENAI_BASE_URL=base) as (server, port, url):
-        for path in ("/", "/?token=wrong", "/voila/render/Agent.ipynb", "/voila/files/Agent.ipynb"):
-            assert status(port, path) in (302, 403, 404), path
+        for path in ("/", "/?token=wrong", "/login", "/Agent.ipynb"):
+            assert status(port, path) == 403, path
         assert not server.children()
         sockets = []
         page.on("websocket", lambda socket: sockets.append(socket.url))
@@ -202,4 +202,5 @@ def test_the_chat_shows_where_a_previewed_app_is_and_reads_it(page, tmp_path):
         ask(page, f"Read {agents}")
         expect(page.get_by_text("The result begins: My own app")).to_be_visible()
         look(page, "preview")
-        assert "My own app" in page.request.get(yours).text()
+        (own := page.context.new_page()).goto(yours)
+        expect(own.get_by_text("My own app")).to_be_visible()
