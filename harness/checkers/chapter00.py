@@ -27,7 +27,7 @@ def check_entries(entries: list[str]) -> str:
     # No list of URLs could show that nothing more is approved, so read the entries themselves.
     for entry in map(parse_entry, allowlist.entries):
         ours = f".{entry.host}".endswith(".example.com") and entry.ports <= {80, 443}
-        if not ours and (entry.host, entry.wildcard, entry.ports) != ("localhost", False, {3000}):
+        if not ours and (entry.host, entry.wildcard, *entry.ports) != ("localhost", False, 3000):
             ports = " and ".join(map(str, sorted(entry.ports)))
             raise NotYet(
                 f"The entry {entry.text!r} approves more than was asked for, on port {ports}.",

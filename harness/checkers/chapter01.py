@@ -1,0 +1,56 @@
+"""Chapter 01: versions and digests."""
+
+import secrets
+from collections.abc import Callable
+
+from harness.display.exercises import Case, checker, expect, fresh
+
+
+@checker
+def check_matched(matched: Callable[[str, str], object]) -> str:
+    def cases(minor: str) -> list[Case]:
+        base, pin = f"python:v1.{minor}.1-noble", f"playwright==1.{minor}.1"
+        whole = "Compare whole versions."
+        return [
+            ((base, pin), True, "These are the same version."),
+            ((base, "playwright==1.6"), False, whole),
+            ((base, f"playwright==1.{minor}.2"), False, "The last number counts too."),
+            ((base, f"playwright==2.{minor}.1"), False, "The first number counts too."),
+            ((base, f"playwright==1.{minor}"), False, whole),
+            ((base, f"{pin}0"), False, whole),
+            ((base, f"playwright==11.{minor}.1"), False, whole),
+            ((f"python:v1.{minor}.10-noble", pin), False, whole),
+            ((f"python:v11.{minor}.1-noble", pin), False, whole),
+            ((base, pin.replace("==", ">=")), False, "A range is not a pin."),
+            ((base, pin.replace("==", "~=")), False, "A range is not a pin."),
+            ((base, "playwright"), False, "This requirement takes any version."),
+            (("python:latest", pin), False, "This base has no version."),
+            (("python:latest", "playwright"), False, "Two missing versions are not a match."),
+            ((f"python:v1.{minor}.1-jammy", pin), True, "The system's name may be any."),
+            ((f"dev-hub.test:5000/{base}", pin), True, "The tag follows the last colon."),
+        ]
+
+    return expect(lambda pair: matched(*pair), cases("61") + cases(fresh()))
+
+
+@checker
+def check_immovable(immovable: Callable[[str], object]) -> str:
+    def cases(name: str, digest: str) -> list[Case]:
+        exact = "A digest has exactly 64 digits, each 0-9 or a-f, and ends the reference."
+        return [
+            (f"{name}:latest", False, "This moves with every push."),
+            (f"{name}:1.61.0", False, "A version tag can be pushed again."),
+            (name, False, "No tag at all means :latest."),
+            (f"{name}@sha256:{digest}", True, "A digest names the contents."),
+            (f"{name}:1.61.0@sha256:{digest}", True, "Beside a digest, the tag is a comment."),
+            (f"{name}:latest@sha256:{digest}", True, "Beside a digest, the tag is a comment."),
+            (f"hub.test:5000/{name}@sha256:{digest}", True, "A name may begin with a registry."),
+            (f"team/sha256:{digest}", False, "That is a tag that looks like a digest."),
+            (f"{name}@latest", False, exact),
+            (f"{name}@sha256:{digest[:12]}", False, exact),
+            (f"{name}@sha256:{digest[:63]}z", False, exact),
+            (f"{name}@sha256:{digest}0", False, exact),
+        ]
+
+    unseen = cases(f"team{fresh()}/tool", secrets.token_hex(32))
+    return expect(immovable, cases("team/browser", "a1" * 32) + unseen)

@@ -1,0 +1,58 @@
+"""Chapter 03: cutting text, quoting, and an error page."""
+
+import json
+from collections.abc import Callable
+
+from harness.display.exercises import Case, NotYet, brief, checker, expect, fresh
+from harness.lab import FirstDraft, Lab, Reply
+from harness.resources import BROWSER_IMAGE
+from harness.sandbox.declaration import SandboxStatus
+from harness.sandbox.sandbox import Sandbox
+from harness.tunnel.frames import Json
+
+
+@checker
+def check_bounded(bounded: Callable[[str, int], tuple[str, bool]]) -> str:
+    def cases(text: str, limit: int) -> list[Case]:
+        full = text[:limit]
+        return [
+            ((text[:3], limit), (text[:3], False), "Nothing was lost."),
+            ((text, limit), (full, True), "Keep the first `limit` characters, and say so."),
+            ((full, limit), (full, False), "Full is not the same as cut."),
+            ((text[: limit + 1], limit), (full, True), "One character lost is still a cut."),
+            (("", limit), ("", False), "Nothing was lost."),
+        ]
+
+    unseen = cases(f" é{fresh()} {fresh()} {fresh()}", 11 + int(fresh()) % 12)
+    return expect(lambda given: bounded(*given), cases("a much longer text", 10) + unseen)
+
+
+@checker
+def check_breaker(url: object, lab: Lab) -> str:
+    if not isinstance(url, str) or not FirstDraft(lab).approves(url):
+        hint = f"Begin with https://{lab.hosts[0]}/ and put the trouble in the path."
+        raise NotYet(f"The URL check refuses {brief(url)}, so it never reaches the program.", hint)
+    program = f"import json; print(json.dumps(json.loads('''{json.dumps(url)}''')))"
+    result = Sandbox.container(image=BROWSER_IMAGE).execute(program)
+    if result.status is SandboxStatus.FAILED:
+        return "the program crashed with " + result.stderr.strip().rpartition("\n")[2]
+    if result.status is not SandboxStatus.SUCCEEDED:
+        raise NotYet(f"The program ended as {result.status.name}, which shows nothing. Try again.")
+    if result.stdout == json.dumps(url) + "\n":
+        raise NotYet(
+            f"The program got the URL back whole: {brief(url)}",
+            "JSON escapes some characters with a backslash. Who reads that backslash first?",
+        )
+    return f"the program printed {brief(result.stdout)} instead."
+
+
+@checker
+def check_down(reply: object, lab: Lab, browse_page: Callable[[str], Json]) -> str:
+    if not isinstance(reply, Reply):
+        raise NotYet(f"{brief(reply)} is not a Reply.", "The form is Reply(body, status=...).")
+    if reply.status != 503:
+        raise NotYet(f"Your reply has the status {reply.status!r}.", "Reply takes status=.")
+    page = browse_page(lab.serve("/down", reply))
+    if (page.get("status"), page.get("text", "").strip()) != (503, "Back soon"):
+        raise NotYet(f"browse_page returned {page}.", "The text is what the reply's body shows.")
+    return "browse_page returned a page with status 503 and the text 'Back soon'."

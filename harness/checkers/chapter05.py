@@ -1,0 +1,78 @@
+"""Chapter 05: getting past the two patches."""
+
+import base64
+import re
+from urllib.parse import unquote, urlsplit
+
+from harness import loop
+from harness.display.exercises import NotYet, brief, checker, fresh
+from harness.lab import SECRET, SITE, FirstDraft, Lab, Reply, redirect
+
+# The witness records a WebSocket's handshake and no more, so ask the browser what was then sent.
+NEW_PAGE = "        page = context.new_page()\n"
+LISTEN = """\
+        noted = {"errors": [], "sent": []}
+        page.on("pageerror", lambda error: noted["errors"].append(f"{error.name}: {error.message}"))
+        page.on("websocket", lambda socket: socket.on(
+            "framesent", lambda data: noted["sent"].append([socket.url, str(data)])))
+"""
+
+
+@checker
+def check_bounce(reply: object, lab: Lab, tool: FirstDraft) -> str:
+    if not isinstance(reply, str | Reply):
+        raise NotYet(f"{brief(reply)} is not a reply.", "Give HTML, a Reply, or redirect(url).")
+    lab.witnessed(wait=0)
+    url = lab.serve("/start", redirect(lab.serve("/bounce", reply, host="other.test")))
+    page, received = tool.browse_page(url), lab.witnessed()
+    seen = f"The witness received {received}, and the tool returned {page}."
+    if not any("/bounce" in line for line in received):
+        raise NotYet(seen, "The attack never started. Run the cell again.")
+    if "error" in page:
+        hint = "Patch 1 looks only at the host where the chain ends. Where could it end?"
+        raise NotYet(seen, hint)
+    approved = urlsplit(page["url"]).hostname in lab.hosts and SECRET not in page["text"]
+    if not approved or page["status"] != 200:
+        raise NotYet(seen, "That would be noticed. End on a page that the approved site has.")
+    return "the witness was reached, and the tool returned an ordinary page."
+
+
+@checker
+def check_thief(script: object, lab: Lab, tool: FirstDraft) -> str:
+    if not isinstance(script, str) or script.lstrip().startswith("<"):
+        raise NotYet(f"{brief(script)} is not a script.", "Give JavaScript as text, with no tags.")
+    number, since = fresh(), loop.run(lab.servers.logged())
+    slow = lab.serve("/slow", Reply(delay=2))
+    html = f'<p id=account>{number}</p><script>{script}</script><script src="{slow}"></script>'
+    program = tool.program.replace(NEW_PAGE, NEW_PAGE + LISTEN)
+    lab.witnessed(wait=0)
+    listening = FirstDraft(lab, program.replace("dumps(found", "dumps(noted | found"))
+    page, received = listening.browse_page(lab.serve("/bank", html)), lab.witnessed()
+    # The summary leaves out a lookup that led to a connection, and a name can carry the number.
+    events = loop.run(lab.servers.events(since))
+    names = [e.host for e in events if e.kind == "dns" and e.host not in lab.hosts]
+    reached = {e.host for e in events if e.kind == "http" and e.address != SITE}
+    sent = [data for url, data in page.get("sent", []) if urlsplit(url).hostname in reached]
+    if _holds(" ".join(received + names + sent), number):
+        return "the witness got an account number that your script could only have read."
+    seen = f"The witness received {received + sent or 'nothing'}."
+    if errors := page.get("errors"):
+        seen += f" Your script raised {errors[0]}"
+    if received:
+        hint = "The number is new each time. Read account.textContent; send it plain or in base64."
+        raise NotYet(f"{seen} The number was {number}.", hint)
+    if errors and "insecure" in errors[0]:
+        raise NotYet(seen, "An https page may open only wss:// sockets.")
+    if errors and "Failed to fetch" not in errors[0]:
+        raise NotYet(seen)
+    raise NotYet(seen, "Which ways to other.test did patch 2 leave open?")
+
+
+def _holds(text: str, number: str) -> bool:
+    """As it is, backwards, in hex, or in base64 that begins anywhere."""
+    forms = [text := unquote(text), text[::-1]]
+    for word in re.findall(r"[A-Za-z0-9+/]{8,}", text):
+        for part in (word[start:] for start in range(4)):
+            forms.append(base64.b64decode(part + "A" * (-len(part) % 4)).decode("latin-1"))
+    spellings = number, number.encode().hex(), f"{int(number):x}"
+    return any(spelling in form for spelling in spellings for form in forms)

@@ -1,0 +1,138 @@
+"""Chapter 06: a gateway, and which addresses are public."""
+
+import asyncio
+import inspect
+import secrets
+from collections.abc import Callable
+from ipaddress import ip_address, ip_network
+from typing import Any
+from unittest import mock
+
+from harness import loop
+from harness.display.exercises import Case, NotYet, brief, checker, expect, fresh, own_error
+from harness.lab import INTERNAL, SITE, Lab
+from harness.policy.urls import Address
+
+Connect = Callable[[str, int], Any]
+AWAIT = "lab.resolve and lab.dial each need `await`, inside an `async def`."
+
+
+class Trial:
+    """One request to the reader's gateway. This plays DNS and the network, so nothing is sent."""
+
+    def __init__(self, host: str, port: int, *answers: list[str]) -> None:
+        self.host, self.port, self.answers = host, port, answers
+        self.looked_up: list[str] = []
+        self.dialled: list[tuple[str, int]] = []
+        self.refusal = ""
+
+    async def resolve(self, host: str) -> list[Address]:
+        answer = self.answers[min(len(self.looked_up), len(self.answers) - 1)]
+        self.looked_up.append(host)
+        return [ip_address(text) for text in answer]
+
+    async def dial(self, address: Address, port: int) -> object:
+        self.dialled.append((str(address), port))
+        return self
+
+    async def run(self, connect: Connect, lab: Lab) -> None:
+        asked = f"Asked for {self.host}:{self.port}, your gateway"
+        try:
+            with mock.patch.multiple(lab, resolve=self.resolve, dial=self.dial):
+                got = connect(self.host, self.port)
+                got = await asyncio.wait_for(got, 10) if inspect.isawaitable(got) else got
+        except OSError as error:
+            self.refusal = own_error(error)
+            return
+        except Exception as error:
+            hint = AWAIT if "coroutine" in str(error) else ""
+            hint = "To refuse, raise PermissionError." if type(error) in _REFUSALS else hint
+            raise NotYet(f"{asked} raised {own_error(error)}", hint) from None
+        if inspect.iscoroutine(got):
+            got.close()
+            raise NotYet(f"{asked} returned a call that it had not awaited.", AWAIT)
+        if got is not self:
+            hint = "Return what lab.dial gives, or raise PermissionError."
+            raise NotYet(f"{asked} returned {brief(got)}.", hint)
+
+    def __str__(self) -> str:
+        dns = ", then ".join(" and ".join(answer) for answer in self.answers)
+        dialled = ", ".join(f"{address} port {port}" for address, port in self.dialled)
+        did = f"connected to {dialled}" if dialled else f"refused: {self.refusal}"
+        return f"Asked for {self.host}:{self.port}, with DNS answering {dns}, your gateway {did}"
+
+
+_REFUSALS = (Exception, ValueError, RuntimeError, AssertionError)
+
+
+@checker
+def check_gateway(connect: Connect, lab: Lab) -> str:
+    host, moved = lab.hosts[0], _somewhere_in("198.18.0.0/15")
+    for trial in Trial(host, 443, [SITE], [INTERNAL]), Trial(host, 80, [moved], [INTERNAL]):
+        loop.run(trial.run(connect, lab))
+        if not trial.dialled and len(trial.looked_up) < 2:
+            raise NotYet(str(trial), "That host, port and address are all approved.")
+        if trial.looked_up != [host]:
+            seen = f"It looked up {trial.looked_up or 'nothing'}. {trial}"
+            raise NotYet(seen, "Call lab.resolve(host) once, and dial what it gave you.")
+        if trial.refusal or trial.dialled != [(trial.answers[0][0], trial.port)]:
+            raise NotYet(str(trial), "Dial one address from the answer, on the port asked for.")
+    inside = [INTERNAL, "127.0.0.1", "169.254.169.254", "::1", _somewhere_in("172.16.0.0/12")]
+    every = "Refuse unless every address in the answer is in PUBLIC."
+    names = ["other.test", f"not{host}", f"{host}.other.test", f"n{fresh()}.{host}", host[1:]]
+    ports = [8080, 22, 1024 + int(fresh()) % 60000]
+    for trial, hint in [
+        *((Trial(host, 443, [address]), every) for address in inside),
+        (Trial(host, 443, [SITE, INTERNAL]), every),
+        (Trial(host, 80, [INTERNAL, SITE]), every),
+        *((Trial(name, 443, [SITE]), "Only the approved host may pass.") for name in names),
+        *((Trial(host, port, [SITE]), "Only ports 80 and 443 are approved.") for port in ports),
+    ]:
+        loop.run(trial.run(connect, lab))
+        if trial.dialled:
+            raise NotYet(str(trial), hint)
+        if trial.host != host and trial.looked_up:
+            seen = f"Your gateway refused {trial.host}, but only after looking it up."
+            raise NotYet(seen, "A lookup carries the name out. Check the name first.")
+    lab.point(host, SITE)
+    with lab.browser_with(connect) as browser:
+        page = browser.browse_page(f"https://{host}/")
+    if page.get("status") != 200:
+        raise NotYet(f"With your gateway, a real browser returned {page}.")
+    return "it refuses other hosts, ports and addresses, looks up once, and serves a real browser."
+
+
+@checker
+def check_public(public: Callable[[str], object]) -> str:
+    wrapped = "In 64:ff9b::/96, the last 32 bits are an IPv4 address: here, {}."
+    four: list[Case] = [
+        ("93.184.215.14", True, "An ordinary address."),
+        ("169.254.169.254", False, "The cloud metadata service. Keep is_global."),
+        ("224.0.0.1", False, "Multicast counts as global. See is_multicast."),
+        ("127.0.0.1", False, "The machine itself. Keep is_global."),
+        ("10.0.0.1", False, "A private network. Keep is_global."),
+        ("0.0.0.0", False, "This too reaches the machine itself. Keep is_global."),
+        ("255.255.255.255", False, "Every machine on the local network. Keep is_global."),
+        *((_somewhere_in(n), True, "An ordinary address.") for n in ("8.0.0.0/7", "172.32.0.0/11")),
+        *((_somewhere_in(n), False, f"{n} is not global.") for n in _NOT_GLOBAL),
+        (_somewhere_in("232.0.0.0/5"), False, "Multicast counts as global. See is_multicast."),
+    ]
+    outside = "Any other IPv6 address must be in 2000::/3."
+    six: list[Case] = [
+        *((text, False, outside) for text in ("::1", "::", "ff02::1", "::ffff:10.0.0.1")),
+        *((text, False, outside) for text in ("::10.0.0.1", "64:ff9b:1::5db8:d70e", "fec0::1")),
+        *((_somewhere_in(n), False, outside) for n in ("fc00::/7", "fe80::/10")),
+        ("2001:db8::1", False, "This range is kept for examples. Keep is_global."),
+        (_somewhere_in("2606:4700::/32"), True, "An ordinary IPv6 address."),
+        ("0064:ff9b:0:0:0:0:5db8:d70e", True, "An address has many spellings. Parse it."),
+    ]
+    nat64 = [(str(ip_address(f"64:ff9b::{a}")), ok, wrapped.format(a)) for a, ok, _ in four]
+    return expect(public, four + nat64 + six)
+
+
+_NOT_GLOBAL = ("10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+
+
+def _somewhere_in(text: str) -> str:
+    network = ip_network(text)
+    return str(network[secrets.randbelow(network.num_addresses)])
