@@ -15,10 +15,10 @@ def test_a_chapter_recovers_and_leaves_nothing_running(api, path, request, monke
     manager, kernel = start_new_kernel(cwd=path.parent)
     request.addfinalizer(lambda: (kernel.stop_channels(), manager.shutdown_kernel(now=True)))
     cells = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
-    closing = [cells.pop()] if ".close()" in cells[-1] else []
+    closing = [cells.pop()] if "clean_up(" in cells[-1] else []
 
     def run(cell, impatient=False):
-        kernel.execute(cell, stop_on_error=False)
+        kernel.execute(cell, stop_on_error=False, allow_stdin=False)
         if impatient and not kernel.shell_channel.socket.poll(300):
             manager.interrupt_kernel()
         reply = kernel.get_shell_msg(timeout=600)["content"]

@@ -19,7 +19,7 @@ LAYERS = [
     {"browser"},
     {"agent", "lab"},
     {"display"},
-    {"cli"},
+    {"checkers", "cli"},
     {"__main__"},
 ]
 TREES = {

@@ -76,7 +76,7 @@ def test_every_mention_of_playwright_follows_the_pin():
         ),
         (
             "harness.display",
-            "attack_evidence bars chat check clean_up explore guard_figure live_view review_summary source table transcript",
+            "attack_evidence bars chat check clean_up explore folded guard_figure live_view review_summary source table transcript",
         ),
     ],
 )
