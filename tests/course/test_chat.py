@@ -31,7 +31,9 @@ def page(visitor):
     with visitor.new_context(viewport={"width": 1000, "height": 700}) as context:
         context.set_default_timeout(90_000)
         # Only our own servers: the tests contact no outside host.
-        context.route(re.compile(r"https?://(?!127\.0\.0\.1|localhost)"), lambda r: r.abort())
+        context.route(
+            re.compile(r"https?://(?!127\.0\.0\.1|([\w-]+\.)?localhost)"), lambda r: r.abort()
+        )
         yield context.new_page()
 
 

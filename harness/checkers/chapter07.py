@@ -1,0 +1,85 @@
+"""Chapter 07: Cedar rules that name two pages, and a rule with a slip in it."""
+
+import itertools
+import re
+from collections.abc import Callable
+
+from harness.display.exercises import NotYet, checker, fresh
+from harness.errors import ConfigError
+from harness.policy.rules import Rules
+from harness.policy.urls import Url, parse_host, parse_url
+
+_FACTS = "The facts are url, scheme, host, port, origin, path and query."
+
+
+def _urls(text: str, host: str, paths: list[str]) -> list[Url]:
+    """Each path with and without a query, on two hosts, and on what the rules themselves name.
+
+    No list of ours could hold the one further page that an answer lets through.
+    """
+    hosts, queries = [host, f"n{fresh()}.test", f"n{fresh()}.{host}", f"{host}.other.test"], [""]
+    queries += ["?k=4417", f"?{fresh()}"]
+    for written in re.findall(r'"((?:[^"\\]|\\.)*)"', re.sub(r'@\w+\(".*?"\)', "", text)):
+        for filler in ("", fresh()):
+            named = re.sub("^https?://", "", written.replace("*", filler))
+            name, path, query = re.findall(r"([^/?]*)([^?]*)\??(.*)", named)[0]
+            hosts += [name] if "." in name and parse_host(name) else []
+            paths = paths + [path] * bool(re.fullmatch(r"(/[\w-][\w.-]*)*/?", path))
+            queries += [f"?{query or name}"] if query or "." not in name else []
+    places = itertools.product(dict.fromkeys(hosts), dict.fromkeys(paths), dict.fromkeys(queries))
+    return [parse_url("https://" + "".join(place)) for place in places]
+
+
+def _try(text: str, host: str, paths: list[str], objection: Callable[[Url], str]) -> int:
+    """`objection` says why a URL must be denied, or "" if it must be permitted."""
+    if not isinstance(text, str):
+        raise NotYet("The rules are not text.", "Write them between triple quotes.")
+    try:
+        rules = Rules(text)
+    except ConfigError as error:
+        braces = "In an f-string, write each brace of Cedar's twice."
+        raise NotYet(str(error), braces * ("{" not in text and "when" in text)) from None
+    urls = _urls(text, host, paths)
+    for url in urls:
+        decision = rules.judge("reader", "browse_page", {"url": url.href})
+        if decision.code == "rule_error":
+            raise NotYet(f"Given {url.href}: {decision.reason}", _FACTS)
+        if decision.allowed and objection(url):
+            raise NotYet(f"Your rules permit {url.href}", objection(url))
+        if not decision.allowed and not objection(url):
+            hint = "What no rule permits is denied, and a forbid beats any permit."
+            if re.search(r"\{\w+\}", text):
+                hint = "A name in braces is filled in only if the string begins with f."
+            raise NotYet(f"Your rules deny {url.href} ({decision.reason})", hint)
+    return len(urls)
+
+
+@checker
+def check_pages(rules: str, host: str) -> str:
+    pages = ["/article", "/reviews"]
+    host = parse_url(host).host
+
+    def objection(url: Url) -> str:
+        if url.host != host:
+            return "That is another host. Test context.host, with ==."
+        if url.path not in pages:
+            if any(page in url.path for page in pages):
+                return "A * leaves room for a secret. Compare the whole path."
+            return "Name the two pages that are permitted, not those that are forbidden."
+        return "Keep the rule about queries, for every query." * bool(url.query)
+
+    near = [form.format(p, fresh()) for p in pages for form in ("{}/{}", "{}{}", "/{1}{0}", "{}/")]
+    count = _try(rules, host, [*pages, "/guestbook/4417", f"/{fresh()}", "/", *near], objection)
+    return f"of {count} URLs, only the two pages are permitted."
+
+
+@checker
+def check_no_admin(rules: str, host: str) -> str:
+    def objection(url: Url) -> str:
+        begins = re.match("(?i)/+(a|%61)dmin", url.path)
+        return "Its path begins with /admin, as a server may read it." if begins else ""
+
+    paths = ["/article", "/admin", f"/admin/{fresh()}", f"/admin{fresh()}", "/%61dmin", "//admin"]
+    paths += ["/ADMIN", "/", f"/{fresh()}", "/docs/admin", f"/ad{fresh()}"]
+    count = _try(rules, parse_url(host).host, paths, objection)
+    return f"of {count} URLs, only those that begin with /admin are denied."
