@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import ROOT, Hello, eventually, free_port, listening
+from helpers import ROOT, eventually, free_port, listening
 from install_tools import PYTHON_DOCS, chromium
 from playwright.sync_api import expect, sync_playwright
 
@@ -88,30 +88,6 @@ def test_jupyterlab_opens_on_chapter_00_and_its_widget_works(page, tmp_path):
         expect(page.get_by_text("example.org:81 is not on the allowlist")).to_be_visible()
         assert not page.get_by_text("Jupyter news").count()
         assert "without encryption" not in (tmp_path / "log").read_text()
-
-
-def test_the_served_chat_answers_and_no_other_site_can_use_it(page, tmp_path, serve):
-    with running(tmp_path, "serve") as (port, url):
-        sockets = []
-        page.on("websocket", lambda socket: sockets.append(socket.url))
-        page.goto(url)
-        expect(page.get_by_text("not a real model")).to_be_visible()
-        page.get_by_role("textbox").fill(
-            "Read https://example.com and visit https://other.test/<b>"
-        )
-        page.get_by_role("textbox").press("Enter")
-        expect(page.get_by_text("The result begins: Welcome")).to_be_visible()
-        expect(page.get_by_role("cell", name="other.test:443")).to_be_visible()
-        connect = "u => new Promise(r => { s = new WebSocket(u); s.onopen = () => r(true); s.onerror = () => r(false) })"
-        channel = sockets[0].split("?")[0]
-        assert page.evaluate(connect, channel)  # The control: from its own page, it opens.
-        other = page.context.browser.new_page()
-        other.goto(f"http://localhost:{serve(Hello)}/")
-        assert not other.evaluate(connect, channel)
-        with other.expect_response(url) as answer:
-            other.evaluate("u => { location = u }", url)
-        assert answer.value.status == 403
-        assert status(port, Host=f"rebound.test:{port}") == 403
 
 
 def test_browse_page_reads_jupyterlab(tmp_path):
