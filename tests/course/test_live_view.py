@@ -5,8 +5,8 @@ import re
 import nbformat
 import pytest
 from helpers import ROOT, eventually
+from in_jupyter import page, running  # noqa: F401
 from playwright.sync_api import expect
-from test_in_a_browser import page, running  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("api")
 # Each thing lies at a known place, and says in the page's address what was done to it.
