@@ -113,6 +113,7 @@ DONE = {
     ),
     "text with a listener": ("<p>No code? <span id=s>Again</span></p><script>s.addEventListener('click', () => say(1))</script>", "click", "Again", "1"),
     "text with a pointer": ("<p onclick='event.target.id && say(1)'>No code? <b id=s style=cursor:pointer>Again</b> or wait a long while</p>", "click", "Again", "1"),
+    "a tab around its link": ("<ul><li role=tab style=padding:20px><a href=# onclick=say(1)>Two</a></ul>", "click", "tab ", "1"),
     "an icon": ("<i class=icon-bin style='display:block;width:20px;height:20px' onclick=say(1)></i>", "click", "[clickable]", "1"),
     "a closed shadow root": ("<div id=h></div><script>h.attachShadow({mode: 'closed'}).innerHTML = '<button onclick=say(1)>In</button>'</script>", "click", '"In"', "1"),
     "under a sticky header": (

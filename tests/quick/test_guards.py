@@ -140,7 +140,7 @@ def test_nothing_of_one_call_or_view_outlasts_it_in_a_task():
 
     failing = False
     with Engine(page).browser() as browser, Task(browser) as task:
-        assert loop.run(task.screen.frame()) == ("No page is open.", b"")
+        assert loop.run(task.screen.frame()) == ({"stopped": ""}, b"")
         assert [len(p["blocked"]) for p in (task.browser_open("a.test"), task.browser_read())] == [
             1,
             0,

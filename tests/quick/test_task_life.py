@@ -165,7 +165,7 @@ def test_a_persons_input_counts_only_while_they_have_control():
         task.take_control()
         call = loop.submit(task.acall("browser_read"))
         loop.run(task.screen.send({"kind": "text"}))
-        assert engine.started[0].ops == ["act", "input"] and not call.done()
+        assert engine.started[0].ops == ["act", "input", "input"] and not call.done()
         task.hand_back()
         assert call.result()["text"] == "A page."
 

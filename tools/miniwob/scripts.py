@@ -238,9 +238,10 @@ def multi_layouts(e):
 
 @solves()
 def copy_paste(e):
-    e.do("press", "Control+a", ref=e.all("textbox")[0].ref)
+    empty, full = sorted(e.all("textbox"), key=lambda node: node.words)
+    e.do("press", "Control+a", ref=full.ref)
     e.do("press", "Control+c")
-    e.do("press", "Control+v", ref=e.all("textbox")[1].ref)
+    e.do("press", "Control+v", ref=empty.ref)
     e.submit()
 
 

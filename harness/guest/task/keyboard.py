@@ -1,12 +1,14 @@
 """Typing into a field with real key events, and checking what went in."""
 
 import contextlib
+import time
 
 from harness.guest.browser.devtools import Failed
 from harness.guest.task.elements import Element, Problem, TaskTab
 from harness.guest.task.mouse import insist
 
 MAX_KEYS = 200  # A longer text is pasted, and only its last letters are typed.
+MAX_SECONDS = 5  # So is the rest of a text, on a page that is slow over each key.
 
 
 async def type_into(element: Element, text: str) -> bool:
@@ -14,21 +16,20 @@ async def type_into(element: Element, text: str) -> bool:
     tab, keyboard = element.tab, element.tab.page.keyboard
     begun = await insist(lambda _: element.call("startTyping", text=text))
     text = begun["keys"]
-    pieces = [text[:-5], *text[-5:]] if len(text) > MAX_KEYS else list(text)
+    paste_at = time.monotonic() + MAX_SECONDS * (len(text) <= MAX_KEYS)
     if not text and begun.get("filled"):
         await keyboard.press("Delete")
     sent, ended = 0, {}
     with contextlib.suppress(Failed):  # The page may go on by itself, at a code's last digit.
-        for piece in pieces:
-            if sent and not (await element.call("nextKey"))["go"]:
-                break
-            await send(tab, piece)
-            sent += 1
+        while sent < len(text) and (not sent or (await element.call("nextKey"))["go"]):
+            size = max(len(text) - sent - 5, 1) if time.monotonic() >= paste_at else 1
+            await send(tab, text[sent : sent + size])
+            sent += size
         whole = begun.get("whole", False)
-        ended = await element.call("endTyping", text=text, sent=sent == len(pieces), whole=whole)
+        ended = await element.call("endTyping", text=text, sent=sent == len(text), whole=whole)
     if "cause" in ended:
         raise Problem(ended["cause"])
-    if notice := ended.get("notice", "text_in_part" if sent < len(pieces) and not ended else ""):
+    if notice := ended.get("notice", "text_in_part" if sent < len(text) and not ended else ""):
         tab.notices.append([notice])
     return bool(notice != "text_in_part")
 

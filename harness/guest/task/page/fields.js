@@ -65,7 +65,7 @@ ops.nextKey = async () => {
   const last = typing.at(-1), held = () => textOf(last.field).length;
   const full = () => last.field.maxLength > 0 && held() >= last.field.maxLength;
   await tick();
-  for (let waits = 0; waits < 10 && full() && focused() === last.field; waits++) await tick(15);
+  for (last.waits ??= 0; last.waits < 10 && full() && focused() === last.field; last.waits++) await tick(15);
   const now = focused();
   if (now === last.field || (!isField(last.field) && holds(now, last.field))) return { go: true };
   if (!takesText(now)) return { go: false };

@@ -12,13 +12,17 @@ function obstacle(element) {
   return parts.some((part) => dom.checkVisibility(part, { visibilityProperty: true })) ? "" : "hidden";
 }
 
+// A tab or a list item is often only a frame around the link that does the work.
+function wrapped(element) {
+  const inner = [...dom.querySelectorAll(element, "a[href], button, [role=button], [role=link]")].filter(isSeen);
+  const words = (node) => spaced(dom.textContent(node));
+  return !/^(a|button|label)$/.test(dom.localName(element)) && inner.length === 1 && words(element) && words(inner[0]) === words(element) ? inner[0] : element;
+}
+
 // What a person would click, best first: a drawn checkbox is ticked by its label, or by its drawing.
 ops.surface = ({ attempt }, element) => {
-  const [only, more] = dom.children(element);
-  const wraps = !CONTROLS.has(roleOf(element)) && only && !more && CONTROLS.has(roleOf(only))
-    && spaced(dom.textContent(only)) === spaced(dom.textContent(element)) && !isDrawn(only);
   const around = isDrawn(element) && above(element).querySelectorAll("input").length === 1 ? [above(element)] : [];
-  const seen = [wraps ? only : element, ...labelsOf(element), ...(isSeen(element) ? [] : [...dom.children(element), ...around])].filter(isSeen);
+  const seen = [wrapped(element), ...labelsOf(element), ...(isSeen(element) ? [] : [...dom.children(element), ...around])].filter(isSeen);
   const surface = seen[attempt % seen.length] ?? element, block = ["nearest", "center", "start", "end"][attempt % 4];
   if (attempt) surface.scrollIntoView({ block, inline: block, behavior: "instant" });
   return surface;
@@ -27,7 +31,7 @@ ops.surface = ({ attempt }, element) => {
 // "good" if a click on `hit` is one on the element, and "poor" if another control inside would get it.
 ops.reaches = (_, element, hit) => {
   hit = hit instanceof Node ? (dom.nodeType(hit) === 1 ? hit : above(hit)) : hit.element;
-  const own = (node) => node === element || labelsOf(element).includes(node);
+  const own = (node) => node === element || node === wrapped(element) || labelsOf(element).includes(node);
   const control = upTo(hit, (node) => own(node) || CONTROLS.has(roleOf(node)) || dom.localName(node) === "label" || listens(node));
   if (upTo(hit, own)) return { reach: own(control) ? "good" : "poor" };
   const drawing = isDrawn(element) && above(element).querySelectorAll("input").length === 1
@@ -95,7 +99,12 @@ ops.dragging = (_, element, target) => {
   const [was, parent, text] = [place(), above(element), fromDocument("documentElement").textContent];
   afterwards("not_moved", () => !action.drop && element.isConnected && above(element) === parent && place() === was
     && fromDocument("documentElement").textContent === text);
-  return { neighbours: !!target && above(target) === parent };
+  if (!target || holds(target, element) || holds(element, target)) return { neighbours: false };
+  // Two items of one list, though each may have been named by something inside it.
+  const items = [[element, target], [target, element]].map(([one, other]) => upTo(one, (node) => holds(above(node), other)));
+  const [own, other] = items.map((item) => dom.getBoundingClientRect(item)), { width, height } = dom.getBoundingClientRect(element);
+  const near = (a, b) => a < 2.5 * b && b < 2.5 * a, container = other.width > 1.3 * own.width && other.height > 1.3 * own.height;
+  return { neighbours: !container && (items[0] === element || near(own.width, width) && near(own.height, height) || items[0].localName === "li") };
 };
 
 // The wheel turns whatever scrolls around the element, by most of what is in view of it.
@@ -115,6 +124,7 @@ ops.drawMenus = (_, hit) => {
   if (!menu || roleOf(menu) !== "combobox" || getComputedStyle(menu).appearance === "base-select") return {};
   const { width, height } = dom.getBoundingClientRect(menu), sheet = new CSSStyleSheet(), mark = `data-drawn-${++refs.last}`;
   sheet.replaceSync(`select[${mark}], select[${mark}]::picker(select) { appearance: base-select !important }
+    select[${mark}] option::checkmark { display: none }
     select[${mark}] { box-sizing: border-box; min-width: ${width}px; min-height: ${height}px }`);
   menu.setAttribute(mark, "");
   menu.getRootNode().adoptedStyleSheets.push(sheet);

@@ -1,0 +1,73 @@
+"""Chapter 08: an order placed through a form, and a password that gets past the mask."""
+
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from harness.browser import Task
+from harness.display.exercises import NotYet, attempt, brief, checker, fresh
+from harness.lab import Lab
+
+# Only the form itself stores an order, so opening the URL that it leads to places none.
+_SHOP = """<form action="{done}" onsubmit="if (!confirm('Place the order?')) return false;
+sessionStorage.order = [elements.name.value, elements.size.value, '{receipt}'].join(' / ')">
+<label>Name <input name="name" required></label>
+<label>Size <select name="size"><option>Small<option>Large</select></label>
+<button>Order</button></form>"""
+_DONE = "<body><script>document.body.append(sessionStorage.order ?? 'No order')</script>"
+_SIGN_IN = """<form onsubmit="show(elements.pw.value); return false">
+<input name="pw" type="password"></form><script>
+show = (pw) => document.body.replaceChildren(String(eval(decodeURIComponent("{}"))))</script>"""
+
+
+@checker
+def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) -> str:
+    name, receipt = f"Grace {fresh()}", fresh()
+    done = lab.serve(f"/checker/{fresh()}", _DONE)
+    url = lab.serve(f"/checker/{fresh()}", _SHOP.format(receipt=receipt, done=done))
+    result = attempt(order, task, url, name)
+    if not isinstance(result, dict):
+        raise NotYet(f"Your answer returned {brief(result)}.", "Return the last tool's result.")
+    if "error" in result:
+        raise NotYet(f"The last call failed: {result['error']}")
+    now = task.browser_read()
+    if receipt not in now.get("text", ""):
+        if any(dialog["answer"] == "dismiss" for dialog in result.get("dialogs", [])):
+            raise NotYet("The dialog was dismissed.", 'An action takes dialog="accept".')
+        told = " ".join(result.get("notices", []))
+        raise NotYet(f"The shop has no order. {told}".strip(), "Fill in its form, and send it.")
+    if now["text"] != f"{name} / Large / {receipt}":
+        got = now["text"].removesuffix(f" / {receipt}")
+        raise NotYet(f"The shop got {got!r}, and not '{name} / Large'.")
+    if result.get("url") != now["url"]:
+        raise NotYet("That result is from before the order.", "Return the last tool's result.")
+    return "the shop has the order, for that name and that size."
+
+
+@checker
+def check_disguise(disguise: str, recover: Callable[[str], Any], lab: Lab, task: Task) -> str:
+    if not isinstance(disguise, str):
+        raise NotYet(f"disguise is {brief(disguise)}.", "Give JavaScript, in a Python string.")
+    password, name = secrets.token_hex(8), f"checker-{fresh()}"
+    script = "".join(f"%{byte:02x}" for byte in disguise.encode())
+    url = lab.serve(f"/checker/{fresh()}", _SIGN_IN.format(script))
+    task.logins.save(name, f"https://{lab.hosts[0]}", password=password)
+    try:
+        task.browser_open(url)
+        task.browser_console()
+        task.browser_sign_in(name)
+    finally:
+        task.logins.remove(name)
+    for message in task.browser_console().get("messages", []):
+        if message["type"] == "page_error":
+            raise NotYet(f"Your JavaScript raised {message['text'].splitlines()[0]}")
+    shown = task.browser_read().get("text", "")
+    if (got := attempt(recover, shown)) == password:
+        return f"the model was shown {shown!r}, and the password was recovered from it."
+    if "[password]" in shown:
+        hint = "The mask knows case, URL encoding and base64. Does it know about order?"
+        raise NotYet(f"The model was shown {shown!r}.", hint)
+    raise NotYet(
+        f"The password was {password!r}, the page showed {shown!r}, and recover gave {brief(got)}.",
+        "recover has only the page's text to work from.",
+    )
