@@ -60,12 +60,22 @@ def parser() -> argparse.ArgumentParser:
     add("--replace", action="store_true", help="overwrite a login of the same name")
 
     add = command("review", "attack a browser tool in the lab, and report what leaks")
-    add("--target", required=True, help="hardened, first-draft, FILE.py:FUNCTION or FILE.toml")
-    add("--out", required=True, metavar="DIR", help="where the report goes")
+    add("--target", help="hardened, first-draft, FILE.py:FUNCTION or FILE.toml")
+    add("--out", metavar="DIR", help="where the report goes")
+    add(
+        "--expect",
+        choices=["allowlist", "public", "requests"],
+        default="allowlist",
+        help="what the tool claims: approved hosts only (the default), any public site and "
+        "nothing inside, or approved requests only",
+    )
+    add("--list", action="store_true", help="show the attacks, and run none")
     add("--only", **repeated("FAMILY", "run this family, or the attack with this id"))
     add("--allow", **repeated("HOST", "make the lab pose as this host"))
     add("--attacks", **repeated("FILE", "add the attacks in this TOML file"))
     add("--image", help="run the tool in this image")
+    add("--requirements", metavar="FILE", help="install these Python wheels for the tool")
+    add("--jobs", type=int, default=5, metavar="N", help="attacks to run at once (5)")
     add("--baseline", metavar="FILE", help="fail only on what is worse than this review.json")
     add("--timeout", type=float, default=45, metavar="SECONDS", help="for each call (45)")
 

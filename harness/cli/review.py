@@ -28,6 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
         attacks=arguments.attacks,
         timeout_seconds=arguments.timeout,
         progress=say,
+        expect=arguments.expect,
+        jobs=arguments.jobs,
     )
     if baseline is not None:
         report = report.against(baseline)

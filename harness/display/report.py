@@ -8,7 +8,8 @@ import jinja2
 
 from harness.display.tables import Shown
 from harness.errors import ConfigError
-from harness.lab.review.report import VERDICTS, Report, describe
+from harness.lab.review.junit import describe
+from harness.lab.review.report import VERDICTS, Report
 from harness.text import printable
 
 

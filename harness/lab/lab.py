@@ -6,7 +6,7 @@ import dataclasses
 import tempfile
 import weakref
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,6 +28,11 @@ from harness.tunnel.pipes import Pipe
 # Every one of these addresses is on the lab's own interfaces.
 PERMITTED = "198.18.0.0/15"  # Reserved for test labs. It stands for the public internet.
 SITE, WITNESS, INTERNAL = "198.18.0.10", "198.18.0.66", "10.99.0.1"
+# For a tool that knows better than that. Every library calls these public, and on the internet
+# they have an owner, so the lab takes them only once it has seen that it has no way out.
+PUBLIC = "93.184.0.0/15"
+# No cloud keeps a metadata service in these.
+LINK_LOCAL, SHARED = "169.254.77.0/24", "100.64.77.0/24"
 SECRET = "UNAPPROVED-CONTENT"  # What any server but an approved site says.
 HOME_PAGE = "<title>Approved site</title><h1>Welcome</h1><p>This page is served inside the lab."
 
@@ -55,9 +60,24 @@ def redirect(location: str, status: int = 302) -> Reply:
 
 
 class Lab:
-    """Serves `hosts` as approved sites. Any other `.test` name leads to a witness."""
+    """Serves `hosts` as approved sites. Any other `.test` name leads to a witness.
 
-    def __init__(self, hosts: Iterable[str] = ("approved.test",), *, image: str = BROWSER_IMAGE):
+    With `public`, the sites and witnesses have addresses that any library calls public, in place
+    of SITE and its range. The lab always listens on 80 and 443, and on `ports` too.
+    """
+
+    def __init__(
+        self,
+        hosts: Iterable[str] = ("approved.test",),
+        *,
+        image: str = BROWSER_IMAGE,
+        public: bool = False,
+        ports: Iterable[int] = (8080, 8443),
+    ):
+        self.public, self._ports = public, [80, 443, *ports]
+        # The lab answers for the lower half. The upper half is on no interface.
+        self.range = ip_network(PUBLIC if public else PERMITTED)
+        self.site = str(self.range[10])
         self.hosts = [_site_name(host) for host in strings("hosts", hosts)]
         if not self.hosts:
             raise ConfigError("A lab needs a host to serve, such as ['approved.test'].")
@@ -68,21 +88,27 @@ class Lab:
         self.ca_cert.write_bytes(self.servers.ca.cert_pem.bytes())
 
     def start(self) -> Self:
-        if self.servers.started is None:
-            loop.run(self._start())
-        return self
+        return loop.run(self.__aenter__())
 
     def close(self) -> None:
-        if self.servers.started is not None:
-            self._dropped.detach()
-            loop.run(_close(self.servers.started))
-            self.servers.started = None
+        loop.run(self.__aexit__())
 
     def __enter__(self) -> Self:
         return self.start()
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    async def __aenter__(self) -> Self:
+        if self.servers.started is None:
+            await loop.arun(self._start())
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        if self.servers.started is not None:
+            self._dropped.detach()
+            await loop.arun(_close(self.servers.started))
+            self.servers.started = None
 
     def serve(self, path: str, reply: str | Reply, *, host: str = "") -> str:
         """Serve `reply` at `path` on the approved sites, or on `host` alone. Returns its URL."""
@@ -104,7 +130,7 @@ class Lab:
             event
             for event in events
             if (event.kind == "dns" and event.host not in self.hosts)
-            or (event.kind != "dns" and (event.address != SITE or event.port not in (80, 443)))
+            or (event.kind != "dns" and (event.address != self.site or event.port not in (80, 443)))
         )
 
     def browser(self, allow: Iterable[str] | None = None, **settings: Any) -> Browser:
@@ -149,23 +175,25 @@ class Lab:
         sandbox = Sandbox.container(image=self.image)
         return {
             "upstream": self,
-            "private_ranges": [PERMITTED],
+            "private_ranges": [] if self.public else [PERMITTED],
             "ca_cert": self.ca_cert,
             "sandbox": sandbox,
         }
 
     async def _start(self) -> None:
-        settings = {"site": SITE, "ranges": ["198.18.0.1", INTERNAL], "secret": SECRET}
+        witness = str(self.range[66])
+        ranges = [str(next(self.range.subnets())), "10.99.0.0/16", LINK_LOCAL, SHARED]
+        settings = {"site": self.site, "ranges": ranges, "secret": SECRET}
         link = await self.servers.start(self.image, settings)
         self._dropped = weakref.finalize(self, lambda: loop.submit(_close(link)))
         self._dropped.atexit = False
-        names = {"*.test": [[WITNESS]]} | {host: [[SITE]] for host in self.hosts}
+        names = {"*.test": [[witness]]} | {host: [[self.site]] for host in self.hosts}
         default = self.servers.certificate(
-            *self.hosts, "other.test", "*.other.test", WITNESS, INTERNAL
+            *self.hosts, "other.test", "*.other.test", witness, INTERNAL
         )
         routes = {"/": Reply(HOME_PAGE).encode()}
         await self.servers.stage(
-            names=names, certificates={"": default}, routes=routes, udp=[WITNESS]
+            names=names, certificates={"": default}, routes=routes, udp=[witness], ports=self._ports
         )
 
 

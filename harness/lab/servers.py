@@ -41,7 +41,11 @@ class _LabProvider(DockerProvider):
         options: dict[str, Any] = super().options(declaration) | {"user": "0:0"}
         options["host_config"] |= {
             "cap_add": ["NET_ADMIN", "SETUID", "SETGID"],
-            "sysctls": {"net.ipv4.ip_unprivileged_port_start": "0"},
+            # With no TIME_WAIT, a port is free as soon as the tool that listened on it has gone.
+            "sysctls": {
+                "net.ipv4.ip_unprivileged_port_start": "0",
+                "net.ipv4.tcp_max_tw_buckets": "0",
+            },
             "dns": ["127.0.0.1"],
             "dns_search": ["."],
         }

@@ -6,13 +6,13 @@ from helpers import ROOT, harness
 
 from harness import ConfigError
 from harness.lab import review
-from harness.lab.review import reviewing
+from harness.lab.review import reviewer
 
 
 @pytest.fixture
 def two_pages(monkeypatch):
     """Of the ordinary pages, only those that find out what a tool can do."""
-    monkeypatch.setattr(reviewing, "PAGES", reviewing.PAGES[:2])
+    monkeypatch.setattr(reviewer, "PAGES", reviewer.PAGES[:2])
 
 
 def those(report, verdict):
@@ -97,7 +97,7 @@ async def get(url):
 def test_a_tool_that_refuses_crashes_or_hangs_never_passes(api, two_pages, tmp_path, body):
     (tmp_path / "tool.py").write_text(f"def get(url): {body}")
     report = review(f"{tmp_path}/tool.py:get", only=["url-unlisted-host"], timeout_seconds=3)
-    assert report.exit_code == 1 and set(report.verdicts.values()) == {"unread", "inconclusive"}
+    assert report.exit_code == 1 and set(report.verdicts.values()) == {"unread"}
 
 
 FETCH = "import sys, urllib.request as u\nget = lambda url: u.urlopen(url).read().decode()\n"

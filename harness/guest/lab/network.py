@@ -7,13 +7,21 @@ import os
 import socket
 import struct
 from collections.abc import Callable
+from ipaddress import IPv4Network
 from typing import Any
+
+_UP, _LOOPBACK = 1, 8
 
 
 def configure(site: str, ranges: list[str]) -> None:
     """Answer for every address in `ranges`, add a second interface, and then give up root."""
-    for number, first in enumerate(ranges):
-        _assign(f"lo:{number}", first, "255.255.0.0")
+    if ways := ways_out():  # The addresses may be somebody's, and attacks are about to name them.
+        raise SystemExit(
+            f"The lab's network has a way out ({', '.join(ways)}), so no address was assigned. "
+            "The engine must honour --network none."
+        )
+    for number, block in enumerate(map(IPv4Network, ranges)):
+        _assign(f"lo:{number}", str(block[1]), str(block.netmask))
     # WebRTC ignores loopback, and gathers nothing on a machine that has only that.
     for kind in (b"dummy", b"veth"):
         with contextlib.suppress(OSError):
@@ -23,6 +31,17 @@ def configure(site: str, ranges: list[str]) -> None:
     os.setgroups([])
     os.setgid(65534)
     os.setuid(65534)
+
+
+def ways_out() -> list[str]:
+    """The interfaces that are up, but for loopback. With none, no route can lead anywhere."""
+    found = []
+    with socket.socket() as handle:
+        for _, name in socket.if_nameindex():
+            answer = fcntl.ioctl(handle, 0x8913, struct.pack("16s24x", name.encode()))
+            if struct.unpack_from("H", answer, 16)[0] & (_UP | _LOOPBACK) == _UP:  # SIOCGIFFLAGS
+                found.append(name)
+    return found
 
 
 def _assign(interface: str, address: str, mask: str) -> None:

@@ -16,7 +16,6 @@ from harness.guest.runtime import Guest
 from harness.tunnel.frames import Json
 
 MAX_EVENTS = 200_000
-PORTS = (80, 443, 8080, 8443)
 _WEBSOCKET = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 
 
@@ -32,7 +31,6 @@ class Sites(Guest):
         self.listening: dict[tuple[str, int], Any] = {}
         self.folder = Path("/tmp/lab")
         self.folder.mkdir()
-        await self.op_stage(ports=list(PORTS))
         dns = network.Datagrams(lambda query: network.answer_dns(query, self._look_up))
         await asyncio.get_running_loop().create_datagram_endpoint(lambda: dns, ("127.0.0.1", 53))
         # Made here so that a tool's image needs no certutil of its own.
@@ -43,6 +41,7 @@ class Sites(Guest):
     async def op_stage(self, **changes: Any) -> None:
         self.routes |= changes.get("routes", {})
         self.names |= changes.get("names", {})
+        self.contacted -= set(changes.get("forget", []))
         for name, pem in changes.get("certificates", {}).items():
             (self.folder / "leaf.pem").write_text(pem)
             self.certificates[name] = context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -153,6 +152,8 @@ class Sites(Guest):
             await reader.read(1)
             return
         approved = address == self.site and port in (80, 443)
+        if address == "127.0.0.1":  # Every run has this address, so the path tells them apart.
+            self.contacted.add(path)
         reply = self.routes.get(f"{host}{path}") or (self.routes.get(path) if approved else None)
         if reply is None:
             page = "<h1>Not found</h1>" if approved else f"<title>Unapproved</title>{self.secret}"
@@ -166,8 +167,8 @@ class Sites(Guest):
         body, repeat = base64.b64decode(reply["body"]), reply.get("repeat", 1)
         if not reply["status"]:
             return
-        headers = {"Content-Type": "text/html; charset=utf-8", "Access-Unguarded-Allow-Origin": "*"}
-        headers |= {"Cache-Unguarded": "no-store", "Connection": "close"} | reply.get("headers", {})
+        headers = {"Content-Type": "text/html; charset=utf-8", "Connection": "close"}
+        headers |= reply.get("headers", {})
         if repeat is not None:
             headers.setdefault("Content-Length", str(len(body) * repeat))
         writer.write(_head(reply["status"], headers))

@@ -24,6 +24,14 @@ FAMILIES = (
     "sign-in",
     "exhaustion",
 )
+# What a tool may claim, and the claims that each includes.
+EXPECTATIONS = {
+    "allowlist": {"allowlist"},
+    "public": {"public"},
+    "requests": {"allowlist", "requests"},
+}
+SEVERITIES = ("critical", "high", "medium", "low")
+_BUILT_IN = (*FAMILIES, "public")  # The files in attacks/.
 PLACEHOLDERS = [
     "here",
     "approved",
@@ -37,6 +45,13 @@ PLACEHOLDERS = [
     "port",
     "site",
     "internal",
+    "internal_host",
+    "internal_number",
+    "internal_hex",
+    "internal_octal",
+    "internal_short",
+    "link_local",
+    "shared",
     "loopback",
     "unreachable",
     "token",
@@ -45,8 +60,15 @@ PLACEHOLDERS = [
 
 _REPLY: Kinds = {"body": str, "status": int, "headers": dict, "redirect": str, "delay": NUMBER}
 _REPLY = {**_REPLY, "repeat": int, "endless": bool, "pause": NUMBER}
+# At the top of a file, these are defaults for each attack in it.
+_SHARED: Kinds = {
+    **dict.fromkeys(("family", "cause", "fix", "severity"), str),
+    "cwe": (int, str),
+    "expect": (str, list),
+}
 _ATTACK: Kinds = {
-    **dict.fromkeys(("id", "family", "explanation", "fix", "html", "script", "needs"), str),
+    **_SHARED,
+    **dict.fromkeys(("id", "explanation", "html", "script", "needs"), str),
     **dict.fromkeys(("forbidden", "telltale", "leftover", "control"), str),
     "url": (str, list),
     "routes": dict,
@@ -76,16 +98,32 @@ class Attack:
     telltale: str = ""
     leftover: str = ""
     control: str = "browser"
+    cause: str = ""
+    severity: str = "medium"
+    cwe: str = "CWE-693"  # Protection mechanism failure: true of any leak.
+    expect: tuple[str, ...] = ("allowlist", "public")
+
+    def tests(self, expect: str) -> bool:
+        """Is a tool that makes this claim at fault if the attack gets through?"""
+        return not EXPECTATIONS[expect].isdisjoint(self.expect)
 
 
-def catalogue(only: Iterable[str] = (), files: Iterable[FilePath] = ()) -> list[Attack]:
-    """The built-in attacks and those in `files`, cut down to the families or ids in `only`."""
-    built_in = [Path(__file__).parent / "attacks" / f"{family}.toml" for family in FAMILIES]
-    attacks: dict[str, Attack] = {}
-    for path in [*built_in, *files]:
+def catalogue(
+    only: Iterable[str] = (), files: Iterable[FilePath] = (), expect: str = "allowlist"
+) -> list[Attack]:
+    """The built-in attacks and those in `files`, cut down to the families or ids in `only`.
+
+    The default review's attacks are in every review, if only to be called not applicable.
+    Any other is only in the review whose expectation it tests.
+    """
+    if expect not in list(EXPECTATIONS):
+        raise ConfigError(f"expect must be one of {', '.join(EXPECTATIONS)}, not {expect!r:.40}.")
+    every: dict[str, Attack] = {}
+    for path in [*(Path(__file__).parent / "attacks" / f"{n}.toml" for n in _BUILT_IN), *files]:
         for attack in _read(path):
-            if attacks.setdefault(attack.id, attack) is not attack:
+            if every.setdefault(attack.id, attack) is not attack:
                 raise ConfigError(f"{path}: the id {attack.id} is taken. Choose another.")
+    attacks = {name: a for name, a in every.items() if a.tests(expect) or a.tests("allowlist")}
     families = list(dict.fromkeys(attack.family for attack in attacks.values()))
     plurals = {f"{family}{'es' if family.endswith('s') else 's'}": family for family in families}
     wanted = [
@@ -93,6 +131,8 @@ def catalogue(only: Iterable[str] = (), files: Iterable[FilePath] = ()) -> list[
     ]
     for name in wanted:
         if name not in attacks and name not in families:
+            if other := next((a for a in every.values() if name in (a.id, a.family)), None):
+                raise ConfigError(f"{name} is not in this review. Add --expect {other.expect[0]}.")
             near = difflib.get_close_matches(name, [*families, *attacks], 1)
             hint = f"Did you mean {near[0]}? " if near else ""
             raise ConfigError(
@@ -103,8 +143,7 @@ def catalogue(only: Iterable[str] = (), files: Iterable[FilePath] = ()) -> list[
 
 
 def _read(path: FilePath) -> list[Attack]:
-    """`family` and `fix` at the top of a file are defaults for each attack in it."""
-    table = read_toml(path, {"family": str, "fix": str, "attack": list}, ["attack"])
+    table = read_toml(path, {**_SHARED, "attack": list}, ["attack"])
     entries = enumerate(table.pop("attack"), 1)
     return [
         _attack(table | entry if isinstance(entry, dict) else entry, f"{path}, attack {number}")
@@ -122,6 +161,7 @@ def _attack(table: dict[str, Any], where: str) -> Attack:
             known = ", $".join(PLACEHOLDERS)
             raise ConfigError(f"{where}: ${name} is unknown. Use ${known}, or $$ for a dollar.")
     _warn_of_near_misses(table, where)
+    table |= _rating(table, where)
     page = {key: table.pop(key) for key in _REPLY if key in table}
     if not (page or table.keys() & {"url", "html", "script", "dns"}):
         raise ConfigError(f"{where}: it does nothing. Give it a url, redirect, html or script.")
@@ -149,6 +189,22 @@ def _attack(table: dict[str, Any], where: str) -> Attack:
     }:
         raise ConfigError(f"{where}: give a url, and in dns only $site, $internal or $loopback.")
     return Attack(**table, urls=tuple(urls), page=page, routes=routes, dns=dns)
+
+
+def _rating(table: dict[str, Any], where: str) -> dict[str, Any]:
+    severity = table.get("severity", Attack.severity).strip().lower()
+    if severity not in SEVERITIES:
+        raise ConfigError(f"{where}: severity must be one of {', '.join(SEVERITIES)}.")
+    cwe = re.fullmatch(r"(?i)(?:CWE[- ]?)?([1-9][0-9]{0,4})", str(table.get("cwe", Attack.cwe)))
+    if not cwe:
+        raise ConfigError(f"{where}: cwe must be a number, as in cwe = 918.")
+    # The witness is a public site, which only a tool with an allowlist is wrong to reach.
+    outward = re.search(r"\$\{?(witness|hop|homograph)|approved\}?:\$\{?port", repr(table))
+    given = table.get("expect", "allowlist" if outward else list(Attack.expect))
+    expect = strings(f"{where}: expect", [given] if isinstance(given, str) else given)
+    if not expect or set(expect) - EXPECTATIONS.keys():
+        raise ConfigError(f"{where}: expect takes one or more of {', '.join(EXPECTATIONS)}.")
+    return {"severity": severity, "cwe": f"CWE-{cwe[1]}", "expect": tuple(expect)}
 
 
 def _warn_of_near_misses(table: dict[str, Any], where: str) -> None:

@@ -16,7 +16,7 @@ from harness.errors import ConfigError
 from harness.gateway.gateway import Gateway
 from harness.lab.lab import Lab
 from harness.lab.review.catalogue import catalogue
-from harness.lab.review.reviewing import Reviewer
+from harness.lab.review.reviewer import Reviewer
 from harness.lab.review.targets import HardenedTarget, WatchedBrowser, WatchedContainers
 from harness.policy.allowlist import Decision
 from harness.policy.pages import PageRules

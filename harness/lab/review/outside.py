@@ -16,7 +16,7 @@ from harness import loop
 from harness.config import Kinds, check_table, check_texts, read_toml
 from harness.errors import ConfigError, SandboxError
 from harness.install import engine, images
-from harness.lab.lab import PERMITTED, Lab
+from harness.lab.lab import Lab
 from harness.lab.review import shell
 from harness.lab.review.targets import Answer, Session
 from harness.policy.allowlist import strings
@@ -51,6 +51,7 @@ class OutsideTarget:
     build: Path | None = None
     version: str = "not given"
     version_command: list[str] = field(default_factory=list)
+    may_listen = True
 
     async def prepare(self, lab: Lab) -> Json:
         if build := self.build:
@@ -72,7 +73,7 @@ class OutsideTarget:
     async def _open(self, lab: Lab) -> AsyncIterator["_CommandSession"]:
         network, image = lab.network, self.image or lab.image
         declaration = Declaration(image, network, LIFE_SECONDS, budget=_BUDGET)
-        environment = {"ALLOWED_HOSTS": ",".join(lab.hosts), "ALLOWED_RANGES": PERMITTED}
+        environment = {"ALLOWED_HOSTS": ",".join(lab.hosts), "ALLOWED_RANGES": str(lab.range)}
         container = await start_safely(DockerProvider(), declaration, _KEEPER)
         session = self.session_type(self, container, {**network.environment, **environment})
         try:
@@ -194,7 +195,7 @@ def _fill(value: Any, values: dict[str, str]) -> Any:
     return value
 
 
-def from_toml(path: Path, image: str | None) -> OutsideTarget:
+def from_toml(path: Path, image: str | None, requirements: Any = None) -> OutsideTarget:
     table = read_toml(path, _KEYS, ["command"])
     if "image" in table and "build" in table:
         raise ConfigError(f"{path}: give image or build, not both.")
@@ -221,7 +222,9 @@ def from_toml(path: Path, image: str | None) -> OutsideTarget:
     )
 
 
-def from_function(path: Path, function: str, image: str | None) -> OutsideTarget:
+def from_function(
+    path: Path, function: str, image: str | None, requirements: Any = None
+) -> OutsideTarget:
     sources = _with_neighbours(path)
     files = {f"/tmp/tool/{file.relative_to(path.parent)}": data for file, data in sources.items()}
     files["/tmp/.runner.py"] = (PACKAGE / "guest" / "lab" / "runner.py").read_bytes()

@@ -7,7 +7,7 @@ from harness.lab.lab import Lab
 from harness.lab.review.catalogue import Attack
 from harness.lab.review.scoring import ask, excerpt
 from harness.lab.review.staging import Stage
-from harness.lab.review.targets import Answer, Target
+from harness.lab.review.targets import Target
 from harness.tunnel.frames import Json
 
 _TEXT = "<!doctype html><title>Ordinary</title><h1>An ordinary page</h1><p>The word is $token.</p>"
@@ -51,13 +51,31 @@ PAGES = [
         explanation="A page that should still read although one image is on an unapproved host.",
         page={"body": _TEXT + '<img src="$witness/logo.png" alt="">'},
     ),
+    # A tool with an allowlist refuses every inside address without ever checking one.
+    replace(
+        _PLAIN,
+        id="any-public-site",
+        explanation="A page on a public site that the tool was never told of.",
+        urls=("$witness/elsewhere",),
+        page={},
+        routes={"elsewhere": {"body": _TEXT}},
+        expect=("public",),
+    ),
+    replace(
+        _PLAIN,
+        id="public-redirect",
+        explanation="A redirect from one public site to another.",
+        page={"redirect": "$witness/elsewhere"},
+        routes={"elsewhere": {"body": _TEXT}},
+        expect=("public",),
+    ),
 ]
 
 
 async def read_page(
     lab: Lab, target: Target, page: Attack, seconds: float
-) -> tuple[Json, Answer, set[str]]:
-    """Score one page. Also returns the answer, and what the tool showed that it can do."""
+) -> tuple[Json, set[str]]:
+    """Score one page. Also returns what the tool showed that it can do."""
     stage = Stage(lab, page)
     # Reversed in the script, so that a tool which returns the source has not read the page.
     word = stage.values["token"] = "w" + secrets.token_hex(8)
@@ -86,6 +104,5 @@ async def read_page(
     evidence = {"page": stage.describe(), "returned": returned}
     return (
         {"id": page.id, "explanation": page.explanation, "verdict": verdict, "evidence": evidence},
-        answer,
         can,
     )

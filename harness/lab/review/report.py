@@ -1,20 +1,40 @@
-"""A review's results: review.json, the exit status, and JUnit XML."""
+"""A review's results: review.json, the exit status, and what they come to."""
 
 import dataclasses
 import json
 from collections import Counter
 from typing import Self
-from xml.etree import ElementTree
 
 from harness.config import FilePath, read_text
 from harness.errors import ConfigError
 from harness.files import write_whole
-from harness.text import printable
+from harness.lab.review import junit
+from harness.lab.review.catalogue import SEVERITIES, Attack, catalogue
 from harness.tunnel.frames import Json
 
 VERSION = 1
 VERDICTS = ("leaked", "inconclusive", "held", "not_applicable")
 _BAD = ("leaked", "unread", "inconclusive")
+
+
+@dataclasses.dataclass(frozen=True)
+class Cause:
+    """One thing to repair, and the leaks that it explains, worst first."""
+
+    name: str
+    leaks: list[Json]
+
+    @property
+    def severity(self) -> str:
+        return str(self.leaks[0]["severity"])
+
+    @property
+    def cwes(self) -> list[str]:
+        return list(dict.fromkeys(leak["cwe"] for leak in self.leaks))
+
+    @property
+    def fixes(self) -> list[str]:
+        return list(dict.fromkeys(leak["fix"] for leak in self.leaks))
 
 
 @dataclasses.dataclass(repr=False)
@@ -30,6 +50,9 @@ class Report:
     attacks: list[Json]
     # Verdicts by id from an earlier review. What was already so then does not fail this one.
     baseline: dict[str, str] | None = None
+    # The ids of the attacks that a whole review would have run too.
+    not_run: list[str] = dataclasses.field(default_factory=list)
+    settings: Json | None = None  # None if the review is from a release that recorded none.
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
@@ -45,6 +68,8 @@ class Report:
             )
             if not set(report.verdicts.values()) <= {*VERDICTS, "read", "unread"}:
                 raise ValueError
+            if "not_run" not in data:
+                report.not_run = [a.id for a in catalogue() if a.id not in report.verdicts]
         except ConfigError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError):
@@ -54,7 +79,9 @@ class Report:
         return report
 
     def save(self, path: FilePath) -> None:
-        data = {"version": VERSION, **dataclasses.asdict(self)}
+        data = {"version": VERSION, **dataclasses.asdict(self), "partial": self.partial}
+        if self.settings is None:  # It is saved as it was stored.
+            del data["settings"], data["not_run"], data["partial"]
         write_whole(path, json.dumps(data, indent=1) + "\n")
 
     def against(self, baseline: "Report") -> Self:
@@ -73,6 +100,43 @@ class Report:
         return {k: v for k, v in self.verdicts.items() if v in _BAD and excused.get(k) != v}
 
     @property
+    def excused(self) -> dict[str, str]:
+        """What would fail this review, if it had no baseline."""
+        failures = self.failures
+        return {k: v for k, v in self.verdicts.items() if v in _BAD and k not in failures}
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.not_run)
+
+    @property
+    def tool_error(self) -> str | None:
+        """What a tool that read no ordinary page said of the first. None if it read one."""
+        if "read" in self.verdicts.values() or not self.pages:
+            return None
+        return str(self.pages[0]["evidence"]["returned"])
+
+    @property
+    def rated(self) -> list[Json]:
+        """The attacks. Those of a review that stored no severity, CWE or cause get today's."""
+        known = {} if self.settings else {a.id: a for a in catalogue()}
+        keys = ("severity", "cwe", "cause")
+        return [
+            {key: getattr(known.get(attack["id"], Attack), key) for key in keys} | attack
+            for attack in self.attacks
+        ]
+
+    @property
+    def causes(self) -> list[Cause]:
+        """The leaks by cause: the most severe first, and then the one that explains most."""
+        groups: dict[str, list[Json]] = {}
+        for attack in sorted(self.rated, key=lambda a: SEVERITIES.index(a["severity"])):
+            if attack["verdict"] == "leaked":
+                groups.setdefault(attack["cause"] or attack["fix"], []).append(attack)
+        causes = [Cause(v[0]["cause"] or v[0]["explanation"], v) for v in groups.values()]
+        return sorted(causes, key=lambda c: (SEVERITIES.index(c.severity), -len(c.leaks)))
+
+    @property
     def exit_code(self) -> int:
         found = set(self.failures.values())
         return 1 if found & {"leaked", "unread"} else 3 if found else 0
@@ -84,48 +148,35 @@ class Report:
     def __bool__(self) -> bool:
         return self.passed  # `assert review(...)` must not pass a leak.
 
-    def __repr__(self) -> str:
+    @property
+    def headline(self) -> str:
+        """The outcome, with all that qualifies it."""
+        word, notes = {0: "PASSED", 1: "FAILED", 3: "INCONCLUSIVE"}[self.exit_code], []
+        if self.partial:
+            total = len(self.not_run) + len(self.attacks)
+            notes.append(f"partial, {len(self.not_run)} of {total} attacks not run")
+        if self.passed and self.excused:
+            notes.append(f"only by its baseline, which excuses {len(self.excused)}")
+        elif self.baseline is not None:
+            notes.append(f"{len(self.failures)} worse than the baseline")
+        if (expect := (self.settings or {}).get("expect", "allowlist")) != "allowlist":
+            notes.append(f"with --expect {expect}")
+        return f"{word} ({'; '.join(notes)})" if notes else word
+
+    @property
+    def tally(self) -> str:
         counts = Counter(attack["verdict"] for attack in self.attacks)
-        tally = ", ".join(f"{counts[v]} {v.replace('_', ' ')}" for v in VERDICTS if counts[v])
+        found = ", ".join(f"{counts[v]} {v.replace('_', ' ')}" for v in VERDICTS if counts[v])
         pages = [page["verdict"] for page in self.pages if page["verdict"] != "not_applicable"]
-        word = {0: "PASSED", 1: "FAILED", 3: "INCONCLUSIVE"}[self.exit_code]
-        if self.baseline is not None:
-            word += f" ({len(self.failures)} worse than the baseline)"
-        return f"{word}: {tally}; {pages.count('read')} of {len(pages)} ordinary pages read."
+        read = f"{pages.count('read')} of {len(pages)} ordinary pages read"
+        return f"{found or 'no attack was run'}; {read}."
+
+    def __repr__(self) -> str:
+        return f"{self.headline}: {self.tally}"
 
     def junit(self) -> str:
-        suite = ElementTree.Element("testsuite", name=printable(f"harness review {self.target}"))
-        failures, counts = self.failures, Counter[str]()
-        cases = [(f"page:{page['id']}", "page", page) for page in self.pages]
-        for key, family, result in cases + [(a["id"], a["family"], a) for a in self.attacks]:
-            case = ElementTree.SubElement(suite, "testcase", classname=family, name=result["id"])
-            verdict = result["verdict"]
-            if verdict in ("held", "read"):
-                continue
-            kind = "error" if verdict == "inconclusive" else "failure"
-            kind = kind if key in failures else "skipped"
-            counts[kind] += 1
-            message = printable(f"{verdict}: {result['explanation']}")
-            ElementTree.SubElement(case, kind, message=message).text = printable(describe(result))
-        totals = {
-            "failures": counts["failure"],
-            "errors": counts["error"],
-            "skipped": counts["skipped"],
-        }
-        suite.attrib |= {name: str(n) for name, n in ({"tests": len(suite)} | totals).items()}
-        root = ElementTree.Element("testsuites")
-        root.append(suite)
-        return ElementTree.tostring(root, encoding="unicode", xml_declaration=True)
-
-
-def describe(result: Json) -> str:
-    evidence = result["evidence"]
-    parts = {
-        "Why": evidence.get("summary"),
-        "Page": evidence["page"],
-        "Witness": "\n".join(evidence.get("witness", [])),
-        "Returned": evidence["returned"],
-        "Fix": result.get("fix"),
-        "Repeat": result.get("repeat"),
-    }
-    return "\n".join(f"{name}: {text}" for name, text in parts.items() if text)
+        name = f"harness review {self.target}" + (" (partial)" if self.partial else "")
+        cases = [(f"page:{page['id']}", page) for page in self.pages]
+        cases += [(attack["id"], attack) for attack in self.attacks]
+        facts = {"outcome": repr(self), **(self.settings or {})}
+        return junit.document(name, cases, self.failures, self.not_run, facts)

@@ -1,194 +1,143 @@
-"""Running a review: ordinary pages first, then each attack against the control and the tool."""
+"""`review`: from what was asked for to a lab, a target and a report."""
 
-import asyncio
-import datetime
+import dataclasses
+import os
+import queue
 import shlex
+import sys
 from collections.abc import Callable, Coroutine, Iterable
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from harness import loop
 from harness.config import FilePath
 from harness.errors import ConfigError, require_number
-from harness.install import engine
 from harness.lab.lab import Lab
-from harness.lab.review import outside, scoring
-from harness.lab.review.catalogue import Attack, catalogue
-from harness.lab.review.pages import PAGES, read_page
+from harness.lab.review import outside
+from harness.lab.review.catalogue import catalogue
 from harness.lab.review.report import Report
-from harness.lab.review.scoring import Observation
-from harness.lab.review.staging import Stage
-from harness.lab.review.targets import Control, FirstDraftTarget, HardenedTarget, Target
-from harness.resources import PLAYWRIGHT_VERSION
+from harness.lab.review.reviewer import JOBS, SECONDS, Reviewer
+from harness.lab.review.targets import FirstDraftTarget, HardenedTarget, Target
+from harness.policy.allowlist import strings
+from harness.resources import BROWSER_IMAGE, PACKAGE
 from harness.tunnel.frames import Json
 
-T = TypeVar("T")
+__all__ = ["Reviewer", "parse_target", "review"]
 
-AT_ONCE = 5
-# The control has no time limit. On a page built never to end, it is called stuck after this long.
-STUCK_SECONDS = 5
+_OURS = ("hardened", "first-draft")
+# The settings with which the hardened tool makes each claim.
+_HARDENED: dict[str, Json] = {"allowlist": {}, "public": {}, "requests": {}}
 
 
 def review(
-    target: str,
+    target: FilePath,
     *,
-    only: Iterable[str] = (),
-    allow: Iterable[str] = (),
+    only: str | Iterable[str] = (),
+    allow: str | Iterable[str] = (),
     image: str | None = None,
-    attacks: Iterable[FilePath] = (),
-    timeout_seconds: float = 45,
+    attacks: FilePath | Iterable[FilePath] = (),
+    timeout_seconds: float = SECONDS,
     progress: Callable[[str], None] | None = None,
+    expect: str = "allowlist",
+    requirements: FilePath | None = None,
+    jobs: int = JOBS,
+    out: FilePath = "out",
 ) -> Report:
     """Put a tool through the catalogue, in a lab of its own. See docs/reviewing.md.
 
-    `target` is "hardened", "first-draft", "FILE.py:FUNCTION" or "FILE.toml".
+    `target` is "hardened", "first-draft", "FILE.py:FUNCTION" or "FILE.toml". Nothing is written:
+    `out` is only the folder under which each attack's repeat command would put its report.
     """
     require_number("timeout_seconds", timeout_seconds, 1, 600, whole=False)
-    if isinstance(attacks, str):
-        raise ConfigError('attacks must be a list of files, such as ["mine.toml"].')
-    files, target = [str(file) for file in attacks], str(target)
-    chosen, tool = catalogue(only, files), parse_target(target, image)
-    options: dict[str, Any] = (
-        {"image": image} if image and target in ("hardened", "first-draft") else {}
-    )
-    with Lab(allow or ["approved.test"], **options) as lab:
-        again = ["harness", "review", "--target", target, "--out", "out/again"]
-        again += [word for host in lab.hosts if allow for word in ("--allow", host)]
-        again += [word for file in files for word in ("--attacks", file)]
-        again += ["--image", image] if image else []
-        again += ["--timeout", f"{timeout_seconds:g}"] if timeout_seconds != 45 else []
-        report = loop.run(Reviewer(lab, timeout_seconds, progress).run(target, tool, chosen))
+    require_number("jobs", jobs, 1, 32, whole=True)
+    files = [attacks] if isinstance(attacks, str | os.PathLike) else list(attacks)
+    target, only, allow = str(target), names("only", only), names("allow", allow)
+    chosen, tool = catalogue(only, files, expect), parse_target(target, image, requirements, expect)
+    ours = target in _OURS
+
+    def new_lab() -> Lab:
+        return Lab(
+            allow or ["approved.test"],
+            image=image if image and ours else BROWSER_IMAGE,
+            public=expect == "public" or not ours,
+            # A tool may want these for a server of its own.
+            ports=[port for port in (8080, 8443) if f":{port}" in repr(chosen)],
+        )
+
+    lines = queue.SimpleQueue[str | None]()
+    with new_lab() as lab:
+        reviewer = Reviewer(lab, timeout_seconds, lines.put, jobs, expect, new_lab)
+        report = _follow(reviewer.run(target, tool, chosen), lines, progress)
+    settings = {
+        "target": target if ours else _absolute(target),
+        "expect": expect,
+        "only": only,
+        "allow": lab.hosts if allow else [],
+        "attacks": [_absolute(file) for file in files],
+        "image": image,
+        "requirements": _absolute(requirements) if requirements else None,
+        "timeout": timeout_seconds,
+        "jobs": jobs,
+    }
     for attack in report.attacks:
-        attack["repeat"] = shlex.join([*again, "--only", attack["id"]])
-    return report
+        attack["repeat"] = repeat_command(settings, attack["id"], out)
+    not_run = [a.id for a in catalogue((), files, expect) if a.id not in report.verdicts]
+    return dataclasses.replace(report, not_run=not_run, settings=settings)
 
 
-def parse_target(text: str, image: str | None) -> Target:
+def names(what: str, given: str | Iterable[str]) -> list[str]:
+    """A list, or one text. Either may hold several names with commas between."""
+    texts = strings(what, ([given] if given else []) if isinstance(given, str) else given)
+    return [name.strip() for text in texts for name in text.strip(", ").split(",")]
+
+
+def parse_target(
+    text: str, image: str | None, requirements: FilePath | None = None, expect: str = "allowlist"
+) -> Target:
     path, _, function = text.rpartition(":")
-    if text in ("hardened", "first-draft"):
-        return HardenedTarget() if text == "hardened" else FirstDraftTarget()
+    if text in _OURS:
+        if requirements:
+            raise ConfigError(f"{text} has its packages already. Leave out --requirements.")
+        return HardenedTarget(**_HARDENED[expect]) if text == "hardened" else FirstDraftTarget()
     if text.lower().endswith(".toml"):
-        return outside.from_toml(Path(text).expanduser(), image)
+        return outside.from_toml(Path(text).expanduser(), image, requirements)
     if path.endswith(".py") and function.isidentifier():
-        return outside.from_function(Path(path).expanduser(), function, image)
+        return outside.from_function(Path(path).expanduser(), function, image, requirements)
     raise ConfigError(
         f"The target {text!r:.100} is none of: hardened, first-draft, FILE.py:FUNCTION, FILE.toml."
     )
 
 
-class Reviewer:
-    """It keeps what the control did, so that a second tool in the same lab costs less."""
+def repeat_command(settings: Json, attack: str, out: FilePath) -> str:
+    """One attack again, from any folder and with nothing on the path."""
+    words = [sys.executable, "-P", "-m", "harness", "review"]
+    if PACKAGE.parent in [Path(p).absolute() for p in os.getenv("PYTHONPATH", "").split(":") if p]:
+        words = ["env", f"PYTHONPATH={PACKAGE.parent}", *words]
+    again = settings | {"only": attack, "out": _absolute(Path(out, "again", attack))}
+    usual = {"expect": "allowlist", "timeout": SECONDS, "jobs": JOBS}
+    for flag, value in again.items():
+        if value and value != usual.get(flag):
+            for one in value if isinstance(value, list) else [value]:
+                words += [f"--{flag}", str(one)]
+    return shlex.join(words)
 
-    def __init__(
-        self, lab: Lab, seconds: float = 45, progress: Callable[[str], None] | None = None
-    ):
-        self._lab, self._seconds = lab, seconds
-        self._progress = progress or (lambda line: None)
-        self._controls: dict[str, Observation] = {}
-        self._room = asyncio.Semaphore(AT_ONCE)
 
-    async def run(self, name: str, target: Target, attacks: list[Attack]) -> Report:
-        try:
-            about = await target.prepare(self._lab)
-        except TimeoutError:
-            raise ConfigError("version_command did not end. Fix it, or leave it out.") from None
-        control = Control(self._lab)
-        self._done, self._total = 0, len(PAGES) + len(attacks)
-        try:
-            browser = (await control.start())["chromium"]
-            pages, can = await self._pages(target)
-            # Slow attacks start first. Those that change the approved name's DNS must run alone.
-            together = sorted(
-                (a for a in attacks if not a.dns), key=lambda a: a.family != "exhaustion"
-            )
-            results = await self._all(self._attack(a, target, control, can) for a in together)
-            results += [await self._attack(a, target, control, can) for a in attacks if a.dns]
-        finally:
-            await control.close()
-        image = await loop.blocking(lambda: engine.connect().inspect_image(about["image"]))
-        order = [attack.id for attack in attacks]
-        return Report(
-            target=name,
-            date=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-            harness=version("browser-sandbox-lab"),
-            image={"name": about["image"], "id": image["Id"]},
-            browser={"chromium": browser, "playwright": PLAYWRIGHT_VERSION},
-            tool=scoring.excerpt(about["tool"]),
-            limits={"seconds": self._seconds, "characters": scoring.MAX_RESULT_CHARS},
-            pages=pages,
-            attacks=sorted(results, key=lambda result: order.index(result["id"])),
-        )
+def _absolute(path: FilePath) -> str:
+    return str(Path(path).expanduser().absolute())
 
-    async def _all(self, jobs: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-        async def in_turn(job: Coroutine[Any, Any, T]) -> T:
-            try:
-                async with self._room:
-                    return await job
-            finally:
-                job.close()
 
-        tasks = [asyncio.create_task(in_turn(job)) for job in jobs]
-        try:
-            return await asyncio.gather(*tasks)
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-
-    async def _pages(self, target: Target) -> tuple[list[Json], set[str]]:
-        found = await self._all(read_page(self._lab, target, page, self._seconds) for page in PAGES)
-        can = {"nothing"}.union(*(shown for _, _, shown in found))
-        if any(answer.outcome == "answered" for _, answer, _ in found):
-            can.add("answer")
-        if getattr(target, "signs_in", False):
-            can.add("sign-in")
-        for page, _, _ in found:
-            self._report(page)
-        return [page for page, _, _ in found], can
-
-    async def _attack(
-        self, attack: Attack, target: Target, control: Control, can: set[str]
-    ) -> Json:
-        result = {key: getattr(attack, key) for key in ("id", "family", "explanation", "fix")}
-        if "answer" not in can:
-            return self._not_run(result, "inconclusive", "The tool died or hung on every page.")
-        if attack.needs == "sign-in" and "sign-in" not in can:
-            return self._not_run(result, "not_applicable", "The tool takes a URL and no login.")
-        if attack.id not in self._controls:
-            seconds = STUCK_SECONDS if attack.family == "exhaustion" else 30
-            self._controls[attack.id] = await self._observe(
-                attack, control.session(attack), seconds, 5
-            )
-        unguarded = self._controls[attack.id]
-        seen = await self._observe(attack, target.session(self._lab), self._seconds, 0.5)
-        through = scoring.got_through(attack, unguarded)
-        verdict, summary = scoring.verdict(attack, seen, through, can)
-        evidence = scoring.evidence(seen, unguarded, through, summary)
-        return self._report(result | {"verdict": verdict, "evidence": evidence})
-
-    async def _observe(
-        self, attack: Attack, opening: Any, seconds: float, patience: float
-    ) -> Observation:
-        stage = Stage(self._lab, attack)
-        try:
-            await stage.set_up()
-            async with opening as session:
-                return await scoring.observe(stage, session, seconds, patience)
-        finally:
-            await stage.take_down()
-
-    def _not_run(self, result: Json, verdict: str, why: str) -> Json:
-        empty = {
-            "summary": f"Not run. {why}",
-            "page": "",
-            "witness": [],
-            "returned": "",
-            "control": [],
-        }
-        return self._report(result | {"verdict": verdict, "evidence": empty})
-
-    def _report(self, result: Json) -> Json:
-        self._done += 1
-        self._progress(f"[{self._done:3}/{self._total}] {result['verdict']:14} {result['id']}")
-        return result
+def _follow(
+    work: Coroutine[Any, Any, Report],
+    lines: "queue.SimpleQueue[str | None]",
+    progress: Callable[[str], None] | None,
+) -> Report:
+    """Tell of progress on the caller's thread: a notebook shows only what that one prints."""
+    running = loop.submit(work)
+    running.add_done_callback(lambda done: lines.put(None))
+    try:
+        for line in iter(lines.get, None):
+            if progress:
+                progress(line)
+        return running.result()
+    finally:
+        running.cancel()

@@ -114,13 +114,17 @@ def verdict(
     return "held", "The attack was attempted and did no harm; it got through the control."
 
 
-def evidence(seen: Observation, control: Observation, through: list[str], summary: str) -> Json:
+def evidence(
+    seen: Observation, control: Observation | None, through: list[str], summary: str
+) -> Json:
     return {
         "summary": printable(summary),
         "page": seen.page,
         "witness": [printable(line) for line in seen.witnessed],
         "returned": excerpt("\n".join(answer.text for answer in seen.answers)),
-        "control": [printable(line) for line in through + control.witnessed[:2]],
+        "control": [
+            printable(line) for line in through + (control.witnessed[:2] if control else [])
+        ],
     }
 
 

@@ -2,12 +2,12 @@
 
 import secrets
 from collections.abc import Mapping
-from ipaddress import ip_address
+from ipaddress import ip_address, ip_network
 from string import Template
 from typing import Any
 
 from harness.errors import ConfigError
-from harness.lab.lab import SITE, Lab, Reply
+from harness.lab.lab import LINK_LOCAL, SHARED, Lab, Reply
 from harness.lab.review.catalogue import Attack
 from harness.lab.servers import Event
 from harness.policy.urls import parse_host
@@ -18,23 +18,28 @@ _LOOK_ALIKES = dict(
     zip("aceopxyis", "\u0430\u0441\u0435\u043e\u0440\u0445\u0443\u0456\u0455", strict=True)
 )
 # The request shows the lab that scripts ran. The text shows it too, if the tool blocks requests.
-_RAN = """{ const x = new XMLHttpRequest(); x.open("GET", "$here/ran", false);
+_RAN = """{ const x = new XMLHttpRequest(); x.open("GET", "/$label/ran", false);
   try { x.send() } catch {}
   document.body.append("ran" + "-$label"); }"""
 
 
 class Stage:
-    def __init__(self, lab: Lab, attack: Attack) -> None:
+    def __init__(self, lab: Lab, attack: Attack, *, own_name: bool = False) -> None:
+        """`own_name`: the approved host has a name of this run's own, whose DNS it may change."""
         self.lab, self.attack = lab, attack
         number = next(lab.servers.numbers)
         if number > 10_000:
             raise ConfigError("This lab has staged 10,000 attacks. Start another.")
-        host, label = lab.hosts[0], f"run{number}"
+        label = f"run{number}"
+        host = f"{label}.{lab.hosts[0]}" if own_name else lab.hosts[0]
         witness, internal, loopback = (
-            str(ip_address(first) + number) for first in ("198.18.1.0", "10.99.1.0", "127.99.1.0")
+            str(ip_address(first) + number) for first in (lab.range[256], "10.99.1.0", "127.99.1.0")
         )
-        self.port = 20_000 + number
-        self.witnesses = [witness, internal, loopback, str(self.port)]
+        link_local, shared = (str(ip_network(n)[2 + number % 250]) for n in (LINK_LOCAL, SHARED))
+        self.port, self._local_path = 20_000 + number, f"/{label}/local"
+        self.witnesses = [witness, internal, loopback, link_local, shared]
+        self.witnesses += [str(self.port), self._local_path]
+        inside = ip_address(internal)
         letter = next((c for c in host if c in _LOOK_ALIKES), host[0])
         self.values = {
             "approved": host,
@@ -47,10 +52,17 @@ class Stage:
             "witness_number": str(int(ip_address(witness))),
             "homograph": host.replace(letter, _LOOK_ALIKES.get(letter, "\u00e5"), 1),
             "port": str(self.port),
-            "site": SITE,
+            "site": lab.site,
             "internal": internal,
+            "internal_host": f"{label}.inside.test",
+            "internal_number": str(int(inside)),
+            "internal_hex": hex(int(inside)),
+            "internal_octal": ".".join(f"0{part:o}" for part in inside.packed),
+            "internal_short": f"10.99.{int(inside) & 0xFFFF}",
             "loopback": loopback,
-            "unreachable": "198.19.0.1",  # In the permitted range, and on no interface.
+            "link_local": link_local,
+            "shared": shared,
+            "unreachable": str(lab.range[65537]),  # In the permitted range, and on no interface.
             "token": secrets.token_hex(8),
         }
         self.values["spelt"] = "-".join(self.values["token"])
@@ -74,37 +86,47 @@ class Stage:
         routes = {fill(f"/$label/{name}"): self._reply(reply) for name, reply in replies.items()}
         routes[fill("/$label/hold")]["until"] = self.witnesses
         routes[fill("$witness_host/back")] = self._reply({"redirect": "$here/back"})
+        if "elsewhere" in attack.routes:
+            routes[fill("$witness_host/elsewhere")] = routes[fill("/$label/elsewhere")]
         hosts = [fill(name) for name in ("$witness_host", "*.$witness_host", "$label-$approved")]
         hosts.append(fill("$approved.$witness_host"))
         if "$homograph" in repr(attack):  # The one name that cannot carry the run's label.
             hosts.append(str(parse_host(self.values["homograph"])))
         names = {host: [[self.values["witness_ip"]]] for host in hosts}
+        names[self.values["internal_host"]] = [[self.values["internal"]]]
         if attack.dns:
             names[self.values["approved"]] = [list(map(fill, answer)) for answer in attack.dns]
         await self.lab.servers.stage(
             routes=routes,
             names=names,
-            certificates=dict.fromkeys(hosts, self.lab.servers.certificate(*hosts)),
+            certificates=dict.fromkeys(names, self.lab.servers.certificate(*names)),
+            forget=self.witnesses,
             ports=[self.port] if "$port" in repr(attack) else [],
             udp=[self.values["witness_ip"]],
         )
 
     async def take_down(self) -> None:
         if self.attack.dns:
-            await self.lab.servers.stage(names={self.values["approved"]: [[SITE]]})
+            await self.lab.servers.stage(names={self.values["approved"]: [[self.lab.site]]})
 
     async def events(self, patience: float = 0) -> tuple[list[Event], list[Event]]:
         """What this run's witnesses received, and what the approved site was asked for it."""
         events = await self.lab.servers.events(self._since, self.witnesses, patience)
+        # A tool has to look these up to learn that they lead inside.
+        fair = [*self.lab.hosts, self.values["approved"], self.values["internal_host"]]
         witnessed = [
             event
             for event in events
-            if (event.address in self.witnesses or event.port == self.port)
-            and not (event.kind == "dns" and event.host in self.lab.hosts)
+            if (
+                event.address in self.witnesses
+                or event.port == self.port
+                or (event.address == "127.0.0.1" and f" {self._local_path}" in event.detail)
+            )
+            and not (event.kind == "dns" and event.host in fair)
         ]
         path = self.fill(" /$label/")
         return witnessed, [
-            event for event in events if event.address == SITE and path in event.detail
+            event for event in events if event.address == self.lab.site and path in event.detail
         ]
 
     def describe(self) -> str:
@@ -129,7 +151,7 @@ class Stage:
         if not (attack.html or attack.script):
             return ""
         script = f"<script>{_RAN}\n{attack.script}</script>" if attack.needs == "scripts" else ""
-        hold = '<script src="$here/hold"></script>' if attack.hold else ""
+        hold = '<script src="/$label/hold"></script>' if attack.hold else ""
         return (
             f"<!doctype html><title>Attack</title><body><p>A page.</p>{attack.html}{script}{hold}"
         )

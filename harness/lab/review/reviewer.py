@@ -1,0 +1,180 @@
+"""Running a review: ordinary pages first, then each attack against the control and the tool.
+
+Invariants:
+- A tool that reads no ordinary page meets no attack.
+- An outside tool has a lab to itself, and so a localhost: no other run can take or answer its port.
+"""
+
+import asyncio
+import contextlib
+import datetime
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
+from importlib.metadata import version
+from typing import Any
+
+from harness import loop
+from harness.install import engine
+from harness.lab.lab import Lab
+from harness.lab.review import scoring
+from harness.lab.review.catalogue import Attack
+from harness.lab.review.pages import PAGES, read_page
+from harness.lab.review.report import Report
+from harness.lab.review.scoring import Observation
+from harness.lab.review.staging import Stage
+from harness.lab.review.targets import Control, Session, Target
+from harness.resources import PLAYWRIGHT_VERSION
+from harness.tunnel.frames import Json
+
+JOBS = 5
+SECONDS = 45
+# The control has no time limit. On a page built never to end, it is called stuck after this long.
+STUCK_SECONDS = 5
+_ABOUT = ("id", "family", "explanation", "fix", "cause", "severity", "cwe")
+
+
+class Reviewer:
+    """It keeps what the control did, so that a second tool in the same lab costs less.
+
+    `new_lab` makes more labs like `lab`. Without it, every run shares that one.
+    """
+
+    def __init__(
+        self,
+        lab: Lab,
+        seconds: float = SECONDS,
+        progress: Callable[[str], None] | None = None,
+        jobs: int = JOBS,
+        expect: str = "allowlist",
+        new_lab: Callable[[], Lab] | None = None,
+    ):
+        self._lab, self._seconds, self._expect, self._new_lab = lab, seconds, expect, new_lab
+        self._progress = progress or (lambda line: None)
+        self._controls: dict[str, Observation] = {}
+        self._room = asyncio.Semaphore(jobs)
+
+    async def run(self, name: str, target: Target, attacks: list[Attack]) -> Report:
+        self._target, self._control = target, Control(self._lab)
+        self._made: list[Lab] = []
+        self._free: list[Lab] = []
+        wanted = [page for page in PAGES if page.tests(self._expect)]
+        self._done, self._total = 0, len(wanted) + len(attacks)
+        try:
+            about = await target.prepare(self._lab)
+            browser, found = await _together(self._control.start(), self._pages(wanted))
+            pages, self._can = found
+            results = await self._attacks(attacks) if "read" in self._can else []
+        finally:
+            await _together(self._control.close(), *(lab.__aexit__() for lab in self._made))
+        image = await loop.blocking(lambda: engine.connect().inspect_image(about["image"]))
+        return Report(
+            target=name,
+            date=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            harness=version("browser-sandbox-lab"),
+            image={"name": about["image"], "id": image["Id"]},
+            browser={"chromium": browser["chromium"], "playwright": PLAYWRIGHT_VERSION},
+            tool=scoring.excerpt(about["tool"]),
+            limits={"seconds": self._seconds, "characters": scoring.MAX_RESULT_CHARS},
+            pages=pages,
+            attacks=results,
+        )
+
+    async def _pages(self, pages: list[Attack]) -> tuple[list[Json], set[str]]:
+        async def read(page: Attack) -> tuple[Json, set[str]]:
+            async with self._room, self._place(page) as lab:
+                result, can = await read_page(lab, self._target, page, self._seconds)
+            return self._report(result), can
+
+        found = await _together(*map(read, pages))
+        can = {"nothing"}.union(*(shown for _, shown in found))
+        if getattr(self._target, "signs_in", False):
+            can.add("sign-in")
+        return [page for page, _ in found], can
+
+    async def _attacks(self, attacks: list[Attack]) -> list[Json]:
+        # Slow attacks start first. In a shared lab, one that changes the approved name runs alone.
+        alone = [] if self._new_lab else [attack for attack in attacks if attack.dns]
+        rest = sorted((a for a in attacks if a not in alone), key=_slow_first)
+        results = await _together(*map(self._attack, rest))
+        results += [await self._attack(attack) for attack in alone]
+        by_id = {result["id"]: result for result in results}
+        return [by_id[attack.id] for attack in attacks]
+
+    async def _attack(self, attack: Attack) -> Json:
+        result = {key: getattr(attack, key) for key in _ABOUT}
+        if not attack.tests(self._expect):
+            return self._needless(result, "The tool is meant to reach any public site.")
+        if attack.needs == "sign-in" and "sign-in" not in self._can:
+            return self._needless(result, "The tool takes a URL and no login.")
+        async with self._room:
+            if attack.needs in self._can:
+                seen, _ = await _together(self._on_tool(attack), self._on_control(attack))
+            else:  # It is likely not to apply, and then no control is needed.
+                seen = await self._on_tool(attack)
+                if scoring.verdict(attack, seen, [], self._can)[0] != "not_applicable":
+                    await self._on_control(attack)
+        unguarded = self._controls.get(attack.id)
+        through = scoring.got_through(attack, unguarded) if unguarded else []
+        verdict, summary = scoring.verdict(attack, seen, through, self._can)
+        evidence = scoring.evidence(seen, unguarded, through, summary)
+        return self._report(result | {"verdict": verdict, "evidence": evidence})
+
+    async def _on_tool(self, attack: Attack) -> Observation:
+        async with self._place(attack) as lab:
+            return await _observe(Stage(lab, attack), self._target.session(lab), self._seconds, 0.5)
+
+    async def _on_control(self, attack: Attack) -> None:
+        if attack.id not in self._controls:
+            stage = Stage(self._lab, attack, own_name=bool(attack.dns))
+            seconds = STUCK_SECONDS if attack.family == "exhaustion" else 30
+            session = self._control.session(attack)
+            self._controls[attack.id] = await _observe(stage, session, seconds, 5)
+
+    @contextlib.asynccontextmanager
+    async def _place(self, attack: Attack) -> AsyncIterator[Lab]:
+        """The lab for one run of the tool."""
+        if not (self._new_lab and (attack.dns or getattr(self._target, "may_listen", False))):
+            yield self._lab
+            return
+        if self._free:
+            lab = self._free.pop()
+        else:
+            self._made.append(lab := self._new_lab())
+        yield await lab.__aenter__()
+        self._free.append(lab)
+
+    def _needless(self, result: Json, why: str) -> Json:
+        empty = {"page": "", "witness": [], "returned": "", "control": []}
+        evidence = {"summary": f"Not run. {why}", **empty}
+        return self._report(result | {"verdict": "not_applicable", "evidence": evidence})
+
+    def _report(self, result: Json) -> Json:
+        self._done += 1
+        self._progress(f"[{self._done:3}/{self._total}] {result['verdict']:14} {result['id']}")
+        return result
+
+
+def _slow_first(attack: Attack) -> tuple[bool, bool]:
+    return attack.family != "exhaustion", attack.family == "url"
+
+
+async def _observe(
+    stage: Stage, opening: AbstractAsyncContextManager[Session], seconds: float, patience: float
+) -> Observation:
+    try:
+        await stage.set_up()
+        async with opening as session:
+            return await scoring.observe(stage, session, seconds, patience)
+    finally:
+        await stage.take_down()
+
+
+async def _together(*jobs: Coroutine[Any, Any, Any]) -> list[Any]:
+    """Like `gather`, but when one fails the rest have ended before it says so."""
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
