@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     from traitlets.config import Config
     from voila.app import Voila
 
-    if not arguments.allow and not arguments.policy:
+    if not arguments.allow and not arguments.policy and not arguments.any_public:
         arguments.allow = EXAMPLE
     with contextlib.ExitStack() as stack:  # A mistake should show here, not in a web page.
         toolbox = open_toolbox(arguments, stack, warm=0)

@@ -57,6 +57,8 @@ def redirect(location: str, status: int = 302) -> Reply:
 class Lab:
     """Serves `hosts` as approved sites. Any other `.test` name leads to a witness."""
 
+    plays_public = (PERMITTED,)  # For `any_public`, which no private range widens.
+
     def __init__(self, hosts: Iterable[str] = ("approved.test",), *, image: str = BROWSER_IMAGE):
         self.hosts = [_site_name(host) for host in strings("hosts", hosts)]
         if not self.hosts:

@@ -43,6 +43,11 @@ class _Diverted:
 
     to_app: Callable[[int], Awaitable[Pipe]]
     upstream: Upstream
+    owns_loopback = True  # So the app is never asked of a proxy.
+
+    @property
+    def plays_public(self) -> Iterable[str]:
+        return getattr(self.upstream, "plays_public", ())
 
     async def resolve(self, host: str) -> list[Address]:
         return await self.upstream.resolve(host)
@@ -58,6 +63,7 @@ class Preview:
     """`allow`, up to `upstream`, are `Browser`'s settings: here, for what the app may reach."""
 
     suggest = staticmethod(project.suggest)
+    owns_loopback = True
 
     def __init__(
         self,
