@@ -159,6 +159,7 @@ class Actions(abc.ABC):
         if parse_url(here, MAX_FINAL_URL).origin != login.origin:
             raise Refusal("wrong_origin", f"That login is for {login.origin} alone; open it first.")
         if state:
+            self._visit.vouch_for(state)
             return await self._act("restore", {"origin": login.origin, "state": state})
         self._mask.add(login.password)
         secret = {"username": login.username, "password": login.password}
