@@ -42,10 +42,10 @@ def containers(api, pid=None):
     return {found["Id"] for found in api.containers(all=True, filters={"label": label})}
 
 
-def harness(*arguments, env=None, cwd=None):
+def harness(*arguments, env=None, cwd=None, **more):
     command = [sys.executable, "-m", "harness", *map(str, arguments)]
     environment = os.environ | (env or {})
-    return subprocess.run(command, capture_output=True, text=True, env=environment, cwd=cwd)
+    return subprocess.run(command, capture_output=True, text=True, env=environment, cwd=cwd, **more)
 
 
 def ref(page, label):

@@ -8,7 +8,9 @@ from harness import loop
 from harness.browser import policy_file
 from harness.browser.containers import Containers
 from harness.browser.kept import KeptPages
-from harness.browser.page import MAX_ANSWER, Page, Window
+from harness.browser.logins import Logins
+from harness.browser.network import make_inspector, make_proxy
+from harness.browser.page import MAX_ANSWER, Page, Window, masked
 from harness.browser.profile import Profile, read_certificates
 from harness.browser.tools import Find, Format, Links, Main, MaxChars, Offset, Tool, Url
 from harness.browser.visit import Visit
@@ -45,20 +47,30 @@ class Browser:
         audit: Callable[[Json], None] | None = None,
         user_agent: str | None = None,
         language: str | None = None,
+        proxy: str | None = None,
+        proxy_resolves: bool = False,
+        any_public: str | None = None,
+        requests: Iterable[str] = (),
+        attach: Iterable[str] = (),
+        logins: Logins | None = None,
     ) -> None:
         require_number("warm", warm, 0, 256, whole=True)
         require_number("concurrency", concurrency, 1, 1024, whole=True)
         require_number("queue", queue, 0, 100_000, whole=True)
         require_number("timeout_seconds", timeout_seconds, 0.1, 600, whole=False)
         require_number("wait_seconds", wait_seconds, 0, 600, whole=False)
-        self.allowlist = Allowlist(allow, subresources=subresources)
+        self.allowlist = Allowlist(allow, subresources=subresources, any_public=any_public)
         self.rules = PageRules(self.allowlist)
         addresses, audit = AddressRules(resolve, private_ranges), audit or (lambda event: None)
-        self.gateway = Gateway(self.allowlist, addresses, upstream or Internet(), audit)
+        way_out = make_proxy(proxy, proxy_resolves, self.allowlist)
+        profile = Profile(read_certificates(ca_cert), user_agent, language)
+        inspector, profile = make_inspector(self.allowlist, requests, attach, logins, profile)
+        self.gateway = Gateway(
+            self.allowlist, addresses, upstream or Internet(), audit, way_out, inspector
+        )
         self._kept = KeptPages()
         self.timing = {"timeout": timeout_seconds, "wait": min(wait_seconds, timeout_seconds / 2)}
         sandbox = sandbox or Sandbox.container(image=BROWSER_IMAGE)
-        profile = Profile(read_certificates(ca_cert), user_agent, language)
         self.containers = self._containers_type(
             sandbox, profile, timeout_seconds, warm, concurrency, queue
         )
@@ -146,7 +158,7 @@ class Browser:
             BROWSE_PAGE.check({"url": "", **vars(window)})  # The page rules judge the URL.
             url = visit.check_url(url)
             if kept := self._kept.recall(window.key(url), window):
-                return kept
+                return visit.conclude(kept)
             self._kept.forget(window.key(url))
             return visit.conclude(
                 await self.containers.admit(lambda: self._read(visit, url, window))
@@ -159,6 +171,7 @@ class Browser:
             link.tunnel.serve = visit.serve
             request = {"url": url, **self.timing, **window.options}
             answer = await link.tunnel.call("read", request, MAX_ANSWER)
+            answer = masked(answer, visit.mask) if visit.mask else answer  # Before it is cut.
             page = Page(answer, visit.check_answer(answer), visit.record, window)
         result = page.show(window)
         if result.keys() & {"next_offset", "matches"} and not visit.record.unlogged:

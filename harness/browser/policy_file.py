@@ -25,6 +25,11 @@ BROWSER_KEYS: Kinds = {
     "wait_seconds": NUMBER,
     "user_agent": str,
     "language": str,
+    "proxy": str,
+    "proxy_resolves": bool,
+    "any_public": str,
+    "requests": list,
+    "attach": list,
     "sandbox": dict,
 }
 _SANDBOX_KEYS: Kinds = {

@@ -85,8 +85,8 @@ def field(answer: Json, name: str, kind: type[T]) -> T:
 
 def blocked(record: Record) -> list[Json]:
     return [
-        {"host": host, "port": port, "reason": refused.reason}
-        for (host, port), refused in record.blocked.items()
+        dict(zip(("host", "port", "method"), where, strict=False), reason=refused.reason)
+        for where, refused in record.blocked.items()
     ]
 
 
@@ -100,6 +100,10 @@ def explain(answer: Json, record: Record, allowlist: Allowlist) -> Refusal:
         # Only a type from this machine's table is named: the site's words are not ours.
         what = f"a file ({kind})" if kind in _FILE_TYPES else "a file"
         return Refusal("download", f"The URL is {what}, not a page, and was not kept; try a page.")
+    if name.startswith(("ERR_BLOCKED_BY_CLIENT", "ERR_EMPTY_RESPONSE", "ERR_CONNECTION")) and (
+        inspected := _on_inspection(answer.get("url"), record)
+    ):
+        return inspected
     if name.startswith(("ERR_SOCKS", "ERR_BLOCKED_BY_CLIENT")):
         try:
             last = parse_url(answer.get("url"), MAX_FINAL_URL)
@@ -115,3 +119,17 @@ def explain(answer: Json, record: Record, allowlist: Allowlist) -> Refusal:
             return redirected(last.host, refused.reason)
     code = next((c for names, c in _FAILURES.items() if re.fullmatch(names, name)), "load_failed")
     return refusal(code)
+
+
+def _on_inspection(url: object, record: Record) -> Refusal | None:
+    """A site can close a connection too, so it is a refusal only if this very URL was refused."""
+    try:
+        last = parse_url(url, MAX_FINAL_URL)
+    except UrlError:
+        return None
+    if refused := record.refused_urls.get(hash(last.origin + last.target)):
+        return refused
+    failed = record.failed.get((last.host, last.port))
+    if failed and failed.code == "bad_certificate":
+        return refusal(failed.code)
+    return failed if failed and failed.code == "load_failed" else None

@@ -28,6 +28,8 @@ class Visit:
         """`strict` stops a page on an unlisted host here, where the gateway would fail its load."""
         self.rules, self.record, self.listener = rules, Record(), listener.get()
         self.mask, self._strict = Mask(), strict
+        for secret in gateway.inspector.secrets if gateway.inspector else []:
+            self.mask.add(secret)
 
         def audit(event: Json) -> None:
             gateway.audit(event := self.mask(event))
@@ -39,6 +41,7 @@ class Visit:
     def check_url(self, url: str) -> str:
         """Refuse, before any container starts, what the URL alone decides."""
         if decision := self.rules.check_asked(url):
+            self._check_request("GET", decision.url)
             return decision.url
         if decision.url:
             self._refuse(decision)
@@ -48,11 +51,19 @@ class Visit:
         if request.get("op") == "connect":
             await self.gateway.serve(self.record, request, stream)
         elif (question := request.get("op")) in ("document", "approved"):
-            url = results.field(await stream.read_json(3 * MAX_DOCUMENT_URL), "url", str)
+            asked = {"method": "GET"} | await stream.read_json(3 * MAX_DOCUMENT_URL)
+            url, method = results.field(asked, "url", str), results.field(asked, "method", str)
             if question == "approved":  # It could learn as much by trying.
                 return await stream.write_json({"go": self._is_listed(url)})
             self.record.connections += 1
-            await stream.write_json({"go": not self.record.exhausted and self._may_load(url)})
+            go = not self.record.exhausted and self._may_load(method, url)
+            await stream.write_json({"go": go})
+
+    def vouch_for(self, state: Json) -> None:
+        """Let the cookies of a saved login through to an inspected host, as if it had set them."""
+        for cookie in state["cookies"] if self.gateway.inspector else []:
+            name, value, path = (str(cookie.get(k, "")).encode() for k in ("name", "value", "path"))
+            self.record.cookies[cookie["domain"], name, path] = name + b"=" + value
 
     @contextlib.asynccontextmanager
     async def watching(self, link: Link, seconds: float) -> AsyncIterator[None]:
@@ -86,11 +97,29 @@ class Visit:
             outcome = refusal("audit_failed")
         if isinstance(outcome, Refusal):
             blocked = results.blocked(self.record)
-            return {"error": outcome.reason, "code": outcome.code, "blocked": blocked}
+            outcome = {"error": outcome.reason, "code": outcome.code, "blocked": blocked}
+        if self.mask:  # The names of refused hosts are the page's choice. The rest is masked.
+            outcome |= {k: self.mask(outcome[k]) for k in ("error", "blocked") if k in outcome}
         return outcome
 
-    def _may_load(self, url: str) -> bool:
+    def _check_request(self, method: str, url: str) -> None:
+        """Early, for a clear answer. The gateway judges the request itself all the same."""
+        if inspector := self.gateway.inspector:
+            parsed = parse_url(url, MAX_DOCUMENT_URL)
+            method = method if method in ("GET", "POST") else "OTHER"  # A page has no others.
+            try:
+                inspector.check(self.record, method, parsed)
+            except Refusal as refused:
+                self.gateway.refuse(self.record, parsed.host, parsed.port, refused, method)
+                raise
+
+    def _may_load(self, method: str, url: str) -> bool:
         if decision := self.rules.check_document(url):
+            try:
+                self._check_request(method, url)
+            except Refusal:
+                self.record.stopped = parse_url(decision.url).host
+                return False
             return True
         if decision.url and not self._strict and not self._is_listed(decision.url):
             return True  # The gateway's to refuse.

@@ -18,6 +18,7 @@ def run(arguments: argparse.Namespace) -> int:
         for name in logins.names():
             if login := logins.load(name):
                 kind = "password" if login.password else "state" if login.state else "not enrolled"
+                kind = f"header {login.header}" if login.header else kind
                 print(printable(f"{name}\t{login.origin}\t{kind}\t{login.username}"))
     elif not arguments.name or (arguments.action == "add" and not arguments.origin):
         raise ConfigError("Give a name, and to add a login its --origin too.")
@@ -28,13 +29,17 @@ def run(arguments: argparse.Namespace) -> int:
             raise ConfigError(f"{arguments.name} is already saved. Add --replace to change it.")
         if arguments.username and arguments.state:
             raise ConfigError("A login holds a password or a state. Give --username or --state.")
-        password, state = "", None
-        if arguments.username:
-            password = (
-                getpass.getpass() if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
-            )
-            if not password:
-                raise ConfigError("No password was given. Type it, or pipe it in.")
+        if arguments.header is not None and (
+            arguments.username or arguments.state or arguments.basic
+        ):
+            raise ConfigError("--header goes with none of --username, --state and --basic.")
+        if arguments.basic and not arguments.username:
+            raise ConfigError("--basic needs --username. The password is then asked for.")
+        password, value, state = "", "", None
+        if arguments.header is not None:
+            value = _secret("value")
+        elif arguments.username:
+            password = _secret("password")
         elif arguments.state:
             try:
                 state = json.loads(read_text(arguments.state)) or {}
@@ -49,6 +54,16 @@ def run(arguments: argparse.Namespace) -> int:
             password=password,
             state=state,
             refuse_empty=True,
+            header=arguments.header or "",
+            value=value,
+            basic=arguments.basic,
         )
         say(f"Saved in {logins.folder}.")
     return 0
+
+
+def _secret(what: str) -> str:
+    typed = getpass.getpass(f"{what.title()}: ") if sys.stdin.isatty() else sys.stdin.readline()
+    if not (typed := typed.removeprefix("\ufeff").rstrip("\r\n")):
+        raise ConfigError(f"No {what} was given. Type it, or pipe it in.")
+    return typed

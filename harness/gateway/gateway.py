@@ -1,7 +1,8 @@
 """Deciding on a connection, and making it.
 
 Invariants:
-- It is given a host and a port, both untrusted. It parses no HTTP and breaks no TLS.
+- It is given a host and a port, both untrusted. It parses no HTTP and breaks no TLS, but for
+  handing the connection to an `Inspector` where the operator asked for one.
 - A name that is not approved is never looked up, since a lookup carries the name out.
 - A name is looked up once for a connection, and the connection goes to an address so checked.
 - A refusal is a closed stream. Its reason stays on the host, where no site can forge it.
@@ -13,16 +14,20 @@ import contextlib
 import logging
 import socket
 from collections.abc import Callable
-from dataclasses import dataclass
-from ipaddress import ip_address
+from dataclasses import dataclass, field
+from ipaddress import ip_address, ip_network
 from typing import Protocol
 
 from harness import loop
 from harness.errors import Refusal
+from harness.gateway.hints import Hints
+from harness.gateway.proxy import Declined, Proxy
+from harness.gateway.racing import race
 from harness.gateway.record import Record
 from harness.policy.addresses import AddressRules
 from harness.policy.allowlist import Allowlist
-from harness.policy.urls import Address, parse_host
+from harness.policy.public import is_local, is_public
+from harness.policy.urls import Address, Url, parse_host
 from harness.tunnel.frames import Json
 from harness.tunnel.pipes import Pipe, SocketPipe, splice
 from harness.tunnel.streams import CONNECTED, Stream
@@ -34,10 +39,26 @@ UNLOGGED = "The audit log cannot be written; the operator must fix that."
 
 
 class Upstream(Protocol):
-    """The network beyond the gateway. Both methods raise OSError."""
+    """The network beyond the gateway. Both methods raise OSError.
+
+    A lab also has `plays_public`, the ranges that stand for the internet in it, and a preview has
+    `owns_loopback`. What either holds is never sent to a proxy.
+    """
 
     async def resolve(self, host: str) -> list[Address]: ...
     async def dial(self, address: Address, port: int) -> Pipe: ...
+
+
+class Inspector(Protocol):
+    """What judges the requests to some hosts. The one that there is lives in inspection/."""
+
+    secrets: list[str]  # What it adds to requests, and no result may hold.
+
+    def covers(self, host: str) -> bool: ...
+    def check(self, record: Record, method: str, url: Url) -> None: ...
+    async def carry(
+        self, gateway: "Gateway", record: Record, host: str, port: int, client: Pipe, server: Pipe
+    ) -> None: ...
 
 
 class Internet:
@@ -57,8 +78,12 @@ class Gateway:
     addresses: AddressRules
     upstream: Upstream
     audit: Callable[[Json], None] = lambda event: None
+    proxy: Proxy | None = None
+    inspector: Inspector | None = None
+    hints: Hints = field(default_factory=Hints)
 
     def __post_init__(self) -> None:
+        self._played = [ip_network(text) for text in getattr(self.upstream, "plays_public", ())]
         self._lookups: dict[str, asyncio.Task[list[Address]]] = {}
 
     async def serve(self, record: Record, request: Json, stream: Stream) -> None:
@@ -73,7 +98,10 @@ class Gateway:
         try:
             with contextlib.closing(await self.connect(host, port)) as server:
                 await stream.write(CONNECTED)
-                await splice(stream, server, record.count, linger=LINGER_SECONDS)
+                if self.inspector and self.inspector.covers(host):
+                    await self.inspector.carry(self, record, host, port, stream, server)
+                else:
+                    await splice(stream, server, record.count, linger=LINGER_SECONDS)
         except Refusal as refusal:
             self.refuse(record, host, port, refusal)
         finally:
@@ -82,10 +110,10 @@ class Gateway:
     async def connect(self, host: str, port: int) -> Pipe:
         self.check_host(host, port)
         addresses = self.addresses.asked_for(host, port)
-        if not addresses:
+        if not addresses and not self._proxy_resolves(host):
             addresses = await self._resolve(host, port)
             self.check_addresses(host, addresses)
-        self._log(host, port, "allowed", f"{host} is on the allowlist.")
+        self.log(host, port, "allowed", self._grounds(host, port, addresses))
         return await self._dial(host, addresses, port)
 
     def check_host(self, host: str, port: int) -> None:
@@ -96,29 +124,50 @@ class Gateway:
     def check_addresses(self, host: str, addresses: list[Address]) -> None:
         if not all(self.addresses.permits(address) for address in addresses):
             reason = f"{host} leads to a non-public address; only the operator can permit that."
+            self.hints.not_public(addresses, listed=not self.allowlist.is_open(host, 443))
             raise Refusal("address_not_allowed", reason)
 
-    def refuse(self, record: Record, host: str, port: int, refusal: Refusal) -> None:
-        """Put a connection or a page that will not be had in the record, and in the audit log."""
-        if refusal.code.endswith("_failed"):
+    def refuse(
+        self, record: Record, host: str, port: int, refusal: Refusal, method: str = ""
+    ) -> None:
+        """Put what will not be had in the record, and in the audit log. A request has a method."""
+        if refusal.code.endswith(("_failed", "bad_certificate")):
             record.failed[host, port] = refusal
         else:
-            record.block(host, port, refusal)
+            record.block((host, port, method) if method else (host, port), refusal)
+        if refusal.code in ("dns_failed", "connection_failed") and not is_local(host):
+            self.hints.unreachable(refusal.code, proxied=self.proxy is not None)
         record.unlogged |= refusal.code == "audit_failed"
         try:
             if refusal.code not in ("audit_failed", "connection_failed"):  # Logged as allowed.
-                self._log(host, port, refusal.code, refusal.reason)
+                self.log(host, port, refusal.code, refusal.reason, method)
         except Refusal:
             record.unlogged = True
 
-    def _log(self, host: str, port: int, code: str, reason: str) -> None:
+    def log(self, host: str, port: int, code: str, reason: str, method: str = "") -> None:
+        """Raises Refusal if it cannot."""
+        event = {"by": "gateway", "host": host, "port": port, "code": code, "reason": reason}
         try:
-            self.audit(
-                {"by": "gateway", "host": host, "port": port, "code": code, "reason": reason}
-            )
+            self.audit(event | ({"method": method} if method else {}))
         except Exception as error:
             logging.getLogger("harness").error("Cannot write the audit log: %s", error)
             raise Refusal("audit_failed", UNLOGGED) from None
+
+    def _grounds(self, host: str, port: int, addresses: list[Address]) -> str:
+        """Why it is allowed. Neither a pin nor a private range counts for the open web."""
+        if not self.allowlist.is_open(host, port):
+            return f"{host} is on the allowlist."
+        public = [is_public(a) or any(a in played for played in self._played) for a in addresses]
+        if not public or not all(public):
+            reason = f"{host} leads to a non-public address, which any_public never approves."
+            raise Refusal("address_not_allowed", reason)
+        return f"{host} is approved by any_public."
+
+    def _proxy_for(self, host: str) -> Proxy | None:
+        return None if self._played or is_local(host) else self.proxy
+
+    def _proxy_resolves(self, host: str) -> bool:
+        return (proxy := self._proxy_for(host)) is not None and proxy.resolves
 
     async def _resolve(self, host: str, port: int) -> list[Address]:
         if host not in self._lookups:  # Connections that come at once share one lookup.
@@ -131,17 +180,29 @@ class Gateway:
             addresses = []
         except asyncio.CancelledError:  # The name has gone out all the same.
             with contextlib.suppress(Refusal):
-                self._log(
-                    host, port, "dns_failed", f"The call ended before DNS answered for {host}."
-                )
+                reason = f"The call ended before DNS answered for {host}."
+                self.log(host, port, "dns_failed", reason)
             raise
         if not addresses:
             raise Refusal("dns_failed", f"{host} was not found in DNS; check its spelling.")
         return addresses
 
     async def _dial(self, host: str, addresses: list[Address], port: int) -> Pipe:
-        for address in addresses:
-            with contextlib.suppress(OSError):
-                async with asyncio.timeout(DIAL_SECONDS if address == addresses[-1] else 2):
-                    return await self.upstream.dial(address, port)
-        raise Refusal("connection_failed", f"{host} took no connection on port {port}; try later.")
+        proxy, previewing = self._proxy_for(host), getattr(self.upstream, "owns_loopback", False)
+
+        async def dial(address: Address) -> Pipe:
+            plain = getattr(address, "ipv4_mapped", None) or address
+            if proxy is None or (previewing and (plain.is_loopback or plain.is_unspecified)):
+                return await self.upstream.dial(address, port)
+            return await proxy.dial(host, address, port)
+
+        try:
+            async with asyncio.timeout(DIAL_SECONDS):
+                if proxy and not addresses:
+                    return await proxy.dial(host, None, port)
+                return await race(addresses, dial)
+        except Declined as declined:
+            raise declined.refusal from None
+        except OSError:
+            reason = f"{host} took no connection on port {port}; try later."
+            raise Refusal("connection_failed", reason) from None

@@ -8,6 +8,9 @@ MAX_AT_ONCE = 128
 MAX_CONNECTIONS = 1000
 MAX_BYTES = 128 << 20
 MAX_BLOCKED = 50
+MAX_REQUESTS = 2000  # To inspected hosts. No others are seen.
+
+Where = tuple[str, int] | tuple[str, int, str]  # A host and a port, and for a request its method.
 
 
 @dataclass
@@ -19,23 +22,26 @@ class Record:
 
     def __post_init__(self) -> None:
         self.open = 0
+        self.cookies: dict[tuple[str, bytes, bytes], bytes] = {}  # See inspection/cookies.py.
         self.clear()
 
     def clear(self) -> None:
-        self.blocked: dict[tuple[str, int], Refusal] = {}
-        self.failed: dict[tuple[str, int], Refusal] = {}
+        self.blocked: dict[Where, Refusal] = {}
+        self.failed: dict[Where, Refusal] = {}
         self.blocked_more = False
+        self.refused_urls: dict[int, Refusal] = {}  # By their hashes, to say why a page failed.
         self.stopped = ""  # The host of the last page that the page rules refused.
         self.unlogged = False
         self.renew_limits()
 
     def renew_limits(self) -> None:
-        self.connections = self.bytes = 0
+        self.connections = self.requests = self.bytes = 0
         self.crowded = False  # A connection was refused because too many were open.
 
     @property
     def exhausted(self) -> bool:
-        return self.connections > self.max_connections or self.bytes > self.max_bytes
+        too_many = self.connections > self.max_connections or self.requests > MAX_REQUESTS
+        return too_many or self.bytes > self.max_bytes
 
     def admit(self) -> bool:
         """Count a request for a connection, and say whether the limits leave room for it."""
@@ -48,7 +54,7 @@ class Record:
         if self.bytes > self.max_bytes:
             raise ConnectionAbortedError("the byte limit was reached")
 
-    def block(self, host: str, port: int, refusal: Refusal) -> None:
+    def block(self, where: Where, refusal: Refusal) -> None:
         if len(self.blocked) < MAX_BLOCKED:
-            self.blocked.setdefault((host, port), refusal)
-        self.blocked_more |= (host, port) not in self.blocked
+            self.blocked.setdefault(where, refusal)
+        self.blocked_more |= where not in self.blocked

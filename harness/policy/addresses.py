@@ -1,39 +1,18 @@
 """Which addresses an approved name may lead to.
 
 Invariants:
-- An address is public only if it is global unicast, and so is any IPv4 address wrapped inside it.
-- Any other address needs the operator to have asked for it. DNS cannot ask.
+- An address that is not public needs the operator to have asked for it. DNS cannot ask.
 - A pin maps a name to an address. It approves no name.
 """
 
 import re
 from collections.abc import Iterable
-from ipaddress import IPv4Address, ip_address, ip_network
+from ipaddress import ip_address, ip_network
 
 from harness.errors import ConfigError
 from harness.policy.allowlist import strings
+from harness.policy.public import is_public
 from harness.policy.urls import Address, as_address, parse_host
-
-_GLOBAL_UNICAST = ip_network("2000::/3")
-_NAT64 = ip_network("64:ff9b::/96")
-# `is_global` accepts some of these, depending on the Python release.
-_SPECIAL = [
-    ip_network("192.0.0.0/24"),  # protocol assignments, and one cloud's metadata service
-    ip_network("192.88.99.0/24"),  # 6to4 relays
-    ip_network("168.63.129.16/32"),  # Azure's platform endpoint
-    ip_network("2001::/23"),  # protocol assignments, Teredo among them
-    ip_network("2002::/16"),  # 6to4
-    ip_network("3fff::/20"),  # documentation
-]
-
-
-def is_public(address: Address) -> bool:
-    if address in _NAT64:  # On an IPv6-only network, every IPv4 site is reached this way.
-        return is_public(IPv4Address(int(address) & 0xFFFFFFFF))
-    if address.version == 6 and address not in _GLOBAL_UNICAST:
-        return False
-    special = address.is_multicast or any(address in network for network in _SPECIAL)
-    return address.is_global and not special
 
 
 class AddressRules:

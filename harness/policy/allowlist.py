@@ -3,6 +3,7 @@
 Invariants:
 - What no entry matches is refused, so an empty list allows nothing.
 - An entry that cannot mean what it seems to mean is refused when it is loaded.
+- `any_public` speaks only where no entry does, so it never lends an entry's address to more use.
 - Entries and URLs go through the same parser, so that spelling never changes a verdict.
 """
 
@@ -17,6 +18,7 @@ import ada_url
 from publicsuffixlist import PSLFILE, PublicSuffixList
 
 from harness.errors import ConfigError
+from harness.policy.public import is_local
 from harness.policy.urls import DEFAULT_PORTS, Url, UrlError, as_address, parse_host, parse_url
 
 _ENTRY = re.compile(
@@ -120,7 +122,16 @@ def _warn_of_suffixes(host: str) -> None:
 class Allowlist:
     """Approved hosts. Those in `subresources` may serve parts of a page, but never a page."""
 
-    def __init__(self, entries: Iterable[str] = (), *, subresources: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        entries: Iterable[str] = (),
+        *,
+        subresources: Iterable[str] = (),
+        any_public: str | None = None,
+    ) -> None:
+        if any_public not in (None, "pages", "subresources"):
+            raise ConfigError('any_public must be "pages" or "subresources", or be left out.')
+        self.any_public = any_public
         self._pages = [parse_entry(text) for text in strings("allow", entries)]
         self._parts = [parse_entry(text) for text in strings("subresources", subresources)]
         for host in dict.fromkeys(e.host for e in self._pages + self._parts if e.wildcard):
@@ -128,11 +139,17 @@ class Allowlist:
 
     def __repr__(self) -> str:
         parts = f", subresources={[entry.text for entry in self._parts]}" if self._parts else ""
-        return f"Allowlist({self.entries}{parts})"
+        public = f", any_public={self.any_public!r}" if self.any_public else ""
+        return f"Allowlist({self.entries}{parts}{public})"
 
     @property
     def entries(self) -> list[str]:
         return [entry.text for entry in self._pages]
+
+    @property
+    def parsed(self) -> list[Entry]:
+        """Every entry, those for subresources too."""
+        return self._pages + self._parts
 
     def check(self, url: str) -> Decision:
         """May the browser open this URL as a page?"""
@@ -141,16 +158,29 @@ class Allowlist:
         except UrlError as error:
             return Decision(False, str(error), code=error.code)
 
-    def check_connection(self, host: str, port: int) -> Decision:
-        """May a connection go there? A host and a port are all that the gateway knows."""
-        for entry in self._pages + self._parts:
-            if entry.matches(host, port, None):
+    def check_connection(self, host: str, port: int, scheme: str | None = None) -> Decision:
+        """May a connection go there? The gateway knows the scheme only on an inspected host."""
+        for entry in self.parsed:
+            if entry.matches(host, port, scheme):
                 return Decision(True, f"{host} is approved by the entry {entry.text}.")
+        if self.is_open(host, port):
+            return Decision(True, f"{host} is approved by any_public.")
         return Decision(False, _not_listed(host, port), code="host_not_allowed")
+
+    def is_open(self, host: str, port: int) -> bool:
+        """Is it approved by `any_public` alone? Then each of its addresses must be public."""
+        return (
+            self.any_public is not None
+            and port in DEFAULT_PORTS.values()
+            and not is_local(host)
+            and ("." in host or ":" in host)  # A resolver would add the company's own domain.
+            and not any(entry.matches(host, port, None) for entry in self.parsed)
+        )
 
     def names(self, host: str) -> bool:
         """May it serve pages, on some port?"""
-        return any(entry.matches(host, min(entry.ports), None) for entry in self._pages)
+        listed = any(entry.matches(host, min(entry.ports), None) for entry in self._pages)
+        return listed or (self.any_public == "pages" and self.is_open(host, 443))
 
     def check_parsed(self, url: Url) -> Decision:
         if url.had_credentials:
@@ -161,7 +191,10 @@ class Allowlist:
                 return Decision(
                     True, f"{url.host} is approved by the entry {entry.text}.", url.href
                 )
-        if any(entry.matches(url.host, url.port, url.scheme) for entry in self._parts):
+        is_open = self.is_open(url.host, url.port)
+        if is_open and self.any_public == "pages":
+            return Decision(True, f"{url.host} is approved by any_public.", url.href)
+        if is_open or any(entry.matches(url.host, url.port, url.scheme) for entry in self._parts):
             reason = f"{url.host} is approved for subresources only, so its pages cannot be opened."
             return Decision(False, reason, url.href, "subresource_only")
         reason = _not_listed(url.host, url.port)

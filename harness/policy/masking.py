@@ -16,6 +16,7 @@ from urllib.parse import quote, unquote
 import ada_url
 
 MASK = "[password]"
+MIN_SECRET = 8  # A shorter one, masked wherever it occurs, could be guessed from the gaps.
 Span = tuple[int, int]
 # A label may hold punctuation, but only a dot after it shows that this is not the sentence's.
 _PUNYCODE = re.compile(
@@ -30,6 +31,9 @@ class Mask:
     def __init__(self) -> None:
         self._patterns: set[re.Pattern[str]] = set()
         self._in_hosts: set[re.Pattern[str]] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
 
     def add(self, password: str) -> None:
         encoded = re.escape(base64.b64encode(password.encode()).decode().rstrip("="))

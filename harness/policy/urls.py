@@ -46,6 +46,11 @@ class Url:
         port = "" if self.port == DEFAULT_PORTS[self.scheme] else f":{self.port}"
         return f"{self.scheme}://{self.host}{port}"
 
+    @property
+    def target(self) -> str:
+        """What a request for it names. Unlike `query`, this keeps a bare question mark."""
+        return self.href.removeprefix(self.origin).partition("#")[0]
+
 
 def parse_url(typed: object, max_length: int = MAX_URL_LENGTH) -> Url:
     """Parse an http(s) URL as typed. A missing scheme means https."""

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+from contextvars import ContextVar
 
 from harness.guest.browser import documents
 from harness.guest.browser.confinement import confinement
@@ -13,6 +14,7 @@ from harness.guest.runtime import Guest, spawn
 from harness.tunnel.frames import Json
 
 TOO_LONG = (1 << 16) + 1  # The host refuses a URL of this length, so the rest need not go.
+_method = ContextVar("method", default="GET")  # Of the request that this task is deciding on.
 
 
 async def trust(certificates: list[str]) -> None:
@@ -60,6 +62,7 @@ class Chromium(Guest):
             # To a site, no time is ever skipped: a request leaves when it would have.
             if self.tab.ahead and await self._ask("approved", url):
                 await asyncio.sleep(self.tab.ahead)
+            _method.set(paused["request"]["method"])
             if paused["resourceType"] == "Document" and (reason := await self._objection(url)):
                 await self.devtools.send("Fetch.failRequest", request | {"errorReason": reason})
             else:
@@ -72,4 +75,5 @@ class Chromium(Guest):
         return "" if url == self.approved or await self._ask("document", url) else self.refusal
 
     async def _ask(self, question: str, url: str) -> bool:
-        return bool((await self.tunnel.call(question, {"url": url[:TOO_LONG]}))["go"])
+        asked = {"url": url[:TOO_LONG], "method": _method.get()}
+        return bool((await self.tunnel.call(question, asked))["go"])

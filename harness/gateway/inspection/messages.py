@@ -1,0 +1,72 @@
+"""Reading and writing HTTP/1.1 on a pipe, with h11, and what is refused before any rule is read."""
+
+import re
+
+import h11
+
+from harness.gateway.inspection.headers import Headers
+from harness.policy.requests import METHODS, OTHER, WITH_BODY, refused
+from harness.tunnel.pipes import Pipe
+
+MAX_HEAD = 64 << 10
+# h11 reads each of these in one way, and some server in another.
+_LOOSE = re.compile(
+    rb"(?<!\r)\n|\n[ \t]|\ncontent-length:[^\n]*,|\ncontent-length:(?s:.*)\ncontent-length:", re.I
+)
+
+
+class Peer:
+    def __init__(self, pipe: Pipe, role: type[h11.CLIENT] | type[h11.SERVER]) -> None:
+        """`role` is ours."""
+        self.pipe = pipe
+        self.http = h11.Connection(role, MAX_HEAD if role is h11.SERVER else 4 * MAX_HEAD)
+
+    @property
+    def unread(self) -> bytes:
+        return self.http.trailing_data[0]
+
+    async def fill(self) -> bytes:
+        self.http.receive_data(data := await self.pipe.read())
+        return data
+
+    async def receive(self) -> object:
+        while (event := self.http.next_event()) is h11.NEED_DATA:
+            await self.fill()
+        return event
+
+    async def receive_head(self) -> tuple[object, bytes]:
+        """The next event, and the bytes that it was read from."""
+        raw = bytearray(self.unread)
+        while (event := self.http.next_event()) is h11.NEED_DATA:
+            raw += await self.fill()
+        return event, bytes(raw[: len(raw) - len(self.unread)])
+
+    async def send(self, event: h11.Event) -> None:
+        if data := self.http.send(event):
+            await self.pipe.write(data)
+
+
+def method_of(request: h11.Request, sent: Headers) -> str:
+    """As a rule names it."""
+    method = request.method.decode()
+    if b"upgrade" in sent:
+        return "WEBSOCKET" if (method, sent[b"upgrade"].lower()) == ("GET", b"websocket") else OTHER
+    return method if method in METHODS and method != "WEBSOCKET" else OTHER
+
+
+def check_form(request: h11.Request, raw: bytes, sent: Headers, method: str, origin: str) -> None:
+    """Raises Refusal unless it is one request, for this origin, that every server reads alike."""
+    scheme, _, authority = origin.partition("://")
+    host = re.sub(r":[0-9]+$", "", authority)
+    usual = ":443" if scheme == "https" else ":80"
+    ports = [authority.removeprefix(host)] if authority != host else ["", usual]
+    names = [(host + dot + port).encode() for dot in ("", ".") for port in ports]
+    chunked = b"transfer-encoding" in sent
+    if request.http_version != b"1.1" or len(raw) > MAX_HEAD:
+        raise refused(host, "it is not HTTP/1.1 of a usual size")
+    if sent[b"host"].lower() not in names:
+        raise refused(host, "its Host header names another site")
+    if _LOOSE.search(raw) or (chunked and b"content-length" in sent):
+        raise refused(host, "servers could disagree on where it ends")
+    if method not in WITH_BODY and (chunked or int(sent.get(b"content-length", 0))):
+        raise refused(host, f"a {method} may have no body")
