@@ -22,6 +22,7 @@ def chromium():
 
 def main():
     present = {"chromium-headless-shell": chromium(), "python3-doc": PYTHON_DOCS.exists()}
+    present |= {"squid": find_program("squid"), "tinyproxy-bin": find_program("tinyproxy")}
     missing = [package for package, found in present.items() if not found]
     if missing and "debian" in distribution() and os.geteuid() == 0:
         install(*missing, "fonts-liberation")

@@ -21,7 +21,7 @@ trap 'rm -f $policy; if [ -e $saved ]; then mv $saved $policy; fi' EXIT
 trap 'exit 1' INT TERM HUP
 printf '#!/bin/sh\\nexit 101\\n' >$policy && chmod 755 $policy
 new_units=
-for unit in docker.service docker.socket containerd.service; do
+for unit in docker.service docker.socket containerd.service squid.service; do
     [ -e /lib/systemd/system/$unit ] || new_units="$new_units $unit"
 done
 apt-get update -qq || true
