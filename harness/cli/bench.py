@@ -13,7 +13,7 @@ from harness.errors import ConfigError, require_number
 from harness.files import write_whole
 from harness.install import engine
 from harness.install.system import say
-from harness.lab import benchmark
+from harness.lab import benchmark, inspection_costs
 from harness.lab.real_pages import real_pages, saved_pages
 from harness.lab.review.guards import measure_guards
 from harness.resources import BROWSER_IMAGE, PACKAGE
@@ -52,6 +52,8 @@ def _results(arguments: argparse.Namespace) -> Iterator[Json]:
     if arguments.pages:
         against = arguments.against or (AGENT_BROWSER if AGENT_BROWSER.is_file() else None)
         return real_pages(saved_pages(Path(arguments.pages)), against and Path(against))
+    if arguments.requests:
+        return inspection_costs.measure(arguments.runs)
     if not arguments.isolation:
         return benchmark.soak() if arguments.soak else benchmark.speed(arguments.runs)
     sandboxes = {Path(path).stem: _sandbox(path) for path in arguments.policy}

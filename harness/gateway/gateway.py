@@ -30,7 +30,7 @@ from harness.policy.public import is_local, is_public
 from harness.policy.urls import Address, Url, parse_host
 from harness.tunnel.frames import Json
 from harness.tunnel.pipes import Pipe, SocketPipe, splice
-from harness.tunnel.streams import CONNECTED, Stream
+from harness.tunnel.streams import CONNECTED
 
 DNS_SECONDS = 12  # A resolver waits five seconds before it repeats a lost query.
 DIAL_SECONDS = 10
@@ -86,7 +86,7 @@ class Gateway:
         self._played = [ip_network(text) for text in getattr(self.upstream, "plays_public", ())]
         self._lookups: dict[str, asyncio.Task[list[Address]]] = {}
 
-    async def serve(self, record: Record, request: Json, stream: Stream) -> None:
+    async def serve(self, record: Record, request: Json, stream: Pipe) -> None:
         host, port = parse_host(request.get("host")), request.get("port")
         if not record.admit():
             return

@@ -72,7 +72,8 @@ def test_version_1_of_a_login_opens_whole(tmp_path):
     stored = (ROOT / "tests" / "formats" / "login-1.json").read_text()
     (tmp_path / "app.json").touch(0o600)
     (tmp_path / "app.json").write_text(stored)
-    assert {"version": 1, **vars(Logins(tmp_path).load("app"))} == json.loads(stored)
+    loaded = {"version": 1, **vars(Logins(tmp_path).load("app"))}
+    assert loaded == json.loads(stored) | {"header": "", "value": ""}
 
 
 def test_screenshots_are_checked_redrawn_and_counted(tmp_path, monkeypatch):
