@@ -66,6 +66,8 @@ class Lab:
     of SITE and its range. The lab always listens on 80 and 443, and on `ports` too.
     """
 
+    plays_public = (PERMITTED,)  # For `any_public`, which no private range widens.
+
     def __init__(
         self,
         hosts: Iterable[str] = ("approved.test",),
