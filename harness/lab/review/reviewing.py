@@ -26,7 +26,7 @@ __all__ = ["Reviewer", "parse_target", "review"]
 
 _OURS = ("hardened", "first-draft")
 # The settings with which the hardened tool makes each claim.
-_HARDENED: dict[str, Json] = {"allowlist": {}, "public": {}, "requests": {}}
+_HARDENED: dict[str, Json] = {"allowlist": {}, "public": {"any_public": "pages"}, "requests": {}}
 
 
 def review(

@@ -48,6 +48,11 @@ class Command(Attached):
             await asyncio.sleep(0.02)
         return state["ExitCode"], output.decode(errors="replace")
 
+    async def drain(self) -> None:
+        """Keep the last of all that it prints, until it ends. Unread, a server would stall."""
+        while data := await self._output():
+            self.errors = (self.errors + data)[-8000:]
+
     async def _output(self) -> bytes:
         while True:
             stream, data = await self.read()

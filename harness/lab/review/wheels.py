@@ -1,0 +1,121 @@
+"""`--requirements`: a Python tool's packages, in an image that is built once.
+
+Invariants:
+- The file can name only wheels, since building anything else runs its code, with a network.
+- pip runs in the build, never on the host.
+"""
+
+import hashlib
+import importlib.util
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from harness.config import FilePath, read_text
+from harness.errors import ConfigError, SandboxError
+from harness.install import engine, images
+from harness.install.system import say
+
+# The browser image has no pip, so ours is lent to the build.
+_DOCKERFILE = """FROM {base}
+USER root
+COPY . /tmp/wheels
+RUN cd /tmp/wheels && PYTHONPATH=lent PIP_BREAK_SYSTEM_PACKAGES=1 PIP_ROOT_USER_ACTION=ignore \\
+    python3 -m pip install --only-binary :all: --no-cache-dir --disable-pip-version-check \\
+    --progress-bar off --find-links . -r 0.txt && rm -rf /tmp/wheels
+USER 65534:65534
+"""
+_OPTION = re.compile(r"(--[\w-]+|-\w)[ =]*(.*)")
+_INCLUDES = ("-r", "--requirement", "-c", "--constraint")
+# Every other option could make pip build something.
+_HARMLESS = {"-i", "--index-url", "--extra-index-url", "--no-index", "--trusted-host", "--pre"}
+_HARMLESS |= {"--require-hashes", "--prefer-binary", "-f", "--find-links"}
+_NAME = r"[A-Za-z0-9][\w.-]*\s*(?:\[[\w\s,.-]*\])?\s*"
+_AFTER = r"(?P<after>(?:\s*;(?:(?!\s-).)*)?(?:\s+--hash[= ]\S+)*)"
+_NAMED = re.compile(rf"{_NAME}(?:[(<>=!~][\w\s()<>=!~*,.+]*)?{_AFTER}")
+_WHEEL = re.compile(rf"(?P<name>{_NAME}@\s*)?(?P<where>[^#?]+?\.whl)(?:#sha\w+=\w+)?{_AFTER}")
+_ARCHIVE = re.compile(r"(?i)\.(zip|tar|t[gbxl]z|tar\.\w+)$")
+
+
+class Wheels:
+    """Reads a requirements file at once, so that a mistake is told before anything starts."""
+
+    def __init__(self, path: FilePath) -> None:
+        self._path = Path(path).expanduser()
+        self._names: dict[Path, str] = {}
+        self.files: dict[str, bytes] = {}  # All that the build is given, but for pip.
+        self._read(self._path)
+
+    def install(self, base: str) -> str:
+        """The name of an image that is `base` with the packages."""
+        api = engine.connect()
+        if images.labels(api, base) is None:
+            raise SandboxError(images.missing(api, base))
+        dockerfile = _DOCKERFILE.format(base=api.inspect_image(base)["Id"])
+        files = self.files | {"Dockerfile": dockerfile.encode()}
+        digests = [(name, hashlib.sha256(data).digest()) for name, data in sorted(files.items())]
+        tag = f"browser-sandbox-lab-built:{hashlib.sha256(repr(digests).encode()).hexdigest()[:12]}"
+        if images.labels(api, tag) is not None:
+            return tag
+        say(f"Installing {self._path} into an image. This happens once.")
+        with tempfile.TemporaryDirectory() as name:
+            for file, data in files.items():
+                Path(name, file).write_bytes(data)
+            if (pip := importlib.util.find_spec("pip")) and pip.origin:
+                compiled = shutil.ignore_patterns("__pycache__", "*.exe")
+                shutil.copytree(Path(pip.origin).parent, Path(name, "lent", "pip"), ignore=compiled)
+            try:
+                images.build(api, Path(name), tag)
+            except SandboxError as error:
+                said = str(error).partition("\n")[2].rpartition("Running in")[2].partition("\n")[2]
+                raise ConfigError(
+                    f"{self._path} could not be installed. Each package needs a wheel for the "
+                    "image's Python, and pip must be here or in the image. For anything else, "
+                    f"build an image and give --image. pip said:\n{said or error}"
+                ) from None
+        return tag
+
+    def _read(self, path: Path) -> str:
+        """Take in a requirements file, and return its name in the build."""
+        if path.resolve() not in self._names:
+            name = self._names[path.resolve()] = f"{len(self._names)}.txt"
+            text = re.sub(r"(?m)(^|[^\S\n])#.*", "", read_text(path)).replace("\\\n", " ")
+            lines = [self._line(" ".join(line.split()), path) for line in text.split("\n")]
+            self.files[name] = "".join(f"{line}\n" for line in lines if line).encode()
+        return self._names[path.resolve()]
+
+    def _line(self, line: str, path: Path) -> str:
+        if option := _OPTION.fullmatch(line):
+            flag, value = option[1], option[2].strip("\"'")
+            if flag in _INCLUDES:
+                return f"{flag} {self._read(path.parent / value)}"
+            if flag in ("-f", "--find-links") and "://" not in value.removeprefix("file://"):
+                for wheel in sorted((path.parent / value.removeprefix("file://")).glob("*.whl")):
+                    self._take(wheel)
+                return ""
+            if flag == "--only-binary":
+                return ""
+            if flag in _HARMLESS and " " not in value:
+                return line
+        elif named := _WHEEL.fullmatch(line):
+            if re.fullmatch(r"https?://\S+", named["where"]):
+                return line
+            if "://" not in (where := named["where"].removeprefix("file://")):
+                taken = self._take(path.parent / where)
+                return f"{named['name'] or ''}file:///tmp/wheels/{taken} {named['after']}".strip()
+        elif not line or (
+            _NAMED.fullmatch(line) and not _ARCHIVE.search(re.split(r"\s*[;[]| -", line)[0])
+        ):
+            return line
+        raise ConfigError(
+            f"{path}: {line!r:.100} is not a package's name or a wheel. Write it like "
+            "httpx==0.28.1. For code that has to be built, make an image and give --image."
+        )
+
+    def _take(self, wheel: Path) -> str:
+        try:
+            self.files[wheel.name] = wheel.read_bytes()
+        except OSError as error:
+            raise ConfigError(f"{wheel} cannot be read: {error.strerror}. Check it.") from None
+        return wheel.name
