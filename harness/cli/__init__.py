@@ -23,7 +23,8 @@ def main(argv: list[str] | None = None) -> int:
         print(f"harness: {printable(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, ConfigError) else 3
     except ModuleNotFoundError as error:
-        extra = {"mcp": "mcp", "serve": "agent,course"}.get(arguments.command, "course")
+        extras = {"mcp": "mcp", "review": "review", "serve": "agent,course"}
+        extra = extras.get(arguments.command, "course")
         print(
             f"harness: this command needs {error.name}. Install the project with its extra: "
             f'pip install ".[{extra}]" in a clone.',

@@ -1,21 +1,33 @@
 """`harness review`."""
 
 import argparse
+import dataclasses
+import itertools
+import os
+from collections.abc import Callable
 from pathlib import Path
 
-from harness.display.notebooks import execute
+from harness.display import notebooks
 from harness.display.report import report_html
+from harness.display.summary import MARK, summary_markdown, summary_text
 from harness.errors import ConfigError
 from harness.files import write_whole
 from harness.install.system import say
 from harness.lab import Report, review
+from harness.lab.review.catalogue import catalogue
+from harness.lab.review.reviewing import names
+from harness.lab.review.sarif import sarif
 from harness.resources import NOTEBOOKS
 from harness.text import printable
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.list:
+        return _list(arguments)
+    if not (arguments.target and arguments.out):
+        raise ConfigError("Give --target TOOL and --out DIR, or --list to see the attacks.")
     baseline = Report.load(arguments.baseline) if arguments.baseline else None
-    out = Path(arguments.out)
+    out = Path(arguments.out).expanduser()
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -29,13 +41,54 @@ def run(arguments: argparse.Namespace) -> int:
         timeout_seconds=arguments.timeout,
         progress=say,
         expect=arguments.expect,
+        requirements=arguments.requirements,
         jobs=arguments.jobs,
+        out=out,
     )
+    stored = Path(arguments.baseline).expanduser().absolute() if arguments.baseline else None
+    settings = (report.settings or {}) | {"baseline": stored and str(stored)}
+    report = dataclasses.replace(report, settings=settings)
     if baseline is not None:
         report = report.against(baseline)
-    report.save(out / "review.json")
+    save(report, out, stored)
+    print(f"{summary_text(report)}\nOpen {printable(str(out / 'review.html'))}")
+    return report.exit_code
+
+
+def save(report: Report, out: Path, baseline: Path | None) -> None:
+    """Write the folder. The baseline stays as it is, and so does a file that a person wrote."""
+    results = _free(
+        out / "review.json", "the baseline", lambda path: not (baseline and path.samefile(baseline))
+    )
+    report.save(results)
     write_whole(out / "junit.xml", report.junit())
     write_whole(out / "review.html", report_html(report))
-    execute(NOTEBOOKS / "review.ipynb", out / "review.ipynb", {"results": "review.json"})
-    print(printable(f"{report}\nOpen {out / 'review.html'}"))
-    return report.exit_code
+    write_whole(out / "review.sarif", sarif(report))
+    summary = _free(
+        out / "summary.md", "your own", lambda path: path.read_bytes().startswith(MARK.encode())
+    )
+    write_whole(summary, summary_markdown(report))
+    copy = _free(out / "review.ipynb", "your own, or has been edited", notebooks.is_untouched)
+    notebooks.execute(NOTEBOOKS / "review.ipynb", copy, {"results": results.name}, without="live")
+
+
+def _free(usual: Path, what: str, replaceable: Callable[[Path], bool]) -> Path:
+    """`usual`, or else the first of NAME.new.EXT, NAME.new2.EXT... that may be written."""
+    path = usual
+    for number in itertools.count(1):
+        if not path.is_file() or (os.access(path, os.R_OK) and replaceable(path)):
+            break
+        path = usual.with_suffix(f".new{number if number > 1 else ''}{usual.suffix}")
+    if path != usual:
+        say(printable(f"Kept {usual}, which is {what}. This review's is {path}."))
+    return path
+
+
+def _list(arguments: argparse.Namespace) -> int:
+    attacks = catalogue(names("only", arguments.only), arguments.attacks, arguments.expect)
+    width = max(len(attack.id) for attack in attacks)
+    for a in attacks:
+        note = "" if a.tests(arguments.expect) else "(not applicable) "
+        rating = f"{a.family:11} {a.severity:8} {a.cwe:7}"
+        print(printable(f"{a.id:{width}} {rating} {note}{' '.join(a.explanation.split())}"))
+    return 0

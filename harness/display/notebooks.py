@@ -1,5 +1,7 @@
 """Running a notebook with papermill in this Python, whatever kernel name it was saved with."""
 
+import hashlib
+import json
 import sys
 import tempfile
 from pathlib import Path
@@ -21,11 +23,19 @@ class _ThisPython(AsyncKernelManager):
         return KernelSpec(argv=launch, language="python")
 
 
-def execute(source: Path, output: Path, parameters: dict[str, Any]) -> None:
-    """The notebook runs in `output`'s folder, and is saved there even if a cell fails."""
+def execute(source: Path, output: Path, parameters: dict[str, Any], without: str = "") -> None:
+    """The notebook runs in `output`'s folder, and is saved there even if a cell fails.
+
+    Cells that have the tag `without` are left out.
+    """
     try:
         with tempfile.TemporaryDirectory() as folder:  # papermill writes in place, several times.
             draft = Path(folder) / output.name
+            if without:
+                notebook = nbformat.read(source, 4)
+                cells = notebook.cells
+                notebook.cells = [c for c in cells if without not in c.metadata.get("tags", [])]
+                nbformat.write(notebook, source := Path(folder) / ".source.ipynb")
             try:
                 papermill.execute_notebook(
                     source.absolute(),
@@ -46,9 +56,24 @@ def execute(source: Path, output: Path, parameters: dict[str, Any]) -> None:
         raise cannot_write(output, error) from None
 
 
+def is_untouched(path: Path) -> bool:
+    """Did `execute` save this, and has nobody changed a cell since?"""
+    try:
+        notebook = json.loads(path.read_bytes())
+        return bool(notebook["metadata"]["harness"]["cells"] == _digest(notebook))
+    except (ValueError, KeyError, TypeError):
+        return False
+
+
+def _digest(notebook: Any) -> str:
+    sources = ["".join(cell["source"]) for cell in notebook["cells"]]
+    return hashlib.sha256(json.dumps(sources).encode()).hexdigest()
+
+
 def _keep(draft: Path, output: Path) -> None:
     notebook = nbformat.read(draft, 4)
     notebook.metadata.papermill.output_path = str(output.absolute())
+    notebook.metadata.harness = {"cells": _digest(notebook)}
     # A widget is dead without its kernel, and JupyterLab would show an error in its place.
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:

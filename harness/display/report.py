@@ -1,11 +1,13 @@
 """A review as people read it: review.html, and the same parts for a notebook."""
 
+import functools
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from harness.display.summary import READS_NOTHING, caveats
 from harness.display.tables import Shown
 from harness.errors import ConfigError
 from harness.lab.review.junit import describe
@@ -17,6 +19,7 @@ def _finalize(value: Any) -> Any:
     return printable(value) if type(value) is str else value
 
 
+@functools.cache
 def _parts() -> Any:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     environment = jinja2.Environment(
@@ -27,14 +30,11 @@ def _parts() -> Any:
 
 def _overview(report: Report) -> dict[str, Any]:
     families: dict[str, Counter[str]] = {}
-    fixes: dict[str, list[str]] = {}
     for attack in report.attacks:
         families.setdefault(attack["family"], Counter())[attack["verdict"]] += 1
-        if attack["verdict"] == "leaked":
-            fixes.setdefault(attack["fix"], []).append(attack["id"])
-    fixes = dict(sorted(fixes.items(), key=lambda fix: -len(fix[1])))  # What closes most, first.
     unread = [page for page in report.pages if page["verdict"] == "unread"]
-    return {"families": families, "fixes": fixes, "unread": unread, "verdicts": VERDICTS}
+    found = {"families": families, "unread": unread, "caveats": caveats(report)}
+    return found | {"verdicts": VERDICTS, "reads_nothing": READS_NOTHING}
 
 
 def report_html(report: Report) -> str:
@@ -46,9 +46,11 @@ def review_summary(report: Report) -> Shown:
     return Shown(str(_parts().summary(report, _overview(report))), repr(report))
 
 
-def attack_evidence(report: Report, attack: str) -> Shown:
-    for result in report.attacks:
+def attack_evidence(report: Report, attack: str, *, repeat: bool = True) -> Shown:
+    """`repeat=False` leaves out the command that repeats it, which holds this machine's paths."""
+    for result in report.rated:
         if result["id"] == attack:
+            result = result if repeat else result | {"repeat": ""}
             plain = printable(f"{attack}: {result['verdict']}\n{describe(result)}")
-            return Shown(str(_parts().evidence(result)), plain)
+            return Shown(str(_parts().evidence(result, True)), plain)
     raise ConfigError(f"This review has no attack {attack!r}. The ids are in `report.verdicts`.")
