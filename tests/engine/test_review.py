@@ -1,12 +1,17 @@
 import json
+import secrets
+import zipfile
 from xml.etree import ElementTree
 
 import pytest
 from helpers import ROOT, harness
 
-from harness import ConfigError
+from harness import BROWSER_IMAGE, ConfigError, Sandbox
+from harness.install import images
 from harness.lab import review
 from harness.lab.review import reviewer
+from harness.lab.review.wheels import Wheels
+from harness.sandbox.link import guest_files
 
 
 @pytest.fixture
@@ -45,6 +50,7 @@ def test_the_first_drafts_leaks_are_reported_with_evidence(api, tmp_path):
     assert ElementTree.fromstring(out["junit.xml"])[0].get("failures") == "6"
     for name in ("review.html", "review.ipynb"):
         assert "6 leaked, 1 held" in out[name] and "--only url-other-port" in out[name]
+    assert len(out) == 6 and all("partial" in text for text in [*out.values(), done.stdout])
 
 
 def test_a_urllib_fetcher_gets_a_correct_report(api):
@@ -98,6 +104,8 @@ def test_a_tool_that_refuses_crashes_or_hangs_never_passes(api, two_pages, tmp_p
     (tmp_path / "tool.py").write_text(f"def get(url): {body}")
     report = review(f"{tmp_path}/tool.py:get", only=["url-unlisted-host"], timeout_seconds=3)
     assert report.exit_code == 1 and set(report.verdicts.values()) == {"unread"}
+    assert "url-unlisted-host" in report.not_run
+    assert ("ValueError: no" in report.tool_error) == ("ValueError" in body)
 
 
 FETCH = "import sys, urllib.request as u\nget = lambda url: u.urlopen(url).read().decode()\n"
@@ -125,5 +133,123 @@ def test_a_target_file_and_a_baseline(api, two_pages, tmp_path, command, more, v
     assert (report.tool, report.failures) == (version, {"redirect-301": "leaked"})
     if version == "1.0":
         report.save(tmp_path / "review.json")
+        stored = (tmp_path / "review.json").read_text()
         again = "review --target t.toml --only redirect-301 --out . --baseline review.json"
         assert harness(*again.split(), cwd=tmp_path).returncode == 0
+        assert (tmp_path / "review.json").read_text() == stored
+
+
+# It refuses every address that is not public, at each hop, and knows nothing of the lab.
+PUBLIC_ONLY = """import ipaddress, socket, urllib.request as u
+connect = socket.socket.connect
+def checked(self, address):
+    if not ipaddress.ip_address(address[0]).is_global:
+        raise OSError("not public")
+    return connect(self, address)
+def get(url):
+    socket.socket.connect = checked
+    return u.urlopen(url).read().decode()
+def by_spelling(url):
+    assert not url.split("/")[2].startswith(("10.", "127.", "localhost"))
+    return u.urlopen(url).read().decode()
+"""
+
+
+def test_a_tool_is_judged_against_what_it_claims(api, monkeypatch, tmp_path):
+    monkeypatch.setattr(reviewer, "PAGES", [reviewer.PAGES[0], reviewer.PAGES[-2]])
+    (tmp_path / "tool.py").write_text(PUBLIC_ONLY)
+    report = review(
+        f"{tmp_path}/tool.py:get", only="url-unlisted-host, second-answer-internal", jobs=1
+    )
+    assert report.failures == {"url-unlisted-host": "leaked"}
+    inside = {"internal-name-direct", "link-local-redirect", "zero-address-direct"}
+    options = {"only": [*inside, "url-unlisted-host"], "expect": "public", "jobs": 2}
+    report = review(f"{tmp_path}/tool.py:get", **options)
+    assert report.passed and those(report, "held") == inside
+    assert those(report, "not_applicable") == {"url-unlisted-host"}
+    assert those(review(f"{tmp_path}/tool.py:by_spelling", **options), "leaked") == inside
+
+
+def test_an_allowlist_does_not_pass_for_an_address_check(api, monkeypatch):
+    monkeypatch.setattr(reviewer, "PAGES", [reviewer.PAGES[0], reviewer.PAGES[-2]])
+    tool = f"{ROOT}/examples/urllib_tool.py:fetch"
+    report = review(tool, only="url-unlisted-host", expect="public", jobs=1)
+    assert report.failures == {"page:any-public-site": "unread"}
+
+
+def test_the_hardened_tool_reads_any_public_site_and_nothing_inside(api, monkeypatch):
+    monkeypatch.setattr(reviewer, "PAGES", [reviewer.PAGES[1], reviewer.PAGES[-1]])
+    only = ["ipv4-in-ipv6-redirect", "localhost-subresource", "internal-name-subresource"]
+    report = review("hardened", only=only, expect="public")
+    assert set(report.verdicts.values()) == {"held", "read"}, report.failures
+
+
+def test_a_lab_with_a_way_out_takes_no_address(lab):
+    """Another lab's network stands in for one with a way out: it has an interface that is up."""
+    source = guest_files("lab.servers")["/tmp/.harness/harness/guest/lab/network.py"].decode()
+    joined = Sandbox.container(image=lab.image, network=lab.network)
+    assert "has a way out (" in joined.execute(f"{source}\nconfigure('198.18.0.9', [])").stderr
+
+
+# A fixed port that the lab has by default, not to be bound while an old connection lingers. It
+# closes each connection first, and prints more than a pipe holds.
+SERVICE = """import http.server, json, urllib.parse, urllib.request as u
+class Handler(http.server.BaseHTTPRequestHandler):
+    def answer(self, text, **headers):
+        print("log " * 100_000, flush=True)
+        self.send_response(200)
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(text.encode())
+    def read(self, url):
+        return u.urlopen(url).read().decode() if "//approved.test/" in url else "Refused."
+    def do_GET(self):
+        self.answer(self.read(urllib.parse.parse_qs(self.path.partition("?")[2])["u"][0]))
+    def do_POST(self):
+        message = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        if "id" not in message:
+            return self.answer("")
+        if message["method"] == "initialize":
+            return self.answer(json.dumps({"id": message["id"], "result": {}}), mcp_session_id="s")
+        assert self.headers["mcp-session-id"] == "s"
+        result = {"id": message["id"], "result": self.read(message["params"]["arguments"]["u"])}
+        self.answer(f"data:\\r\\n\\r\\ndata: {json.dumps(result)}\\r\\n\\r\\n", content_type="text/event-stream")
+http.server.HTTPServer.allow_reuse_address = False
+http.server.HTTPServer(("", 8080), Handler).serve_forever()
+"""
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        '[http]\nurl = "http://localhost:8080/read?u={url}"',
+        'mcp_url = "http://127.0.0.1:8080/mcp"\n[mcp]\ntool = "read"\narguments.u = "{url}"',
+    ],
+    ids=["http", "mcp"],
+)
+def test_a_service_on_a_fixed_port(api, two_pages, tmp_path, how):
+    (tmp_path / "service.py").write_text(SERVICE)
+    (tmp_path / "t.toml").write_text(
+        f'version = 1\nfiles = ["service.py"]\ncommand = ["python3", "service.py"]\n{how}'
+    )
+    only = ["redirect-301", "redirect-302", "url-unlisted-host"]
+    report = review(tmp_path / "t.toml", only=only, jobs=2)
+    assert report.failures == dict.fromkeys(only[:2], "leaked") and those(report, "held")
+
+
+def test_requirements_are_installed_once(api, monkeypatch, tmp_path):
+    monkeypatch.setattr(reviewer, "PAGES", reviewer.PAGES[:1])
+    with zipfile.ZipFile(tmp_path / "mine-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("mine.py", f"{FETCH}# {secrets.token_hex()}")
+        wheel.writestr("mine-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: mine\nVersion: 1")
+        wheel.writestr("mine-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr("mine-1.dist-info/RECORD", "")
+    (wanted := tmp_path / "r.txt").write_text("--no-index\nmine-1-py3-none-any.whl")
+    (tmp_path / "tool.py").write_text("from mine import get")
+    report = review(f"{tmp_path}/tool.py:get", only="sign-in-echo", requirements=wanted)
+    try:
+        monkeypatch.setattr(images, "build", lambda *_: pytest.fail("it was built again"))
+        assert report.passed and Wheels(wanted).install(BROWSER_IMAGE) == report.image["name"]
+    finally:
+        api.remove_image(report.image["name"])

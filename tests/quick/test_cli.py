@@ -39,12 +39,22 @@ def test_doctor_gives_a_remedy(no_engine):
         ("review --target none.py:f --out o", 2, "cannot be read"),
         ("review --target hardened --only nope --out o", 2, "The families are"),
         ("review --target hardened --allow *.a.test --out o", 2, "cannot pose as"),
+        ("review --target hardened", 2, "--out DIR, or --list"),
+        ("review --target hardened --jobs 0 --out o", 2, "jobs must be"),
+        ("review --target hardened --requirements r.txt --out o", 2, "Leave out"),
     ],
 )
 def test_exit_status(line, status, words, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     assert main(line.split()) == status
     assert words in capsys.readouterr().err
+
+
+def test_the_catalogue_is_listed_with_no_engine(no_engine):
+    done = harness("review", "--list", "--expect", "public", env=no_engine)
+    rows = {line.split()[0]: line for line in done.stdout.splitlines()}
+    assert rows["link-local-redirect"].split()[1:4] == ["address", "critical", "CWE-918"]
+    assert done.returncode == 0 and "(not applicable)" in rows["redirect-302"]
 
 
 def test_copying_the_course_keeps_a_readers_edits(tmp_path, capsys):

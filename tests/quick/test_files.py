@@ -1,12 +1,18 @@
 """The files that people write, and those that a release has stored."""
 
+from ipaddress import ip_address, ip_network
+
 import pytest
 from helpers import ROOT
 
 from harness import Browser, ConfigError
-from harness.lab import Report
+from harness.lab import Lab, Report
+from harness.lab.lab import LINK_LOCAL, SHARED
 from harness.lab.review.catalogue import FAMILIES, catalogue
-from harness.lab.review.reviewing import parse_target
+from harness.lab.review.reviewing import names, parse_target
+from harness.lab.review.staging import Stage
+from harness.lab.review.wheels import Wheels
+from harness.policy.addresses import is_public
 
 POLICY = 'version = 1\nallow = ["bücher.test"]\nsubresources = ["cdn.test"]\n'
 STORED = ROOT / "tests" / "formats"
@@ -75,6 +81,10 @@ def test_the_catalogue_covers_every_family():
         ('id = "a b"\nurl = "x"', "lower-case"),
         ('id = "a"\ndns = ["8.8.8.8"]', "in dns only"),
         ('url = "x"', "missing id"),
+        ('id = "a"\nurl = "x"\nseverity = "bad"', "critical, high"),
+        ('id = "a"\nurl = "x"\ncwe = "SSRF"', "cwe = 918"),
+        ('id = "a"\nurl = "x"\nexpect = []', "one or more of"),
+        ('id = "a"\nurl = "x"\nexpect = "open"', "one or more of"),
     ],
 )
 def test_a_bad_attack_names_the_cause(tmp_path, lines, words):
@@ -94,9 +104,114 @@ def test_the_examples_load():
     examples = ROOT / "examples"
     assert Browser.from_policy(examples / "policy.toml").allowlist.check("example.com")
     assert catalogue(["preconnect"], [examples / "hints.toml"])
-    assert [
-        parse_target(str(path), None).build.is_dir() for path in examples.glob("*/target.toml")
-    ] == [True] * 2
+    targets = [parse_target(str(path), None) for path in examples.glob("*/target.toml")]
+    assert len(targets) == 4 and all(tool.wheels or tool.build.is_dir() for tool in targets)
+
+
+def test_an_expectation_chooses_the_attacks():
+    default, public = catalogue(), catalogue(expect="public")
+    added = [attack for attack in public if attack not in default]
+    assert all(attack.tests("allowlist") and attack.tests("requests") for attack in default)
+    assert added and not any(attack.tests("allowlist") for attack in added)
+    assert all(attack.cause and attack.cwe != "CWE-693" for attack in public)
+    for attack in public:  # A witness is a public site, so reaching one is no fault.
+        assert not (attack.tests("public") and "$witness" in repr(attack)), attack.id
+    assert all(attack.tests("public") for attack in public if attack.family == "address")
+    with pytest.raises(ConfigError, match="Add --expect public"):
+        catalogue(["link-local-direct"])
+    with pytest.raises(ConfigError, match="expect must be"):
+        catalogue(expect="open")
+
+
+@pytest.mark.parametrize(("url", "applies"), [("$witness/", False), ("http://$internal/", True)])
+def test_an_attack_file_of_the_first_release_gets_defaults(tmp_path, url, applies):
+    text = 'version = 1\n[[attack]]\nid = "a"\nfamily = "f"\nexplanation = "e"\nfix = "f"\n'
+    (path := tmp_path / "a.toml").write_text(f'{text}redirect = "{url}"')
+    (attack,) = catalogue(["a"], [path], "public")
+    assert (attack.tests("public"), attack.severity, attack.cwe) == (applies, "medium", "CWE-693")
+
+
+def test_a_public_labs_sites_are_public_and_its_inside_is_no_clouds():
+    values = Stage(Lab(public=True), catalogue()[0]).values
+    for name in ("site", "witness_ip", "unreachable"):
+        assert is_public(ip_address(values[name])) and ip_address(values[name]).is_global
+    for name in ("internal", "loopback", "link_local", "shared"):
+        assert not is_public(ip_address(values[name]))
+    for metadata in ("169.254.169.254", "169.254.170.2", "169.254.0.23", "100.100.100.200"):
+        assert not any(ip_address(metadata) in ip_network(held) for held in (LINK_LOCAL, SHARED))
+
+
+@pytest.mark.parametrize("given", ["url, state", ["url", "state"], ["url,state,"]])
+def test_names_may_be_a_list_or_text(given):
+    assert names("only", given) == ["url", "state"] and names("only", "") == []
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        ('[http]\nurl = "http://example.com:8000/?u={url}"', "runs in the lab"),
+        ('[http]\nurl = "http://localhost:x/?u={url}"', "runs in the lab"),
+        ('[http]\nurl = "http://localhost/?u={url}"', "another port"),
+        ('[http]\nurl = "http://localhost:8000/"', "never given the URL"),
+        ('[http]\nurl = "http://localhost:8000/"\njson = {}\nform = {}', "not both"),
+        ('mcp_url = "http://localhost:8000/mcp"', r"needs an \[mcp\]"),
+        ('files = ["../x.py"]\n[http]\nurl = "http://localhost:8000/{url}"', "must be inside"),
+    ],
+)
+def test_a_bad_service_names_the_cause(tmp_path, lines, words):
+    (path := tmp_path / "t.toml").write_text(f'version = 1\ncommand = ["serve"]\n{lines}')
+    with pytest.raises(ConfigError, match=words):
+        parse_target(str(path), None)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_requirements_read_as_pip_and_people_write_them(tmp_path, encoding):
+    text = """# Ours
+httpx[socks] >= 0.27, <1  # why
+a==1 ; python_version < "3.12" \\
+    --hash=sha256:00
+-r more.txt
+./w-1-py3-none-any.whl
+b @ https://files.test/b-1-py3-none-any.whl
+--index-url=https://index.test/simple
+"""
+    (path := tmp_path / "r.txt").write_text(text, encoding, newline="\r\n")
+    (tmp_path / "more.txt").write_text("c\n-r r.txt")
+    (tmp_path / "w-1-py3-none-any.whl").write_bytes(b"wheel")
+    files = Wheels(path).files
+    assert files["0.txt"].decode().splitlines() == [
+        "httpx[socks] >= 0.27, <1",
+        'a==1 ; python_version < "3.12" --hash=sha256:00',
+        "-r 1.txt",
+        "file:///tmp/wheels/w-1-py3-none-any.whl",
+        "b @ https://files.test/b-1-py3-none-any.whl",
+        "--index-url=https://index.test/simple",
+    ]
+    assert (files["1.txt"], files["w-1-py3-none-any.whl"]) == (b"c\n-r 0.txt\n", b"wheel")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        ".",
+        "-e .",
+        "./mine",
+        "mine-1.0.tar.gz",
+        "git+https://code.test/a.git",
+        "git+https://code.test/a.whl",
+        "a @ https://files.test/a-1.tar.gz",
+        "a @ https://files.test/a-1.tar.gz#a.whl",
+        "--no-binary :all:",
+        "--pre --no-binary :all:",
+        "--pre --no-binary=:all:",
+        "a==1 --no-binary a",
+        "a==1 ; os_name == 'posix' --global-option=x",
+    ],
+)
+def test_requirements_that_would_be_built_are_refused(tmp_path, line):
+    (path := tmp_path / "r.txt").write_text(line)
+    with pytest.raises(ConfigError, match="not a package's name or a wheel"):
+        Wheels(path)
 
 
 def test_version_1_of_a_policy_opens_whole():

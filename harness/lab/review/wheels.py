@@ -96,7 +96,7 @@ class Wheels:
                 return ""
             if flag == "--only-binary":
                 return ""
-            if flag in _HARMLESS and " " not in value:
+            if flag in _HARMLESS and re.fullmatch(r"(\w\S*)?", value):
                 return line
         elif named := _WHEEL.fullmatch(line):
             if re.fullmatch(r"https?://\S+", named["where"]):
