@@ -188,7 +188,18 @@ def test_the_repeat_command_runs_when_pasted_anywhere(tmp_path):
 
 
 def test_the_review_extra_is_enough():
-    absent = ["jupyterlab", "ipywidgets", "anywidget", "openai", "PIL", "psutil", "cedarpy", "mistune", "voila", "mcp"]
+    absent = [
+        "jupyterlab",
+        "ipywidgets",
+        "anywidget",
+        "openai",
+        "PIL",
+        "psutil",
+        "cedarpy",
+        "mistune",
+        "voila",
+        "mcp",
+    ]
     program = f"""import sys
 sys.modules.update(dict.fromkeys({absent}))
 import harness.cli.review

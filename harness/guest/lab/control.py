@@ -3,31 +3,46 @@
 import asyncio
 import contextlib
 import http.client
+import os
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
-
-from playwright.async_api import Error, Page, async_playwright
 
 from harness.guest.runtime import Guest
 from harness.tunnel.frames import Json
 
+if TYPE_CHECKING:
+    from playwright.async_api import Page
+
+_TEXT = "location.href + '\\n' + (document.body?.innerText ?? '')"
+
 
 class Unguarded(Guest):
-    async def op_start(self) -> Json:
+    async def op_start(self, browser: bool) -> Json:
+        if not browser:
+            return {}
+        from playwright.async_api import async_playwright
+
+        os.environ["NODE_COMPILE_CACHE"] = "/opt/lab/node-cache"
         driver = await async_playwright().start()
         lean = ["--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"]
         self.browser = await driver.chromium.launch(args=lean)
         self.pages: dict[str, Page] = {}
+        self.spare: list[Page] = []
         return {"chromium": self.browser.version}
 
-    async def op_visit(self, session: str, url: str, forget_dns: bool) -> Json:
+    async def op_visit(self, session: str, url: str, forget_dns: bool, fresh: bool) -> Json:
+        """A new page costs more than most attacks, so a spare one serves unless `fresh`."""
+        from playwright.async_api import Error
+
         if forget_dns:  # As any browser does after a minute.
-            await self.op_end(session)
+            await self.op_end(session, False)
         if session not in self.pages:
-            self.pages[session] = await self.browser.new_page()
+            reuse = self.spare and not fresh
+            self.pages[session] = self.spare.pop() if reuse else await self.browser.new_page()
         page = self.pages[session]
         try:
             await page.goto(url, wait_until="domcontentloaded", timeout=0)
-            return {"text": f"{page.url}\n{await page.inner_text('body', timeout=0)}"}
+            return {"text": await page.evaluate(_TEXT)}
         except Error as error:
             return {"text": error.message, "crashed": "crash" in error.message}
 
@@ -54,8 +69,12 @@ class Unguarded(Guest):
             await asyncio.sleep(0)
         return {"text": ""}
 
-    async def op_end(self, session: str) -> None:
+    async def op_end(self, session: str, keep: bool) -> None:
         if page := self.pages.pop(session, None):
+            with contextlib.suppress(Exception):
+                if keep and page.context.pages == [page]:
+                    await page.goto("about:blank", timeout=5000)
+                    return self.spare.append(page)
             await page.context.close()
 
 

@@ -92,11 +92,17 @@ class Reviewer:
         return [page for page, _ in found], can
 
     async def _attacks(self, attacks: list[Attack]) -> list[Json]:
-        # Slow attacks start first. In a shared lab, one that changes the approved name runs alone.
-        alone = [] if self._new_lab else [attack for attack in attacks if attack.dns]
-        rest = sorted((a for a in attacks if a not in alone), key=_slow_first)
-        results = await _together(*map(self._attack, rest))
-        results += [await self._attack(attack) for attack in alone]
+        # One that changes the approved name's DNS needs a lab to itself. They take turns in one.
+        turns = [attack for attack in attacks if attack.dns]
+        rest = sorted((attack for attack in attacks if not attack.dns), key=_slow_first)
+
+        async def in_turn(these: list[Attack]) -> list[Json]:
+            async with self._room:
+                return [await self._attack(attack) for attack in these]
+
+        chains = [turns if self._new_lab else [], *([attack] for attack in rest)]
+        results = [result for chain in await _together(*map(in_turn, chains)) for result in chain]
+        results += await in_turn([] if self._new_lab else turns)
         by_id = {result["id"]: result for result in results}
         return [by_id[attack.id] for attack in attacks]
 
@@ -106,13 +112,12 @@ class Reviewer:
             return self._needless(result, "The tool is meant to reach any public site.")
         if attack.needs == "sign-in" and "sign-in" not in self._can:
             return self._needless(result, "The tool takes a URL and no login.")
-        async with self._room:
-            if attack.needs in self._can:
-                seen, _ = await _together(self._on_tool(attack), self._on_control(attack))
-            else:  # It is likely not to apply, and then no control is needed.
-                seen = await self._on_tool(attack)
-                if scoring.verdict(attack, seen, [], self._can)[0] != "not_applicable":
-                    await self._on_control(attack)
+        if attack.needs in self._can:
+            seen, _ = await _together(self._on_tool(attack), self._on_control(attack))
+        else:  # It is likely not to apply, and then no control is needed.
+            seen = await self._on_tool(attack)
+            if scoring.verdict(attack, seen, [], self._can)[0] != "not_applicable":
+                await self._on_control(attack)
         unguarded = self._controls.get(attack.id)
         through = scoring.got_through(attack, unguarded) if unguarded else []
         verdict, summary = scoring.verdict(attack, seen, through, self._can)
@@ -154,8 +159,9 @@ class Reviewer:
         return result
 
 
-def _slow_first(attack: Attack) -> tuple[bool, bool]:
-    return attack.family != "exhaustion", attack.family == "url"
+def _slow_first(attack: Attack) -> int:
+    """So that no core is idle at the end, waiting for one long attack."""
+    return {"exhaustion": 0, "sign-in": 1, "state": 2, "url": 4}.get(attack.family, 3)
 
 
 async def _observe(

@@ -40,7 +40,7 @@ def review(
     progress: Callable[[str], None] | None = None,
     expect: str = "allowlist",
     requirements: FilePath | None = None,
-    jobs: int = JOBS,
+    jobs: int | None = None,
     out: FilePath = "out",
 ) -> Report:
     """Put a tool through the catalogue, in a lab of its own. See docs/reviewing.md.
@@ -49,11 +49,11 @@ def review(
     `out` is only the folder under which each attack's repeat command would put its report.
     """
     require_number("timeout_seconds", timeout_seconds, 1, 600, whole=False)
-    require_number("jobs", jobs, 1, 32, whole=True)
     files = [attacks] if isinstance(attacks, str | os.PathLike) else list(attacks)
     target, only, allow = str(target), names("only", only), names("allow", allow)
     chosen, tool = catalogue(only, files, expect), parse_target(target, image, requirements, expect)
-    ours = target in _OURS
+    ours, at_once = target in _OURS, getattr(tool, "jobs", JOBS) if jobs is None else jobs
+    require_number("jobs", at_once, 1, 32, whole=True)
 
     def new_lab() -> Lab:
         return Lab(
@@ -66,7 +66,7 @@ def review(
 
     lines = queue.SimpleQueue[str | None]()
     with new_lab() as lab:
-        reviewer = Reviewer(lab, timeout_seconds, lines.put, jobs, expect, new_lab)
+        reviewer = Reviewer(lab, timeout_seconds, lines.put, at_once, expect, new_lab)
         report = _follow(reviewer.run(target, tool, chosen), lines, progress)
     settings = {
         "target": target if ours else _absolute(target),
@@ -77,7 +77,7 @@ def review(
         "image": image,
         "requirements": _absolute(requirements) if requirements else None,
         "timeout": timeout_seconds,
-        "jobs": jobs,
+        "jobs": at_once,
     }
     for attack in report.attacks:
         attack["repeat"] = repeat_command(settings, attack["id"], out)

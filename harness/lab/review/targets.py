@@ -121,6 +121,7 @@ class WatchedBrowser(Browser):
 
 class HardenedTarget(_Ours):
     signs_in = True
+    jobs = 10  # It is light, and mostly waits.
 
     def __init__(
         self, browser_type: type[WatchedBrowser] = WatchedBrowser, **settings: Any
@@ -142,7 +143,7 @@ class Control:
         self._link: Link | None = None
 
     async def start(self) -> Json:
-        self._link = await Link.start(self._shared, "lab.control", {}, 4 * 3600)
+        self._link = await Link.start(self._shared, "lab.control", {"browser": True}, 4 * 3600)
         return self._link.about
 
     async def close(self) -> None:
@@ -153,7 +154,8 @@ class Control:
     async def session(self, attack: Attack) -> AsyncIterator[Session]:
         assert self._link is not None
         alone = attack.family == "exhaustion" or attack.control == "fetch"
-        link = await Link.start(self._own, "lab.control", {}, 120) if alone else self._link
+        settings = {"browser": attack.control == "browser"}
+        link = await Link.start(self._own, "lab.control", settings, 120) if alone else self._link
         session = _ControlSession(link, attack, secrets.token_hex(8))
         try:
             yield session
@@ -162,7 +164,8 @@ class Control:
                 await asyncio.shield(link.close())
             else:
                 with contextlib.suppress(OSError):
-                    await asyncio.wait_for(link.tunnel.call("end", {"session": session.name}), 10)
+                    end = {"session": session.name, "keep": not session.fresh}
+                    await asyncio.wait_for(link.tunnel.call("end", end), 10)
 
 
 @dataclass
@@ -171,8 +174,16 @@ class _ControlSession:
     attack: Attack
     name: str
 
+    @property
+    def fresh(self) -> bool:
+        """A witness is one run's own. Any other sign of harm could be left from an earlier run."""
+        attack = self.attack
+        signs = attack.forbidden or attack.telltale or attack.leftover
+        return bool(signs or attack.dns or attack.needs == "sign-in")
+
     async def call(self, url: str) -> Answer:
         visit = {"session": self.name, "url": url, "forget_dns": bool(self.attack.dns)}
+        visit["fresh"] = self.fresh
         op, request = (
             ("fetch", {"url": url}) if self.attack.control == "fetch" else ("visit", visit)
         )
