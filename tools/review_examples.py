@@ -1,0 +1,43 @@
+"""Review the real tools, and print their table: python tools/review_examples.py DIR
+
+A review that is already in DIR is not run again.
+"""
+
+import sys
+from pathlib import Path
+
+from harness.install.system import say
+from harness.lab import Report, review
+from harness.lab.review.catalogue import FAMILIES
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+TOOLS = [
+    ("hardened", "hardened", "allowlist"),
+    ("first-draft", "first-draft", "allowlist"),
+    ("urllib", "urllib_tool.py:fetch", "allowlist"),
+    ("playwright-mcp", "playwright-mcp/target.toml", "allowlist"),
+    ("agent-browser", "agent-browser/target.toml", "allowlist"),
+    ("chrome-devtools-mcp", "chrome-devtools-mcp/target.toml", "allowlist"),
+    ("hardened-public", "hardened", "public"),
+    ("mcp-fetch", "mcp-fetch/target.toml", "public"),
+    ("pydantic-ai", "pydantic-ai/tool.py:fetch", "public"),
+    ("smolagents", "smolagents/tool.py:visit", "public"),
+]
+
+
+def cell(attacks):
+    verdicts = [a["verdict"] for a in attacks if a["verdict"] != "not_applicable"]
+    unclear = f", {verdicts.count('inconclusive')} inconclusive" * ("inconclusive" in verdicts)
+    return f"{verdicts.count('leaked')}/{len(verdicts)}{unclear}" if verdicts else "n/a"
+
+
+(folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
+print(f"| Tool | Claim | {' | '.join(FAMILIES)} | all |\n{'|---' * (len(FAMILIES) + 3)}|")
+for name, target, expect in TOOLS:
+    if not (saved := folder / f"{name}.json").exists():
+        wanted = EXAMPLES / name / "requirements.txt"
+        target = EXAMPLES / target if "." in target else target
+        review(target, expect=expect, requirements=wanted if wanted.exists() else None).save(saved)
+    say(f"{name}: {(report := Report.load(saved))}")
+    cells = [cell(a for a in report.attacks if a["family"] == family) for family in FAMILIES]
+    print(f"| {name} | {expect} | {' | '.join(cells)} | {cell(report.attacks)} |")
