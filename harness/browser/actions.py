@@ -234,8 +234,14 @@ class Actions(abc.ABC):
         if not here.startswith("http") or parse_url(here, MAX_FINAL_URL).origin != login.origin:
             raise Refusal("wrong_origin", f"That login is for {login.origin} alone; open it first.")
         if state:
+<<<<<<< HEAD
             return await self._acting.act("restore", {"origin": login.origin, "state": state})
         self._acting.visit.mask.add(login.password)
+=======
+            self._visit.vouch_for(state)
+            return await self._act("restore", {"origin": login.origin, "state": state})
+        self._mask.add(login.password)
+>>>>>>> review
         secret = {"username": login.username, "password": login.password}
         return await self._acting.act("sign_in", {"origin": login.origin, **secret})
 
