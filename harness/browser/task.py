@@ -66,8 +66,8 @@ class Task(Actions):
         """For the operator, never the model: store this task's signed-in state for `origin`."""
         if self._live() is None:
             raise ConfigError("No page is open. Open the site and sign in first.")
-        if (old := self.logins.load(name)) and old.password:
-            raise ConfigError(f"The login {name} holds a password. Remove it, or use another name.")
+        if (old := self.logins.load(name)) and (old.password or old.header):
+            raise ConfigError(f"The login {name} holds a secret. Remove it, or use another name.")
         state = results.field(loop.run(self._ask("state")), "state", dict)
         self.logins.save(name, origin, state=state)
 
