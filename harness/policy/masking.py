@@ -6,6 +6,7 @@ A page that has been given the password can always disguise it.
 
 import base64
 import bisect
+import functools
 import html
 import re
 import unicodedata
@@ -102,6 +103,7 @@ def _pattern(password: str) -> str:
     return "".join(map(_spellings, re.findall(r"\s+|.", password.strip() or password)))
 
 
+@functools.lru_cache(1024)  # An attached token is long, and each call makes its mask anew.
 def _spellings(part: str) -> str:
     if part.isspace():
         return r"(?:\s|\+|%20|%2520){1,64}"

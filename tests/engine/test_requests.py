@@ -184,7 +184,8 @@ def test_a_task_under_rules(site, ruled, tmp_path):
         assert {request.split()[1] for request in site.heard} == {"/guide/forms"}
         page = task.browser_open(site.url + "/guide/forms")
         assert "q=rope" in task.browser_type(ref(page, "Words"), "rope", submit=True)["snapshot"]
-        assert task.browser_open(site.url + "/admin")["code"] == "request_not_allowed"
+        for url in (site.url + "/admin", via(site, "/admin")):
+            assert task.browser_open(url)["code"] == "request_not_allowed"
         assert "Pushed" in task.browser_open(site.url + "/guide/live")["snapshot"]
         assert "session=ours" in task.browser_open(via(site, "/guide/echo"))["snapshot"]
         assert "error" not in task.browser_sign_in("me")

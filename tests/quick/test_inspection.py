@@ -179,6 +179,13 @@ def test_a_request_that_cannot_be_logged_is_not_sent():
     assert talk(browser, get(), visit=visit).heard == b"" and visit.record.unlogged
 
 
+def test_an_answer_that_was_cut_short_is_not_made_to_look_whole(attached):
+    assert talk(attached(), get(), answers=[OK]).got.endswith(b"0\r\n\r\n")
+    packed = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(b"ok")
+    for answer in (OK[:-1], packed[:-4]):
+        assert not talk(attached(), get(), answers=[answer]).got.endswith(b"0\r\n\r\n")
+
+
 def test_requests_are_counted(ruled):
     (visit := ruled.new_visit()).record.requests = MAX_REQUESTS - 2
     assert talk(ruled, get() * 5, visit=visit).heard.count(b"GET") == 2 and visit.record.exhausted

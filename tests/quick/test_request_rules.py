@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+from helpers import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 from pretend import Engine
@@ -191,3 +192,10 @@ def test_a_login_that_cannot_be_attached(tmp_path, names, words):
         logins.save(name, "https://a.test", header="X-Key", value=name * 3)
     with pytest.raises(ConfigError, match=words):
         Browser(["a.test"], attach=names, logins=logins)
+
+
+def test_version_2_of_a_login_opens_whole(tmp_path):
+    stored = (ROOT / "tests" / "formats" / "login-2.json").read_text()
+    (tmp_path / "app.json").touch(0o600)
+    (tmp_path / "app.json").write_text(stored)
+    assert {"version": 2, **vars(Logins(tmp_path).load("app"))} == json.loads(stored)
