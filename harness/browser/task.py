@@ -67,7 +67,7 @@ class Task(Actions):
         if self._live() is None:
             raise ConfigError("No page is open. Open the site and sign in first.")
         if (old := self.logins.load(name)) and (old.password or old.header):
-            raise ConfigError(f"The login {name} holds a secret. Remove it, or use another name.")
+            raise ConfigError(f"The login {name} holds a password or a header. Use another name.")
         state = results.field(loop.run(self._ask("state")), "state", dict)
         self.logins.save(name, origin, state=state)
 
