@@ -39,6 +39,8 @@ def test_the_course_extra_brings_all_that_the_chapters_use():
             wanted += metadata.requires(name) or []
     providers = metadata.packages_distributions()
     for path in (ROOT / "harness").rglob("*.py"):
+        if path.name == "front_door.py":
+            continue  # It is part of `serve`.
         if {"guest", "kubernetes", "mcp_server.py", "serve.py"} & set(path.relative_to(ROOT).parts):
             continue  # These run in a container, or have an extra of their own.
         for node in ast.walk(ast.parse(path.read_text())):
@@ -76,7 +78,7 @@ def test_every_mention_of_playwright_follows_the_pin():
         ),
         (
             "harness.display",
-            "attack_evidence bars chat check clean_up explore guard_figure live_view review_summary source table transcript",
+            "attack_evidence bars chat check clean_up explore folded guard_figure live_view review_summary source table transcript",
         ),
     ],
 )
