@@ -17,8 +17,9 @@ from hypothesis import strategies as st
 
 from harness import Browser
 from harness.browser import Logins, results
+from harness.gateway.inspection import cookies
 from harness.gateway.inspection.credentials import Body, Scrubber
-from harness.gateway.record import MAX_REQUESTS
+from harness.gateway.record import MAX_REQUESTS, Record
 from harness.lab.inspection_costs import channels
 
 RULES = ["GET a.test/g/*", "GET a.test/s?q=*", "POST a.test/post", "WEBSOCKET a.test/live"]
@@ -184,6 +185,74 @@ def test_an_answer_that_was_cut_short_is_not_made_to_look_whole(attached):
     packed = b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n" + gzip.compress(b"ok")
     for answer in (OK[:-1], packed[:-4]):
         assert not talk(attached(), get(), answers=[answer]).got.endswith(b"0\r\n\r\n")
+
+
+def test_an_answer_that_nobody_asked_for_ends_the_connection(ruled):
+    done = talk(ruled, get("/g/1") + get("/g/2"), answers=[OK + OK])
+    assert (done.heard.count(b"GET"), done.got.count(b"ok")) == (1, 1)
+
+
+def test_a_long_poll_that_the_page_has_left_gives_up_its_place(ruled, monkeypatch):
+    monkeypatch.setattr("harness.gateway.inspection.conversation.LINGER_SECONDS", 0.01)
+    site, visit, waits = End([]), ruled.new_visit(), []
+
+    async def silence():
+        waits.append("began")
+        await asyncio.sleep(20)
+        waits.append("ended")
+        return b""
+
+    site.read = silence
+    with pytest.raises(TimeoutError):  # The tunnel then closes the stream.
+        talk(ruled, ends=(End([get()]), site), visit=visit)
+    assert (waits, visit.record.open) == (["began"], 0)
+
+
+def test_a_cookie_is_for_the_domain_that_could_set_it_and_the_jar_is_bounded():
+    record = Record()
+    for header in (b"a=1", b"b=2; Domain=a.test", b"c=3; Domain=b.test"):
+        cookies.remember(record, "www.a.test", header)
+    hosts = ("www.a.test", "cdn.a.test", "b.test")
+    sent = [cookies.vouched(record, host, b"a=1; b=2; c=3", bytes) for host in hosts]
+    assert sent == [b"a=1; b=2", b"b=2", b""]
+    for number in range(400):
+        cookies.remember(record, "a.test", b"n%d=1" % number)
+    assert len(record.cookies) == cookies.MAX_COOKIES
+
+
+def test_a_preflight_names_only_what_could_follow():
+    browser = made(requests=["OPTIONS a.test/"])
+    for method, passed in (("POST", [b"POST", b"content-type"]), ("DATA", [])):
+        asks = (
+            f"Access-Control-Request-Method: {method}",
+            "Access-Control-Request-Headers: content-type,data",
+        )
+        heard = talk(browser, get("/", *asks, method="OPTIONS")).heard
+        assert heard and re.findall(rb"Access-Control-\S+ (.*)\r", heard) == passed
+
+
+def test_a_site_cannot_offer_another_way_to_itself(ruled):
+    got = talk(
+        ruled, get(), answers=[OK.replace(b"\r\n", b'\r\nAlt-Svc: h2="b.test:443"\r\n', 1)]
+    ).got
+    assert got.endswith(b"ok") and b"b.test" not in got
+
+
+def test_bytes_are_counted(ruled):
+    (visit := ruled.new_visit()).record.max_bytes = 1000
+    with pytest.raises(ConnectionAbortedError):
+        talk(ruled, post("Content-Length: 2000"), bytes(2000), visit=visit)
+    assert len(ruled.gateway.upstream.site.written) < 1000
+
+
+def test_a_credential_is_taken_out_of_a_websocket_and_a_headers_name(tmp_path):
+    logins, password = Logins(tmp_path), b"not-a-secret"
+    logins.save("me", "http://a.test", username="me", password=password.decode(), basic=True)
+    head = b"HTTP/1.1 101 \r\nUpgrade: websocket\r\nSec-WebSocket-Accept: %s\r\n%s: 1\r\n\r\n"
+    frame = b"\x81\x0c" + password
+    answers = [head % (PROOF, password) + frame, frame]
+    got = talk(made(attach=["me"], logins=logins), get("/live", *UPGRADE), answers=answers).got
+    assert got.endswith((b"\x81\x0c" + b"*" * 12) * 2) and password not in got
 
 
 def test_requests_are_counted(ruled):
