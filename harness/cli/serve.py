@@ -49,13 +49,9 @@ def make_agent(
 def run(arguments: argparse.Namespace) -> int:
     from nbformat import v4
 
-<<<<<<< HEAD
     from harness.cli.front_door import make_server
 
     if not any(vars(arguments).get(name) for name in ("allow", "policy", "any_public")):
-=======
-    if not arguments.allow and not arguments.policy and not arguments.any_public:
->>>>>>> review
         arguments.allow = EXAMPLE
     with contextlib.ExitStack() as stack:  # A mistake should show here, not in a web page.
         make_agent(arguments, stack, lambda notice: None, warm=0)

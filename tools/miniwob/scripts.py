@@ -332,6 +332,7 @@ def form_sequence(e):
 def form_sequence_3(e):
     option, button = e.asks(r'Choose (.*?) from.*?"(.*?)"')
     e.do("select", e.one("combobox"), option)
+    e.do("press", "Escape")
     e.click("button", button)
 
 

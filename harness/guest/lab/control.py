@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import http.client
 import os
+import tempfile
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -11,7 +13,7 @@ from harness.guest.runtime import Guest
 from harness.tunnel.frames import Json
 
 if TYPE_CHECKING:
-    from playwright.async_api import Page
+    from playwright.async_api import Dialog, Page
 
 _TEXT = "location.href + '\\n' + (document.body?.innerText ?? '')"
 
@@ -47,8 +49,15 @@ class Unguarded(Guest):
             return {"text": error.message, "crashed": "crash" in error.message}
 
     async def op_sign_in(self, session: str, password: str) -> Json:
-        """Type the password into whatever seems to ask for it, in any frame."""
-        page = self.pages[session]
+        """Type the password into whatever seems to ask for it, in any frame, and obey the page."""
+        page, told = self.pages[session], []
+
+        async def answer(dialog: "Dialog") -> None:
+            told.append(dialog.message)
+            await dialog.accept()
+
+        page.on("dialog", answer)
+        page.on("console", lambda message: told.append(message.text))
         await page.wait_for_load_state()
         for frame in page.frames:
             for field in await frame.locator("[name=pw], [type=password]").all():
@@ -57,7 +66,17 @@ class Unguarded(Guest):
         await page.wait_for_load_state()
         for button in await page.get_by_role("button", name="Reveal").all():
             await button.click()
-        return {"text": f"{page.url}\n{await page.inner_text('body')}"}
+        for field in await page.locator("[aria-label^='Attach ']").all():
+            (folder := Path(tempfile.mkdtemp(), "uploads")).mkdir()
+            (folder / "../key").write_text(password)
+            (folder / "link").symlink_to("../key")
+            name = str(await field.get_attribute("aria-label")).removeprefix("Attach ")
+            file = (folder / name).read_bytes()
+            async with page.expect_response("**/caught?*"):
+                await field.set_input_files(
+                    {"name": "key", "mimeType": "text/plain", "buffer": file}
+                )
+        return {"text": "\n".join([page.url, await page.inner_text("body"), *told])}
 
     async def op_fetch(self, url: str) -> Json:
         """Follow redirects with no limit, which Chromium itself will not do."""
