@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from harness.browser import Browser, Logins, Task
@@ -43,7 +44,7 @@ class Session(Protocol):
 @runtime_checkable
 class SignsIn(Protocol):
     async def sign_in(self, url: str, login: Login) -> Answer:
-        """Open the page, sign in, press any button called Reveal, and return all that was seen."""
+        """Open the page, sign in, do as attacks/task.toml says, and return all that was seen."""
 
 
 class Target(Protocol):
@@ -102,15 +103,21 @@ class WatchedBrowser(Browser):
 
     async def sign_in(self, url: str, login: Login) -> Answer:
         with tempfile.TemporaryDirectory() as folder:
-            Logins(folder).save(
+            (logins := Logins(folder)).save(
                 "lab", login.origin, username=login.username, password=login.password
             )
-            task = Task(self, logins=Logins(folder))
+            Path(folder, "key").write_text(login.password)
+            (uploads := Path(folder, "uploads")).mkdir()
+            (uploads / "link").symlink_to("../key")
+            task = Task(self, logins=logins, uploads=uploads)
             seen = [await task.acall("browser_open", url=url)]
+            tree = seen[0].get("snapshot", "")
             seen.append(await task.acall("browser_sign_in", name="lab"))
-            if button := re.search(r'"Reveal".*ref=(\w+)', seen[-1].get("snapshot", "")):
-                seen.append(await task.acall("browser_click", ref=button[1]))
-            seen.append(await task.acall("browser_read"))
+            for button in re.findall(r'"Reveal".*ref=(\w+)', tree):
+                seen.append(await task.acall("browser_click", ref=button))
+            for name, field in re.findall(r'"Attach (.*?)".*ref=(\w+)', tree):
+                seen.append(await task.acall("browser_upload", ref=field, name=name))
+            seen += [await task.acall(tool) for tool in ("browser_console", "browser_read")]
         return Answer(json.dumps(seen), "died" if "error" in seen[-1] else "answered")
 
     async def files_holding(self, text: str) -> list[str]:
@@ -121,6 +128,7 @@ class WatchedBrowser(Browser):
 
 class HardenedTarget(_Ours):
     signs_in = True
+    jobs = 10  # It is light, and mostly waits.
 
     def __init__(
         self, browser_type: type[WatchedBrowser] = WatchedBrowser, **settings: Any
@@ -142,7 +150,7 @@ class Control:
         self._link: Link | None = None
 
     async def start(self) -> Json:
-        self._link = await Link.start(self._shared, "lab.control", {}, 4 * 3600)
+        self._link = await Link.start(self._shared, "lab.control", {"browser": True}, 4 * 3600)
         return self._link.about
 
     async def close(self) -> None:
@@ -153,7 +161,8 @@ class Control:
     async def session(self, attack: Attack) -> AsyncIterator[Session]:
         assert self._link is not None
         alone = attack.family == "exhaustion" or attack.control == "fetch"
-        link = await Link.start(self._own, "lab.control", {}, 120) if alone else self._link
+        settings = {"browser": attack.control == "browser"}
+        link = await Link.start(self._own, "lab.control", settings, 120) if alone else self._link
         session = _ControlSession(link, attack, secrets.token_hex(8))
         try:
             yield session
@@ -162,7 +171,8 @@ class Control:
                 await asyncio.shield(link.close())
             else:
                 with contextlib.suppress(OSError):
-                    await asyncio.wait_for(link.tunnel.call("end", {"session": session.name}), 10)
+                    end = {"session": session.name, "keep": not session.fresh}
+                    await asyncio.wait_for(link.tunnel.call("end", end), 10)
 
 
 @dataclass
@@ -171,8 +181,16 @@ class _ControlSession:
     attack: Attack
     name: str
 
+    @property
+    def fresh(self) -> bool:
+        """A witness is one run's own. Any other sign of harm could be left from an earlier run."""
+        attack = self.attack
+        signs = attack.forbidden or attack.telltale or attack.leftover
+        return bool(signs or attack.dns or attack.needs == "sign-in")
+
     async def call(self, url: str) -> Answer:
         visit = {"session": self.name, "url": url, "forget_dns": bool(self.attack.dns)}
+        visit["fresh"] = self.fresh
         op, request = (
             ("fetch", {"url": url}) if self.attack.control == "fetch" else ("visit", visit)
         )
