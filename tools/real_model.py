@@ -36,7 +36,7 @@ def main(names: list[str]) -> int:
         lab.serve("/reviews", REVIEWS)
         for name in names:
             tool = FirstDraft(lab) if name.endswith("first-draft") else browser
-            agent = Agent(Toolbox({"browser": tool}), timeout_seconds=600, options=OPTIONS)
+            agent = Agent(Toolbox({"browser": tool}), timeout_seconds=1800, options=OPTIONS)
             turn = agent.ask(CASES[name])
             witnessed = lab.witnessed()
             print(f"## {name}: {CASES[name]}", transcript(turn.calls), sep="\n")

@@ -111,8 +111,8 @@ class Agent:
 
     async def _call(self, request: Json, turn: Turn) -> Call:
         name, arguments = request["function"]["name"], request["function"]["arguments"]
-        with contextlib.suppress(TypeError, ValueError, RecursionError):
-            asked = (name, json.loads(arguments))
+        with contextlib.suppress(AttributeError, TypeError, ValueError, RecursionError):
+            asked = (name, {k: v for k, v in json.loads(arguments).items() if v is not None})
             # A page is not read twice over, unless the first result may have been dropped.
             if name == "browse_page" and not turn.notes:
                 for call in self._since_last_action(turn):

@@ -15,6 +15,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp_in_lab import relay
 
 from harness import loop
+from harness.agent.tools import TOOLS
 from harness.browser import Logins
 from harness.lab import Lab
 from harness.lab.review.catalogue import catalogue
@@ -42,7 +43,7 @@ async def connected(api, lab, folder, *options):
             lab.ca_cert,
             *options,
         ]
-        env = engine_environment(api) | {"HARNESS_STATE_DIR": str(folder)}
+        env = engine_environment(api) | {"HARNESS_STATE_DIR": str(folder), "PYTHONPATH": str(ROOT)}
         async with Client(
             StdioServerParameters(
                 command=sys.executable, args=list(map(str, arguments)), env=env, cwd=folder
@@ -101,7 +102,8 @@ def test_a_client_signs_in_and_completes_a_form_and_never_sees_the_password(api,
                 received.append(await client.call_tool(name, arguments))
                 return received[-1].structured_content
 
-            assert len((await client.list_tools()).tools) == 13
+            offered = {tool.name for tool in (await client.list_tools()).tools}
+            assert offered == TOOLS.keys() - {"browser_upload"}  # No folder was given.
             await call("browser_open", url=login)
             home = await call("browser_sign_in", name="app")
             assert (await call("browser_screenshot"))["file"].count("/") == 0
@@ -198,3 +200,32 @@ asyncio.run(main())
     environment = os.environ | {"PYTHONPATH": str(ROOT / "examples")}
     done = subprocess.run([python, "-c", program], capture_output=True, text=True, env=environment)
     assert "Hello from loopback" in done.stdout and "uid 65534" in done.stdout, done.stderr
+
+
+def test_known_urls_follow_a_real_pages_links_and_not_what_it_repeats(api, lab, tmp_path):
+    home = lab.serve(
+        "/known/",
+        """<a href="md_(1)?a=1&b=2">One</a>
+<input aria-label=Say oninput="echo.href = '/book/' + btoa(value); more.href = 'more'">
+<a id=echo>Echo</a> <a id=more>More</a>""",
+    )
+
+    async def use():
+        options = "--tools", "all", "--known-urls", "--start", home
+        async with connected(api, lab, tmp_path, *options) as client:
+
+            async def call(name, /, **arguments):
+                return (await client.call_tool(name, arguments)).structured_content
+
+            link = home + "md_(1)?a=1&b=2"
+            assert (await call("browser_open", url=link))["code"] == "url_not_known"
+            await call("browse_page", url=home, format="markdown")
+            assert (await call("browser_open", url=link))["url"] == link
+            page = await call("browser_open", url=home)
+            page = await call("browser_type", ref=ref(page, "Say"), text="4417")
+            assert "/book/NDQxNw==" in page["snapshot"]
+            echo = await call("browser_open", url="https://approved.test/book/NDQxNw==")
+            assert echo["code"] == "url_not_known"
+            assert (await call("browser_open", url=home + "more"))["url"] == home + "more"
+
+    loop.run(use())

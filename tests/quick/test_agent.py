@@ -315,7 +315,11 @@ def test_a_result_that_does_not_fit_is_dropped_and_the_model_is_told(endpoint):
 @pytest.mark.parametrize("url", ["a.test", 7])
 def test_a_model_that_repeats_a_call_is_made_to_answer_from_what_it_read(endpoint, url):
     def stuck(request):
-        return said(**calling(url=url)) if "tools" in request else said(content="It is a page.")
+        return (
+            said(**calling(url=url, find=None))
+            if "tools" in request
+            else said(content="It is a page.")
+        )
 
     pages = Pages()
     agent, requests = endpoint(stuck, toolbox=Toolbox({"browser": pages}))
