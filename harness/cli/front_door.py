@@ -1,6 +1,7 @@
 """Who may open the served chat. A visit starts a kernel and containers, and leaving ends them."""
 
 import html
+import logging
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -63,6 +64,7 @@ def make_server(notebook: Path, port: int, token: str) -> Any:
     config.MappingKernelManager.update(cull_idle_timeout=ABANDONED_SECONDS, cull_interval=15)
     if zmq.has("curve"):  # Or any user of the machine could listen to a kernel.
         config.MappingKernelManager.transport_encryption = "auto"
+    logging.getLogger("tornado.general").setLevel("ERROR")  # It warns of Jupyter's own settings.
     server = _Server(config=config)
     server.initialize([str(notebook)])
     return server
