@@ -49,6 +49,9 @@ def run(arguments: argparse.Namespace) -> int:
     if zmq.has("curve"):  # Or any user of the machine could listen to a kernel.
         command.append("--MappingKernelManager.transport_encryption=auto")
     command += [] if has_screen() and not arguments.no_browser else ["--no-browser"]
+    # The shim, for settings of the classic Notebook, prints a warning about ServerApp.token.
+    for extension in "harness.cli.jupyter.opening=True", "notebook_shim=False":
+        command.append(f"--ServerApp.jpserver_extensions={extension}")
     # The kernel must be this environment's, whichever `python3` the user has registered.
     environment = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
     # Ours turns off JupyterLab's news and update checks, and the question about them.
