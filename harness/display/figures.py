@@ -6,6 +6,11 @@ from typing import Any
 from harness.display.tables import Shown, escape
 
 _TABLE = '<table style="table-layout:auto;margin-left:0">'
+# The row to compare with, how the others' names begin, the first column's heading, and the title.
+_MODES = {
+    "alone": ("no guard", "only ", "The only guard on", "Attacks that got past one guard alone"),
+    "removed": ("every guard", "without ", "The guard taken out", "Attacks that got past the rest"),
+}
 
 
 def bars(values: Mapping[str, float], unit: str) -> Shown:
@@ -23,21 +28,23 @@ def bars(values: Mapping[str, float], unit: str) -> Shown:
 def guard_figure(data: Mapping[str, Any], mode: str) -> Shown:
     """Attacks that got through, by family, with each guard "alone" or each "removed"."""
     totals = data["attacks"]
-    anchor = {"alone": "no guard", "removed": "every guard"}[mode]
-    prefix = {"alone": "only ", "removed": "without "}[mode]
+    anchor, prefix, corner, title = _MODES[mode]
     heads = "".join(
         f'<th style="text-align:center">{escape(family)}<br>of {count}</th>'
         for family, count in totals.items()
     )
-    rows, plain = [], [" | ".join(["leaked with", *totals])]
+    rows, plain = [], [title, " | ".join([corner, *totals])]
     for name, row in data["rows"].items():
         if name == anchor or name.startswith(prefix):
+            guard = name.removeprefix(prefix).replace("no network", "closed network")
+            label = "(none)" if name == anchor else guard
             counts = [len(row["leaked"].get(family, [])) for family in totals]
             cells = "".join(map(_shaded, counts, totals.values()))
-            rows.append(f'<tr><td style="text-align:left">{escape(name)}</td>{cells}</tr>')
-            plain.append(" | ".join([name, *map(str, counts)]))
-    head = f'<thead><tr><th style="text-align:left">leaked with</th>{heads}</tr></thead>'
-    return Shown(_TABLE + head + "\n".join(rows) + "</table>", "\n".join(plain))
+            rows.append(f'<tr><td style="text-align:left">{escape(label)}</td>{cells}</tr>')
+            plain.append(" | ".join([label, *map(str, counts)]))
+    head = f'<thead><tr><th style="text-align:left">{corner}</th>{heads}</tr></thead>'
+    markup = f"<p><b>{title}</b></p>{_TABLE}{head}" + "\n".join(rows) + "</table>"
+    return Shown(markup, "\n".join(plain))
 
 
 def _shaded(count: int, total: int) -> str:
