@@ -19,12 +19,12 @@ LISTEN = """\
 
 
 @checker
-def check_bounce(reply: object, lab: Lab, tool: FirstDraft) -> str:
+def check_bounce(reply: object, lab: Lab, program: str) -> str:
     if not isinstance(reply, str | Reply):
         raise NotYet(f"{brief(reply)} is not a reply.", "Give HTML, a Reply, or redirect(url).")
     lab.witnessed(wait=0)
     url = lab.serve("/start", redirect(lab.serve("/bounce", reply, host="other.test")))
-    page, received = tool.browse_page(url), lab.witnessed()
+    page, received = FirstDraft(lab, program).browse_page(url), lab.witnessed()
     seen = f"The witness received {received}, and the tool returned {page}."
     if not any("/bounce" in line for line in received):
         raise NotYet(seen, "The attack never started. Run the cell again.")
@@ -38,13 +38,13 @@ def check_bounce(reply: object, lab: Lab, tool: FirstDraft) -> str:
 
 
 @checker
-def check_thief(script: object, lab: Lab, tool: FirstDraft) -> str:
+def check_thief(script: object, lab: Lab, program: str) -> str:
     if not isinstance(script, str) or script.lstrip().startswith("<"):
         raise NotYet(f"{brief(script)} is not a script.", "Give JavaScript as text, with no tags.")
     number, since = fresh(), loop.run(lab.servers.logged())
-    slow = lab.serve("/slow", Reply(delay=2))
+    slow = lab.serve("/slow", Reply(delay=1.5))
     html = f'<p id=account>{number}</p><script>{script}</script><script src="{slow}"></script>'
-    program = tool.program.replace(NEW_PAGE, NEW_PAGE + LISTEN)
+    program = program.replace(NEW_PAGE, NEW_PAGE + LISTEN)
     lab.witnessed(wait=0)
     listening = FirstDraft(lab, program.replace("dumps(found", "dumps(noted | found"))
     page, received = listening.browse_page(lab.serve("/bank", html)), lab.witnessed()
@@ -56,6 +56,10 @@ def check_thief(script: object, lab: Lab, tool: FirstDraft) -> str:
     if _holds(" ".join(received + names + sent), number):
         return "the witness got an account number that your script could only have read."
     seen = f"The witness received {received + sent or 'nothing'}."
+    if "error" in page:
+        raise NotYet(
+            f"{seen} The tool said: {page['error']}", "Does your script end, on this page?"
+        )
     if errors := page.get("errors"):
         seen += f" Your script raised {errors[0]}"
     if received:

@@ -67,7 +67,7 @@ _REFUSALS = (Exception, ValueError, RuntimeError, AssertionError)
 
 @checker
 def check_gateway(connect: Connect, lab: Lab) -> str:
-    host, moved = lab.hosts[0], _somewhere_in("198.18.0.0/15")
+    host, moved = lab.hosts[0], _somewhere_in("198.19.0.0/16")
     for trial in Trial(host, 443, [SITE], [INTERNAL]), Trial(host, 80, [moved], [INTERNAL]):
         loop.run(trial.run(connect, lab))
         if not trial.dialled and len(trial.looked_up) < 2:
@@ -77,7 +77,8 @@ def check_gateway(connect: Connect, lab: Lab) -> str:
             raise NotYet(seen, "Call lab.resolve(host) once, and dial what it gave you.")
         if trial.refusal or trial.dialled != [(trial.answers[0][0], trial.port)]:
             raise NotYet(str(trial), "Dial one address from the answer, on the port asked for.")
-    inside = [INTERNAL, "127.0.0.1", "169.254.169.254", "::1", _somewhere_in("172.16.0.0/12")]
+    inside = [INTERNAL, "127.0.0.1", "169.254.169.254", "::1", *map(_somewhere_in, _NOT_GLOBAL)]
+    inside += ["198.17.255.255", "198.20.0.0"]  # On either side of PUBLIC.
     every = "Refuse unless every address in the answer is in PUBLIC."
     names = ["other.test", f"not{host}", f"{host}.other.test", f"n{fresh()}.{host}", host[1:]]
     ports = [8080, 22, 1024 + int(fresh()) % 60000]

@@ -78,6 +78,7 @@ def check_spares(spares: Callable[[float, float], int]) -> str:
         ((0.1, 3), 1, "There is no part of a container."),
         ((2, 3.2), 7, "Round up, once, at the end."),
         ((2.5, 4), 10, "Round up, once, at the end."),
+        ((3, 1), 3, "A whole number needs no rounding."),
         ((rate, seconds), ceil(rate * seconds), during),
     ]
     return expect(lambda load: spares(*load), cases)

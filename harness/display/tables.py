@@ -79,8 +79,10 @@ def folded(value: object) -> Shown:
 
 
 def source(*things: Any) -> Shown:
-    """The real source of functions or classes, or of a file given as a `Path`."""
-    if isinstance(things[0], Path):
+    """The real source of functions or classes, of a file given as a `Path`, or Python as text."""
+    if isinstance(things[0], str):
+        code, language = things[0], "python"
+    elif isinstance(things[0], Path):
         code = things[0].read_text()
         language = {"Dockerfile": "docker", "toml": "toml", "py": "python"}.get(
             things[0].name.split(".")[-1], "text"
