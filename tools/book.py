@@ -33,6 +33,7 @@ SETTINGS = {
     "html_copy_source": False,
     "html_show_copyright": False,
     "html_use_index": False,
+    "html_show_search_summary": False,  # It fetches pages, which a browser refuses for a file.
 }
 
 

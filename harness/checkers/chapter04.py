@@ -37,6 +37,8 @@ def check_gate(gate: Callable[[str], object]) -> str:
             ("http://example.org/", True, scheme),
             (f"https://{name}.example.org/", True, "Its subdomains are approved."),
             (f"https://{name}example.org/", False, "A subdomain has a dot before the name."),
+            (f"https://{name}-example.org/", False, "A subdomain has a dot before the name."),
+            ("https://ample.org/", False, ending),
             (f"https://a.{name}.example.org/", True, "A subdomain may have subdomains."),
             (f"https://{name}.EXAMPLE.org:443/", True, "URL lower-cases, and drops a usual port."),
             (f"https://example.org/{name}@a:1?b#c", True, "What follows the host is no matter."),

@@ -80,13 +80,15 @@ def check_gateway(connect: Connect, lab: Lab) -> str:
     inside = [INTERNAL, "127.0.0.1", "169.254.169.254", "::1", *map(_somewhere_in, _NOT_GLOBAL)]
     inside += ["198.17.255.255", "198.20.0.0"]  # On either side of PUBLIC.
     every = "Refuse unless every address in the answer is in PUBLIC."
+    only = "Only the approved host may pass."
     names = ["other.test", f"not{host}", f"{host}.other.test", f"n{fresh()}.{host}", host[1:]]
-    ports = [8080, 22, 1024 + int(fresh()) % 60000]
+    ports = [8080, 8443, 22, 81 + int(fresh()) % 362, 1024 + int(fresh()) % 60000]
     for trial, hint in [
-        *((Trial(host, 443, [address]), every) for address in inside),
+        *((Trial(host, port, [address]), every) for address in inside for port in (443, 80)),
         (Trial(host, 443, [SITE, INTERNAL]), every),
         (Trial(host, 80, [INTERNAL, SITE]), every),
-        *((Trial(name, 443, [SITE]), "Only the approved host may pass.") for name in names),
+        (Trial(host, 443, [SITE, INTERNAL, moved]), every),
+        *((Trial(name, port, [SITE]), only) for name in names for port in (443, 80)),
         *((Trial(host, port, [SITE]), "Only ports 80 and 443 are approved.") for port in ports),
     ]:
         loop.run(trial.run(connect, lab))
@@ -122,6 +124,7 @@ def check_public(public: Callable[[str], object]) -> str:
     six: list[Case] = [
         *((text, False, outside) for text in ("::1", "::", "ff02::1", "::ffff:10.0.0.1")),
         *((text, False, outside) for text in ("::10.0.0.1", "64:ff9b:1::5db8:d70e", "fec0::1")),
+        *((text, False, outside) for text in ("::ffff:93.184.215.14", "4000::1")),
         *((_somewhere_in(n), False, outside) for n in ("fc00::/7", "fe80::/10")),
         ("2001:db8::1", False, "This range is kept for examples. Keep is_global."),
         (_somewhere_in("2606:4700::/32"), True, "An ordinary IPv6 address."),
@@ -131,7 +134,16 @@ def check_public(public: Callable[[str], object]) -> str:
     return expect(public, four + nat64 + six)
 
 
-_NOT_GLOBAL = ("10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16")
+_NOT_GLOBAL = (
+    "10.0.0.0/8",
+    "100.64.0.0/10",
+    "127.0.0.0/8",
+    "172.16.0.0/12",
+    "192.168.0.0/16",
+    "169.254.0.0/16",
+    "192.0.2.0/24",
+    "240.0.0.0/4",
+)
 
 
 def _somewhere_in(text: str) -> str:

@@ -1,7 +1,6 @@
 """The chapters as regression tests."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -38,7 +37,7 @@ def other_parameters(path):
     return OTHER_PARAMETERS.get(path.name[:2])
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
+@pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("[!.]*.ipynb")))
 def test_a_run_gives_the_saved_outputs_and_the_checkers_judge_rightly(course, name):
     add_trials(notebook := nbformat.read(course / name, 4), name)
     nbformat.write(notebook, course / name)
@@ -81,8 +80,12 @@ def test_chapter_06_fails_at_its_leak_assertion_without_the_gateways_check(
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     # One attack is proof enough, and the gateways that the reader builds first play no part.
     notebook = nbformat.read(path := course / "06_close_the_network.ipynb", 4)
-    readers_own = re.compile(r"\b(first|second)\.browse_page")
-    notebook.cells = [cell for cell in notebook.cells if not readers_own.search(cell.source)]
+    first, third = (
+        next(n for n, cell in enumerate(notebook.cells) if f"## Gateway {number}" in cell.source)
+        for number in (1, 3)
+    )
+    del notebook.cells[first:third]
+    notebook.cells = [cell for cell in notebook.cells if "cut_off" not in cell.source]
     staging = next(cell for cell in notebook.cells if "ATTACKS = {" in cell.source)
     staging.source += '\nATTACKS = {"websocket": ATTACKS["websocket"]}'
     nbformat.write(notebook, path)

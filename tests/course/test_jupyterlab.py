@@ -1,0 +1,97 @@
+"""The chapters in a reader's hands: Run All, then a widget and an exercise. Pictures go to out/."""
+
+import os
+import subprocess
+import sys
+import urllib.request
+
+import nbformat
+import psutil
+import pytest
+from course.trials import exercises
+from helpers import ALL_CHAPTERS, CHAPTERS, ROOT, containers, eventually, free_port
+from in_jupyter import page, run_all, running, status  # noqa: F401
+from playwright.sync_api import expect
+
+# What to type in a chapter's first widget, what to press, and what it must then say.
+WIDGETS = {
+    "00": ({"url": "https://example.org:81/<b>"}, "", "example.org:81 is not on the allowlist"),
+    "01": None,
+    "02": ({}, "Launch Chromium", "why"),
+    "03": ({"html": "<p>A page of <b>mine"}, "Read it", "A page of mine"),
+    "04": ({"url": "https://a[@other.test:81/"}, "", "Invalid IPv6 URL"),
+    "05": ({}, "Run the attack", "right"),
+    "06": ({"html": "<img src=//mine.test/>"}, "Attack both", "mine.test"),
+    "10": ({}, "Run the check", "passed"),
+}
+CHOSEN = [path for path in CHAPTERS if path.name[:2] in (WIDGETS if ALL_CHAPTERS else ["00"])]
+
+
+def kernels(folder):
+    found = psutil.Process().children(recursive=True)
+    return [p.pid for p in found if "ipykernel_launcher" in p.cmdline() and folder in p.cwd()]
+
+
+@pytest.mark.parametrize("path", CHOSEN, ids=lambda path: path.name[:2])
+def test_after_run_all_the_widget_and_an_exercise_work(api, page, tmp_path, path):  # noqa: F811
+    cell, solution = next(exercises(nbformat.read(path, 4)))
+    page.set_viewport_size({"width": 1300, "height": 1400})
+    # Otherwise JupyterLab draws only the cells that are in sight.
+    settings = tmp_path / "config/lab/user-settings/@jupyterlab/notebook-extension"
+    settings.mkdir(parents=True)
+    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
+    with running(tmp_path, "lab", "my course") as (port, url):
+        assert status(port, "/api/contents") == 403 and "00_start_here.ipynb" in url
+        page.goto(url.replace("00_start_here.ipynb", path.name))
+        run_all(page)
+        assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()
+        assert not page.locator("details[open]").count()
+
+        if widget := WIDGETS[path.name[:2]]:
+            typed, button, said = widget
+            panel = page.locator(".widget-vbox").first
+            for label, text in typed.items():
+                panel.get_by_label(label, exact=True).fill(text)
+            if button:
+                panel.get_by_role("button", name=button).click()
+            expect(panel.locator("table")).to_contain_text(said)
+            page.screenshot(path=ROOT / "out" / f"widget-{path.name[:2]}.png")
+
+        exercise = page.locator(".jp-CodeCell", has_text="harness.checkers").first
+        *stub, call = cell.source.splitlines()
+        exercise.locator(".cm-content").fill("\n".join([*stub, solution, call]))
+        page.keyboard.press("Control+Enter")
+        expect(exercise.locator(".jp-OutputArea")).to_contain_text("Correct")
+
+        (kernel,) = kernels(str(tmp_path))
+        assert containers(api, kernel) or "clean_up(" not in path.read_text()
+        assert not page.get_by_text("Jupyter news").count()
+        log = (tmp_path / "log").read_text()
+        assert not any(words in log for words in ("without encryption", "Warning", "file:"))
+    eventually(lambda: not containers(api, kernel))
+
+
+def test_the_browser_is_opened_by_a_link_that_works_once(tmp_path):
+    class Stay(urllib.request.HTTPRedirectHandler):
+        def http_error_302(self, request, body, code, message, headers):
+            return headers["Location"]
+
+    (browser := tmp_path / "browser").write_text(
+        '#!/bin/sh\necho "$1" > link.part; mv link.part link'
+    )
+    browser.chmod(0o700)
+    follow = urllib.request.build_opener(Stay, urllib.request.ProxyHandler({})).open
+    env = {"DISPLAY": ":none", "BROWSER": str(browser), "JUPYTER_CONFIG_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "harness", "lab", "course", "--port", str(port := free_port())]
+    with subprocess.Popen(command, env=os.environ | env, cwd=tmp_path) as server:
+        try:
+            eventually((tmp_path / "link").exists, 90)
+            link = (tmp_path / "link").read_text().strip()
+            assert link.startswith(f"http://127.0.0.1:{port}/")
+            assert "token" not in follow(link + "%C3%A9")
+            first, second = follow(link), follow(link)
+            assert "00_start_here.ipynb?token=" in first and "token" not in second
+            assert status(port, "/api/contents?" + first.split("?")[1]) == 200
+            assert status(port, "/api/contents?" + link.split("?")[1]) == 403
+        finally:
+            server.terminate()
