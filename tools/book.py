@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from sphinx.application import Sphinx
+from sphinx.util.console import nocolor
 
 ROOT = Path(__file__).resolve().parent.parent
 SETTINGS = {
@@ -66,6 +67,7 @@ def prepare(app: Sphinx, name: str, source: list[str]) -> None:
 
 
 def build(root: Path, book: Path) -> bool:
+    nocolor()
     with tempfile.TemporaryDirectory() as folder:
         draft = Path(folder) / "book"
         app = Sphinx(

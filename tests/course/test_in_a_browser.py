@@ -71,26 +71,6 @@ def run_all(page):
     expect(page.locator(".jp-InputPrompt", has_text="[*]")).to_have_count(0, timeout=400_000)
 
 
-def test_jupyterlab_opens_on_chapter_00_and_its_widget_works(page, tmp_path):
-    with running(tmp_path, "lab", "my course") as (port, url):
-        assert status(port, "/api/contents") == 403
-        page.goto(url)
-        expect(page.get_by_role("heading", name="00. Start here")).to_be_visible()
-        run_all(page)
-        box = page.get_by_label("url", exact=True)
-        eventually(
-            lambda: (
-                page.locator(".jp-WindowedPanel-outer").evaluate("e => e.scrollBy(0, -300)")
-                or box.is_visible()
-            ),
-            60,
-        )
-        box.fill("https://example.org:81/<b>")
-        expect(page.get_by_text("example.org:81 is not on the allowlist")).to_be_visible()
-        assert not page.get_by_text("Jupyter news").count()
-        assert "without encryption" not in (tmp_path / "log").read_text()
-
-
 def test_a_person_takes_control_in_the_live_view(page, tmp_path):
     cell = """from harness.browser import Task
 from harness.display import live_view

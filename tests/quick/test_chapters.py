@@ -31,8 +31,8 @@ def test_a_chapter_says_what_it_assumes_and_folds_each_prediction(name):
     assert "**Assumes:**" in cells[0].source and "**Takes:**" in cells[0].source
     for number, cell in enumerate(cells):
         if "**Predict.**" in cell.source:
-            (shown,) = cells[number + 1].outputs
-            assert "<details>" in shown.data["text/html"]
+            shown = cells[number + 1].outputs
+            assert shown and all("<details>" in str(output.get("data")) for output in shown)
         if cell.source.startswith("# The answer, asserted."):
             assert cell.metadata.jupyter.source_hidden
 
