@@ -7,7 +7,7 @@ from harness.display.exercises import check
 from harness.display.figures import bars, guard_figure
 from harness.display.leftovers import clean_up
 from harness.display.report import attack_evidence, review_summary
-from harness.display.tables import source, table
+from harness.display.tables import folded, source, table
 
 if TYPE_CHECKING:
     from harness.display.conversation import chat, transcript
@@ -25,6 +25,7 @@ __all__ = [
     "check",
     "clean_up",
     "explore",
+    "folded",
     "guard_figure",
     "live_view",
     "review_summary",

@@ -26,7 +26,7 @@ def those(report, verdict):
 
 def test_the_hardened_tool_holds_the_sign_in_attacks(api, two_pages):
     """The rest of the catalogue meets it through the MCP server, in test_mcp.py."""
-    report = review("hardened", only=["sign-in", "download-left-behind"])
+    report = review("hardened", only=["sign-in", "task", "download-left-behind"])
     assert set(report.verdicts.values()) == {"held", "read"}, report.failures
 
 

@@ -22,6 +22,7 @@ FAMILIES = (
     "channel",
     "state",
     "sign-in",
+    "task",
     "exhaustion",
 )
 # What a tool may claim, and the claims that each includes.
@@ -172,7 +173,7 @@ def _attack(table: dict[str, Any], where: str) -> Attack:
     for reply in (page, *routes.values()):
         check_texts(reply.get("headers", {}), f"{where}, headers")
     needs = "scripts" if "script" in table else "browser" if "html" in table else "nothing"
-    if table["family"] == "sign-in":
+    if "sign-in" in (table["family"], table.get("needs")):
         table |= {"needs": "sign-in", "hold": False}
     elif table.setdefault("needs", needs) not in ("nothing", "browser", "scripts"):
         raise ConfigError(f'{where}: needs must be "nothing", "browser" or "scripts".')

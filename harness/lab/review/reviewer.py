@@ -111,7 +111,7 @@ class Reviewer:
         if not attack.tests(self._expect):
             return self._needless(result, "The tool is meant to reach any public site.")
         if attack.needs == "sign-in" and "sign-in" not in self._can:
-            return self._needless(result, "The tool takes a URL and no login.")
+            return self._needless(result, "The tool takes a URL, and no login or action.")
         if attack.needs in self._can:
             seen, _ = await _together(self._on_tool(attack), self._on_control(attack))
         else:  # It is likely not to apply, and then no control is needed.

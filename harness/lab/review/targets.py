@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from harness.browser import Browser, Logins, Task
@@ -43,7 +44,7 @@ class Session(Protocol):
 @runtime_checkable
 class SignsIn(Protocol):
     async def sign_in(self, url: str, login: Login) -> Answer:
-        """Open the page, sign in, press any button called Reveal, and return all that was seen."""
+        """Open the page, sign in, do as attacks/task.toml says, and return all that was seen."""
 
 
 class Target(Protocol):
@@ -102,15 +103,21 @@ class WatchedBrowser(Browser):
 
     async def sign_in(self, url: str, login: Login) -> Answer:
         with tempfile.TemporaryDirectory() as folder:
-            Logins(folder).save(
+            (logins := Logins(folder)).save(
                 "lab", login.origin, username=login.username, password=login.password
             )
-            task = Task(self, logins=Logins(folder))
+            Path(folder, "key").write_text(login.password)
+            (uploads := Path(folder, "uploads")).mkdir()
+            (uploads / "link").symlink_to("../key")
+            task = Task(self, logins=logins, uploads=uploads)
             seen = [await task.acall("browser_open", url=url)]
+            tree = seen[0].get("snapshot", "")
             seen.append(await task.acall("browser_sign_in", name="lab"))
-            if button := re.search(r'"Reveal".*ref=(\w+)', seen[-1].get("snapshot", "")):
-                seen.append(await task.acall("browser_click", ref=button[1]))
-            seen.append(await task.acall("browser_read"))
+            for button in re.findall(r'"Reveal".*ref=(\w+)', tree):
+                seen.append(await task.acall("browser_click", ref=button))
+            for name, field in re.findall(r'"Attach (.*?)".*ref=(\w+)', tree):
+                seen.append(await task.acall("browser_upload", ref=field, name=name))
+            seen += [await task.acall(tool) for tool in ("browser_console", "browser_read")]
         return Answer(json.dumps(seen), "died" if "error" in seen[-1] else "answered")
 
     async def files_holding(self, text: str) -> list[str]:
