@@ -122,9 +122,9 @@ class Gateway:
             raise Refusal(decision.code, decision.reason)
 
     def check_addresses(self, host: str, addresses: list[Address]) -> None:
-        if not all(self.addresses.permits(address) for address in addresses):
+        if refused := [address for address in addresses if not self.addresses.permits(address)]:
             reason = f"{host} leads to a non-public address; only the operator can permit that."
-            self.hints.not_public(addresses, listed=not self.allowlist.is_open(host, 443))
+            self.hints.not_public(refused, listed=not self.allowlist.is_open(host, 443))
             raise Refusal("address_not_allowed", reason)
 
     def refuse(
