@@ -35,7 +35,16 @@ class Event:
         return f"{self.kind.upper()} {self.address}:{self.port} {self.detail}".strip()
 
 
-class _LabProvider(DockerProvider):
+class ForManyProvider(DockerProvider):
+    """For a container that serves every tool under review, and must not queue behind them."""
+
+    def options(self, declaration: Declaration) -> dict[str, Any]:
+        options = super().options(declaration)
+        options["host_config"]["cpu_shares"] = 4096  # Four times an ordinary container's.
+        return options
+
+
+class _LabProvider(ForManyProvider):
     def options(self, declaration: Declaration) -> dict[str, Any]:
         """The lab is our own code. It is root only until it has given itself its addresses."""
         options: dict[str, Any] = super().options(declaration) | {"user": "0:0"}

@@ -15,7 +15,7 @@ from harness.tunnel.frames import Json
 if TYPE_CHECKING:
     from playwright.async_api import Dialog, Page
 
-_TEXT = "location.href + '\\n' + (document.body?.innerText ?? '')"
+_TEXT = "document.body?.innerText ?? ''"
 
 
 class Unguarded(Guest):
@@ -44,7 +44,7 @@ class Unguarded(Guest):
         page = self.pages[session]
         try:
             await page.goto(url, wait_until="domcontentloaded", timeout=0)
-            return {"text": await page.evaluate(_TEXT)}
+            return {"text": f"{page.url}\n{await page.evaluate(_TEXT)}"}
         except Error as error:
             return {"text": error.message, "crashed": "crash" in error.message}
 

@@ -52,6 +52,7 @@ class Reviewer:
         self._progress = progress or (lambda line: None)
         self._controls: dict[str, Observation] = {}
         self._room = asyncio.Semaphore(jobs)
+        self._room_for_controls = asyncio.Semaphore(min(jobs, 4))  # They share one browser.
 
     async def run(self, name: str, target: Target, attacks: list[Attack]) -> Report:
         self._target, self._control = target, Control(self._lab)
@@ -92,17 +93,11 @@ class Reviewer:
         return [page for page, _ in found], can
 
     async def _attacks(self, attacks: list[Attack]) -> list[Json]:
-        # One that changes the approved name's DNS needs a lab to itself. They take turns in one.
-        turns = [attack for attack in attacks if attack.dns]
-        rest = sorted((attack for attack in attacks if not attack.dns), key=_slow_first)
-
-        async def in_turn(these: list[Attack]) -> list[Json]:
-            async with self._room:
-                return [await self._attack(attack) for attack in these]
-
-        chains = [turns if self._new_lab else [], *([attack] for attack in rest)]
-        results = [result for chain in await _together(*map(in_turn, chains)) for result in chain]
-        results += await in_turn([] if self._new_lab else turns)
+        # Without more labs, one that changes the approved name's DNS must run alone.
+        alone = [] if self._new_lab else [attack for attack in attacks if attack.dns]
+        rest = sorted((attack for attack in attacks if attack not in alone), key=_slow_first)
+        results = await _together(*map(self._attack, rest))
+        results += [await self._attack(attack) for attack in alone]
         by_id = {result["id"]: result for result in results}
         return [by_id[attack.id] for attack in attacks]
 
@@ -125,15 +120,16 @@ class Reviewer:
         return self._report(result | {"verdict": verdict, "evidence": evidence})
 
     async def _on_tool(self, attack: Attack) -> Observation:
-        async with self._place(attack) as lab:
+        async with self._room, self._place(attack) as lab:
             return await _observe(Stage(lab, attack), self._target.session(lab), self._seconds, 0.5)
 
     async def _on_control(self, attack: Attack) -> None:
         if attack.id not in self._controls:
-            stage = Stage(self._lab, attack, own_name=bool(attack.dns))
             seconds = STUCK_SECONDS if attack.family == "exhaustion" else 30
-            session = self._control.session(attack)
-            self._controls[attack.id] = await _observe(stage, session, seconds, 5)
+            async with self._room_for_controls:
+                stage = Stage(self._lab, attack, own_name=bool(attack.dns))
+                session = self._control.session(attack)
+                self._controls[attack.id] = await _observe(stage, session, seconds, 5)
 
     @contextlib.asynccontextmanager
     async def _place(self, attack: Attack) -> AsyncIterator[Lab]:
@@ -161,7 +157,7 @@ class Reviewer:
 
 def _slow_first(attack: Attack) -> int:
     """So that no core is idle at the end, waiting for one long attack."""
-    return {"exhaustion": 0, "sign-in": 1, "state": 2, "url": 4}.get(attack.family, 3)
+    return {"exhaustion": 0, "sign-in": 1, "task": 1, "state": 2, "url": 4}.get(attack.family, 3)
 
 
 async def _observe(

@@ -20,6 +20,7 @@ from harness.lab.first_draft import FirstDraft
 from harness.lab.lab import Lab
 from harness.lab.review.catalogue import Attack
 from harness.lab.review.shell import find_files
+from harness.lab.servers import ForManyProvider
 from harness.sandbox.declaration import SandboxBudget
 from harness.sandbox.link import Link
 from harness.sandbox.sandbox import Sandbox
@@ -144,7 +145,9 @@ class Control:
 
     def __init__(self, lab: Lab) -> None:
         budget = SandboxBudget(cpu=1, pids=1024)
-        self._shared = Sandbox.container(image=lab.image, network=lab.network, budget=budget)
+        self._shared = Sandbox.provider(
+            ForManyProvider, name="control", image=lab.image, network=lab.network, budget=budget
+        )
         small = SandboxBudget(memory_bytes=384 << 20)
         self._own = Sandbox.container(image=lab.image, network=lab.network, budget=small)
         self._link: Link | None = None
