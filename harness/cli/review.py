@@ -69,7 +69,11 @@ def save(report: Report, out: Path, baseline: Path | None) -> None:
     )
     write_whole(summary, summary_markdown(report))
     copy = _free(out / "review.ipynb", "your own, or has been edited", notebooks.is_untouched)
-    notebooks.execute(NOTEBOOKS / "review.ipynb", copy, {"results": results.name}, without="live")
+    # So that the copy shows this review's settings, after the notebook's own example.
+    shown = ("target", "only", "expect", "allow", "requirements", "image")
+    parameters = {name: value for name, value in (report.settings or {}).items() if name in shown}
+    parameters["results"] = results.name
+    notebooks.execute(NOTEBOOKS / "review.ipynb", copy, parameters, without="live")
 
 
 def _free(usual: Path, what: str, replaceable: Callable[[Path], bool]) -> Path:
