@@ -17,7 +17,18 @@ from harness.browser.logins import Logins
 from harness.browser.page import Window
 from harness.browser.results import field, refusal
 from harness.browser.screenshots import FORMATS, Screenshots
-from harness.browser.tools import About, Find, Format, Links, Main, MaxChars, Offset, Tool, Url
+from harness.browser.tools import (
+    MAX_TREE,
+    About,
+    Find,
+    Format,
+    Links,
+    Main,
+    MaxChars,
+    Offset,
+    Tool,
+    Url,
+)
 from harness.browser.uploads import Uploads
 from harness.errors import ConfigError, Refusal
 from harness.policy.pages import MAX_FINAL_URL
@@ -70,7 +81,7 @@ class Actions(abc.ABC):
     async def browser_snapshot(
         self,
         *,
-        offset: Offset = 0,
+        offset: Annotated[int | None, About("A next_offset.", between=(0, MAX_TREE))] = 0,
         max_chars: MaxChars = TREE_CHARS,
         find: Annotated[
             str | None, About("Give only the nodes that hold these words.", between=(0, 200))

@@ -67,14 +67,15 @@ NOTICES = {
     "enter_withheld": "So Enter was not pressed.",
     "option_twice": "Several options have that label, and the first was chosen.",
     "choice_undone": "The page changed the choice again; see what the menu holds.",
-    "sign_in_unseen": "The form was sent, but the password was not seen to go; check the page.",
+    "sign_in_unseen": "The page took the form, but was not seen to send the password; check it.",
     "download": "The action led to a file download, which was not kept. {}",
     "file_chooser": "A file chooser opened, and was given no file. {}",
     "tab_opening": "A new tab is opening: switch to it with browser_tabs(select={}).",
     "tab_opened": "A new tab has opened: switch to it with browser_tabs(select={}).",
     "tab_closed": "The tab closed itself; this is another.",
     "too_many_tabs": f"A new tab was closed, since a task has at most {MAX_TABS}.",
-    "more_dialogs": "More dialogs opened than are listed.",
+    "more_dialogs": "More dialogs opened than are listed, and the script may have been stopped.",
+    "file_replaced": "The file took the place of what the field held: it gets one at a time.",
 }
 _DIALOGS = ("alert", "confirm", "prompt", "beforeunload")
 _MESSAGES = ("log", "info", "warning", "error", "page_error", "request_failed")

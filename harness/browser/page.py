@@ -11,6 +11,7 @@ from typing import Any
 
 from harness.browser.finding import find
 from harness.browser.results import blocked, field
+from harness.browser.tools import MAX_TREE
 from harness.browser.tree import Tree
 from harness.gateway.record import Record
 from harness.policy.masking import MASK, Mask
@@ -75,8 +76,9 @@ class Page:
             "status": status,
             "title": well_formed(shorten(title, MAX_TITLE)),
         }
-        self._text = well_formed(text[:MAX_TEXT])
-        self.overflow = field(answer, "overflow", bool) or len(text) > MAX_TEXT
+        most = MAX_TREE if window.format == "tree" else MAX_TEXT
+        self._text = well_formed(text[:most])
+        self.overflow = field(answer, "overflow", bool) or len(text) > most
         self._links = list(map(self._link, field(answer, "links", list))) if window.links else None
         headings = list(map(self._heading, field(answer, "headings", list)))
         highest = sorted(headings, key=lambda heading: heading["level"])[:MAX_OUTLINE]

@@ -14,6 +14,7 @@ from harness.tunnel.frames import Json
 
 MAX_CHARS = 100_000
 MAX_OFFSET = 2_000_000
+MAX_TREE = 6_000_000  # A row of a table, with its refs, is several times its text.
 _KINDS = {
     str: ("string", "text"),
     int: ("integer", "a whole number"),

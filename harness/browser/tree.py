@@ -20,9 +20,9 @@ UNCHANGED = "# Nothing on the page changed."
 # "[ref=" of the page's own.
 _LINE = re.compile(
     r"""(?P<indent> *+)- '?(?P<role>[/\w]++)(?: "(?P<name>(?:[^"\\]|\\.)*+)")?"""
-    r"(?: \[(?!ref=)[\w=]++\])*+(?: \[ref=(?P<ref>\w++)\])?'?(?:: (?P<value>.*))?"
+    r"(?P<states>(?: \[(?!ref=)[\w=]++\])*+)(?: \[ref=(?P<ref>\w++)\])?'?(?:: (?P<value>.*))?"
 )
-_ANY_LINE = re.compile(r"(?P<indent>)(?P<role>)(?P<name>)(?P<ref>)(?P<value>.*)")
+_ANY_LINE = re.compile(r"(?P<indent>)(?P<role>)(?P<name>)(?P<states>)(?P<ref>)(?P<value>.*)")
 Key = tuple[object, ...]
 
 
@@ -41,18 +41,30 @@ class Tree:
 
     def says(self, words: str) -> bool:
         """Whether a person would read these words on the page. Roles and addresses are not read."""
-        read = (
-            f"{part['name'] or ''} {(part['value'] or '').strip(chr(34))}"
-            for part in self.parts
-            if part["role"] not in ("/url", "/class", "/type", "/more")
-        )
-        return _plain(words) in _plain(" ".join(read))
+        read, line = [], 0
+        while line < len(self.parts):
+            part = self.parts[line]
+            if unseen := "[unseen]" in part["states"]:
+                line = self.ends[line]
+            elif part["role"] not in ("/url", "/class", "/type", "/more"):
+                read += [part["name"] or "", (part["value"] or "").strip('"')]
+            line += not unseen
+        # "Saved" is not in "Unsaved", nor "Order 7" in "Order 73".
+        wanted = " " + _plain(words) + " " * words.strip()[-1:].isdigit()
+        return wanted in f" {_plain(' '.join(read))} "
 
     def find(self, words: str, start: int, max_chars: int) -> Found:
         """The nodes from `start` on that hold the words, each in its row, under its ancestors."""
         offsets = [0, *itertools.accumulate(len(line) + 1 for line in self.lines)]
-        spans = places("\n".join(map(_searchable, self.lines, self.parts)), words)
-        found = {bisect.bisect(offsets, a) - 1: bisect.bisect(offsets, b - 1) for a, b in spans}
+        text, numbers = (
+            "\n".join(map(_searchable, self.lines, self.parts)),
+            re.findall(r"\d+", words),
+        )
+        found = dict.fromkeys(
+            bisect.bisect(offsets, first) - 1
+            for first, last in places(text, words)
+            if _is_one_thing(text[first:last], text[max(first - 1, 0) : last + 1], words, numbers)
+        )
         # A row is named by its cells. That is one match, and not two.
         every = [a for a, b in itertools.pairwise([*found, len(self.lines)]) if b >= self.ends[a]]
         wanted = [line for line in every if offsets[line] >= start]
@@ -64,7 +76,7 @@ class Tree:
             for top in [*rows[:1], max(around, 0)]:
                 if offsets[self.ends[top]] - offsets[top] <= MAX_AROUND:
                     whole += range(top, self.ends[top])
-            more = self.with_ancestors([*whole, *range(line, found[line])]) - shown
+            more = self.with_ancestors(whole) - shown
             size += sum(len(self.lines[n]) + 1 for n in more)
             if size > max_chars + 1:
                 if count:
@@ -166,6 +178,12 @@ def _searchable(line: str, part: re.Match[str]) -> str:
     return line.replace("''", "'\u200b")
 
 
+def _is_one_thing(match: str, around: str, words: str, numbers: list[str]) -> bool:
+    """Words that are only near each other must share a node, and their numbers must be whole."""
+    phrase = _plain(match).replace(" ", "") == _plain(words).replace(" ", "")
+    return "\n" not in match and (phrase or set(numbers) <= set(re.findall(r"\d+", around)))
+
+
 def _plain(text: str) -> str:
     text = text.casefold().replace("\u2019", "'").replace("''", "'").replace("…", "...")
-    return " ".join(re.findall(r"\w+|[^\s\\]", text))
+    return " ".join(re.findall(r"[^\W\u0e00-\u0eff\u2e80-\ud7ff]+|[^\s\\]", text))

@@ -37,8 +37,7 @@ class Mask:
         return bool(self._patterns)
 
     def add(self, password: str) -> None:
-        encoded = re.escape(base64.b64encode(password.encode()).decode().rstrip("="))
-        self._patterns.add(re.compile(f"{_pattern(password)}|{encoded}", re.I))
+        self._patterns.add(re.compile("|".join([_pattern(password), *_in_base64(password)]), re.I))
         mapped = _as_in_a_host(password)
         if mapped != password.lower():
             self._patterns.add(re.compile(_pattern(mapped), re.I))
@@ -97,6 +96,17 @@ def _as_in_a_host(text: str) -> str:
     """Erases each difference that IDNA does, and a few more."""
     plain = unicodedata.normalize("NFKC", _DROPPED_FROM_HOSTS.sub("", text)).casefold()
     return unicodedata.normalize("NFKC", plain).replace("\u3002", ".")
+
+
+def _in_base64(password: str) -> Iterator[str]:
+    """Alone, or within a longer text such as "user:password", where it can lie in three ways."""
+    data = password.encode()
+    yield re.escape(base64.b64encode(data).decode().rstrip("="))
+    for before in range(3) if len(data) >= MIN_SECRET else ():
+        own = base64.b64encode(bytes(before) + data)[
+            before + bool(before) : (before + len(data)) * 4 // 3
+        ]
+        yield re.escape(own.decode()) + "[a-z0-9+/]?"
 
 
 def _pattern(password: str) -> str:

@@ -114,6 +114,10 @@ DONE = {
     "text with a listener": ("<p>No code? <span id=s>Again</span></p><script>s.addEventListener('click', () => say(1))</script>", "click", "Again", "1"),
     "text with a pointer": ("<p onclick='event.target.id && say(1)'>No code? <b id=s style=cursor:pointer>Again</b> or wait a long while</p>", "click", "Again", "1"),
     "a tab around its link": ("<ul><li role=tab style=padding:20px><a href=# onclick=say(1)>Two</a></ul>", "click", "tab ", "1"),
+    "one of a row of words": ("<div style=cursor:pointer onclick='say(event.target.innerText)'><span>Day</span> <span>Week</span> <span>Month</span></div>", "click", "Month", "Month"),
+    "a label of nothing": ("<p>See <label onclick=say(1)>more</label> of this, or of that</p>", "click", "more", "1"),
+    "an image map": ("<img usemap=#m width=99 height=99 src='data:image/svg+xml,<svg xmlns=%22http://www.w3.org/2000/svg%22/>'><map name=m><area href=# alt=North coords=0,0,50,50 onclick=say(1)></map>", "click", "North", "1"),
+    "lines in an editor": ("<div contenteditable onpaste='innerText = event.clipboardData.getData(`text`); say(innerText.split(`\\n`)); return false'></div>", "type", "textbox", "a\nb", "a,b"),
     "an icon": ("<i class=icon-bin style='display:block;width:20px;height:20px' onclick=say(1)></i>", "click", "[clickable]", "1"),
     "a closed shadow root": ("<div id=h></div><script>h.attachShadow({mode: 'closed'}).innerHTML = '<button onclick=say(1)>In</button>'</script>", "click", '"In"', "1"),
     "under a sticky header": (
@@ -142,6 +146,10 @@ REFUSED = {
     "covered": ("<button onclick=say(1)>B</button>" + COVER, "click", '"B"', "covered"),
     "disabled": ("<button disabled onclick=say(1)>B</button>", "click", '"B"', "disabled"),
     "behind a modal": (field("value=was") + "<dialog id=d>Sure?</dialog><script>d.showModal()</script>", "type", '"F"', "x", "covered"),
+    "under a veil": (field("value=was") + COVER, "type", '"F"', "x", "covered"),
+    "in a frame under a veil": (f'<iframe srcdoc="{menu("<option>a<option>b")}"></iframe>{COVER}', "select", '"M"', "b", "covered"),
+    "letters in a code": (BOXES.replace("say(", "(").replace("e.target.value &&", "e.target.value = '';") % "input", "type", '"F"', "abc", "none of that text"),
+    "a button that sends": ("<form action=/second><button>B</button></form>", "upload", '"B"', "note.txt", "no file"),
     "read-only": (field("value=was readonly"), "type", '"F"', "x", "read-only"),
     "no date": (field("type=date value=2030-05-01"), "type", '"F"', "06/15/2030", "YYYY-MM-DD"),
     "no such day": (field("type=date value=2030-05-01"), "type", '"F"', "2030-02-30", "YYYY-MM-DD"),
@@ -173,6 +181,10 @@ TOLD = {
     "letters dropped": ("<input aria-label=F oninput=\"value = value.replace(/\\D/g, '')\">", "type", '"F"', "1a2", "Only part"),
     "focus moves on": ("<input aria-label=F oninput='value[1] && b.focus()'><button id=b onclick=say(1)>B</button>", "type", '"F"', "ab cd", "Only part"),
     "too many digits": (BOXES.replace("say(", "(") % "input", "type", '"F"', "4821", "Only part"),
+    "a dash dropped": ("<input aria-label=F oninput=\"value = value.replace('-', '')\">", "type", '"F"', "10-20", "changed the text"),
+    "a slider held back": ("<input aria-label=F type=range value=5 oninput='value = 50'>", "type", '"F"', "90", "changed the text"),
+    "a switch that sticks": ("<button role=switch aria-checked=false>B</button>", "click", '"B"', "did not change"),
+    "dialogs with no end": ("<button onclick='while (!confirm(1));'>B</button>", "click", '"B"', "More dialogs"),
     "a tick undone": ("<input type=checkbox onclick='return false'>", "click", "checkbox", "did not change"),
     "a choice undone": ("<select aria-label=M onchange='value = `a`'><option>a<option>b</select>", "select", '"M"', "b", "changed the choice"),
     "an invalid form": ("<form><input aria-label=Mail required><button>B</button></form>", "click", '"B"', "Mail: Please fill"),
@@ -274,7 +286,9 @@ def test_a_page_that_is_still_changing_says_so_and_can_be_waited_for(do, later):
 
 
 def test_a_wait_is_for_what_a_person_reads(do):
-    do.open("<button>B</button><p hidden>Secret</p><a href=/ready>Link</a><p>Total: <b>5</b></p>")
+    do.open(
+        "<button>B</button><p hidden>Secret</p><p style=opacity:0>Secret</p><p style='height:0;overflow:hidden'>Secret</p><a href=/ready>Link</a><p>Total: <b>5</b></p>"
+    )
     for words in ({"text": "Secret"}, {"text": "button"}, {"text": "ready"}, {"gone": "Total: 5"}):
         assert do("wait", **words, seconds=0.1)["code"] == "timeout"
     assert "not on the page when" in do("wait", gone="Lodaing")["notices"][0]
@@ -343,6 +357,8 @@ SIGN_IN = {
     "a field between": f'<form onsubmit="{SEND}; return false"><input id=u name=user><input name=branch value=north>{PASS}<button>Go</button></form>',
     "a field before": f'<form onsubmit="{SEND}; return false"><input placeholder=Company><label>Login <input id=u></label>{PASS}<button>Go</button></form>',
     "a field after": f'<form onsubmit="{SEND}; return false"><input id=u>{PASS}<input placeholder="One-time code"><button>Go</button></form>',
+    "an odd name": f'<form onsubmit="{SEND}; return false"><input id=u placeholder="Company code" readonly onfocus="readOnly = false">{PASS}<button>Go</button></form>',
+    "another button first": f'<form onsubmit="event.submitter.id && {SEND}; return false"><input id=u>{PASS}<button>Forgot it?</button><button id=b>Sign in</button></form>',
     "a number": f'<form onsubmit="{SEND}; return false"><input id=u type=number>{PASS}<button>Go</button></form>',
     "no form": f'<input type=search><div><input id=u>{PASS}<button>Show password</button><button onclick="{SEND}">Log in</button></div>',
     "no form, by Enter": f'<input id=u><input id=p type=password onkeyup="event.key == `Enter` && {SEND}">',

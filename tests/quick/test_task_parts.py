@@ -41,6 +41,13 @@ def test_masking(spell):
     assert mask({"a": [f"x {spell(PASSWORD)} y"]}) == {"a": ["x [password] y"]}
 
 
+@pytest.mark.parametrize("user", ["a", "ab", "abc"])
+def test_masking_within_base64(user):
+    (mask := Mask()).add(PASSWORD)
+    shown = mask(base64.b64encode(f"{user}:{PASSWORD}!".encode()).decode())
+    assert "[password]" in shown and len(shown) < 22
+
+
 def test_logins_are_private_and_never_printed(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("HARNESS_STATE_DIR", str(tmp_path))
     monkeypatch.setattr("sys.stdin", io.StringIO(PASSWORD + "\r\n"))

@@ -71,6 +71,9 @@ def site(tmp_path):
         ("size", [0, 8, 9, 10], 1),
         ("don't", [0, 11, 12], 1),
         ("/ready", [0, 11, 12], 1),
+        ("ship 7", [0, 1, 5, 6, 7], 1),
+        ("order 2", [], 0),
+        ("size total", [], 0),
         ("nowhere", [], 0),
     ],
 )
@@ -93,6 +96,8 @@ def test_find_goes_on_from_where_it_stopped(site):
         ("total: 5", True),
         ("Total:5", True),
         ("Don\u2019t", True),
+        ("Order 1", False),
+        ("hip", False),
         ("button", False),
         ("ready", False),
         ("1e13", False),

@@ -36,10 +36,13 @@ class Console:
             kept.clear()
         return {"messages": messages, "dropped": dropped}
 
+    def whole(self, text: str) -> str:
+        """The text, unless Chromium may have cut a password in it."""
+        text = text[:MAX_CHARS]
+        return "[left out]" if self._passwords and _SHORTENED.search(text) else text
+
     def _add(self, kind: str, text: str, url: str = "") -> None:
-        text, url = _OUR_FRAMES.sub("", text[:MAX_CHARS]), url[:MAX_CHARS]
-        if self._passwords:
-            text, url = ("[left out]" if _SHORTENED.search(one) else one for one in (text, url))
+        text, url = _OUR_FRAMES.sub("", self.whole(text)), self.whole(url)
         grave = kind in ("error", "page_error", "request_failed")
         self._kept[grave].append((next(self._order), [kind, text, url]))
 

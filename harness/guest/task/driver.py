@@ -148,6 +148,8 @@ class Driver(Chromium):
         element = await self.tab.element(ref)
         if drag_to is not None:
             return await mouse.drag(element, await self.tab.element(drag_to))
+        if (await element.call("focusArea"))["area"]:
+            return await self.tab.page.keyboard.press("Enter")
         point = await mouse.reach(element)
         await element.call("clicking", toggles=how == "single")
         await self.tab.page.mouse.click(
@@ -170,12 +172,12 @@ class Driver(Chromium):
     async def do_select(self, ref: str, option: str | list[str]) -> None:
         element = await self.tab.element(ref)
         wanted = [option] if isinstance(option, str) else option
-        await mouse.insist(lambda _: element.call("choose", wanted=wanted))
+        await mouse.insist_in_reach(element, "choose", wanted=wanted)
 
     async def do_press(self, key: str, ref: str | None) -> None:
         if ref is not None:
             element = await self.tab.element(ref)
-            await mouse.insist(lambda _: element.call("focus"))
+            await mouse.insist_in_reach(element, "focus")
         if key.endswith(("Enter", "Space", " ")):
             self.tab.may_submit = True
             await self.tab.watch_every_frame()
@@ -193,14 +195,15 @@ class Driver(Chromium):
         element = await self.tab.element(ref)
         if cause := (await element.call("mayUpload")).get("cause"):
             raise Problem(cause)
-        point, self.chooser = await mouse.reach(element), asyncio.Future()
         try:
+            point, self.chooser = await mouse.reach(element), asyncio.Future()
             await self.tab.page.mouse.click(*point)
             chooser = await asyncio.wait_for(self.chooser, mouse.PATIENCE)
         except TimeoutError:
             raise Problem("no_chooser") from None
         finally:
             self.chooser = None
+            await element.call("freeForms")
         await chooser.set_files(
             {"name": name, "mimeType": kind, "buffer": base64.b64decode(content)}
         )
@@ -270,9 +273,10 @@ class Driver(Chromium):
         usual = "accept" if dialog.type == "beforeunload" else "dismiss"
         choice, text = answer.get("dialog", usual), answer.get("dialog_text")
         if len(self.dialogs) < MAX_NEWS:
-            self.dialogs.append([dialog.type, dialog.message[:MAX_CHARS], choice])
-        elif ["more_dialogs"] not in self.notices:
+            self.dialogs.append([dialog.type, self.console.whole(dialog.message), choice])
+        elif not self.person.in_control:
             self._notice("more_dialogs")
+            self.tabs.stop_script(dialog.page)  # Or a loop of them would hold the page for good.
         with contextlib.suppress(Error):
             if choice == "accept":
                 await dialog.accept(dialog.default_value if text is None else text)

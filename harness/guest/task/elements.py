@@ -13,11 +13,12 @@ from typing import Self
 from playwright.async_api import Page
 
 from harness.guest.browser.devtools import DevTools, Failed
-from harness.guest.browser.frames import MAX_TEXT, Frame, script
+from harness.guest.browser.frames import Frame, script
 from harness.guest.browser.tab import Tab
 from harness.tunnel.frames import Json
 
 MAX_NODES = 400_000  # A table of 10,000 rows and 15 columns has about 300,000.
+MAX_TREE = 6_000_000
 _HERE = os.path.dirname(__file__)
 _CALL = "(o, ...all) => globalThis.ops ? ops[o.op](o, ...all) : { missing: true }"
 
@@ -79,8 +80,8 @@ class TaskTab(Tab):
         text = "\n".join(seen.pop("parts"))
         return seen | {
             "status": self.traffic.shown.status or seen["status"] or 200,
-            "text": text[:MAX_TEXT],
-            "overflow": seen["overflow"] or len(text) > MAX_TEXT,
+            "text": text[:MAX_TREE],
+            "overflow": seen["overflow"] or len(text) > MAX_TREE,
             "headings": [],
         }
 
@@ -145,7 +146,7 @@ class TaskTab(Tab):
 
     async def _tree(self, frame: Frame) -> Json:
         children, owners = await self.frames.children(frame)
-        wanted = {"prefix": self.prefix(frame), "frames": len(owners), "limit": MAX_TEXT}
+        wanted = {"prefix": self.prefix(frame), "frames": len(owners), "limit": MAX_TREE}
         closed = await self.frames.closed_roots(frame)
         seen = await self.call(frame, "tree", wanted, *owners, *closed or [])
         seen["unread"] += ["closed"] if closed is None else []
@@ -156,8 +157,8 @@ class TaskTab(Tab):
                 parts.append(part)
                 continue
             try:
-                seen["overflow"] |= size > MAX_TEXT
-                if size <= MAX_TEXT:
+                seen["overflow"] |= size > MAX_TREE
+                if size <= MAX_TREE:
                     inner = await asyncio.wait_for(self._tree(children[part[0]]), 6)
                     parts += [
                         part[1] + text.replace("\n", "\n" + part[1]) for text in inner["parts"]

@@ -5,7 +5,7 @@ import time
 
 from harness.guest.browser.devtools import Failed
 from harness.guest.task.elements import Element, Problem, TaskTab
-from harness.guest.task.mouse import insist
+from harness.guest.task.mouse import insist_in_reach
 
 MAX_KEYS = 200  # A longer text is pasted, and only its last letters are typed.
 MAX_SECONDS = 5  # So is the rest of a text, on a page that is slow over each key.
@@ -14,8 +14,8 @@ MAX_SECONDS = 5  # So is the rest of a text, on a page that is slow over each ke
 async def type_into(element: Element, text: str) -> bool:
     """Whether all of the text is in. Raises Problem, with the field as it was, if none is."""
     tab, keyboard = element.tab, element.tab.page.keyboard
-    begun = await insist(lambda _: element.call("startTyping", text=text))
-    text = begun["keys"]
+    begun = await insist_in_reach(element, "startTyping", text=text)
+    wanted, text = text if begun.get("pasted") else begun["keys"], begun["keys"]
     paste_at = time.monotonic() + MAX_SECONDS * (len(text) <= MAX_KEYS)
     if not text and begun.get("filled"):
         await keyboard.press("Delete")
@@ -26,7 +26,7 @@ async def type_into(element: Element, text: str) -> bool:
             await send(tab, text[sent : sent + size])
             sent += size
         whole = begun.get("whole", False)
-        ended = await element.call("endTyping", text=text, sent=sent == len(text), whole=whole)
+        ended = await element.call("endTyping", text=wanted, sent=sent == len(text), whole=whole)
     if "cause" in ended:
         raise Problem(ended["cause"])
     if notice := ended.get("notice", "text_in_part" if sent < len(text) and not ended else ""):

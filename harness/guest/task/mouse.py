@@ -30,6 +30,21 @@ async def insist(attempt: Callable[[int], Awaitable[Json]]) -> Json:
     return answer
 
 
+async def insist_in_reach(element: Element, op: str, **options: object) -> Json:
+    """For an op that needs no mouse. Its own frame cannot see what lies over that frame."""
+
+    async def attempt(_: int) -> Json:
+        frames, frame = element.tab.frames, element.frame
+        while frame.parent in frames.all:
+            owner = Element(element.tab, frames.all[frame.parent], await frames.owner(frame))
+            if answer := await owner.call("inReach"):
+                return answer
+            frame = owner.frame
+        return await element.call(op, **options)
+
+    return await insist(attempt)
+
+
 async def boxes(element: Element) -> list[Box]:
     """The parts of an element that are in the window, once it has been scrolled to."""
     found = []

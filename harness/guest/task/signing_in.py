@@ -56,7 +56,7 @@ async def submit(tab: TaskTab, origin: str, username: str, password: str) -> Non
         if "problem" in filled:
             raise Problem(filled["problem"])
         over = await attempt.watch(0.05)  # A button may be enabled only now.
-        if not over and filled["focused"]:
+        if not over and filled["enter"]:
             await tab.page.keyboard.press("Enter")
             over = await attempt.watch(0.4)
         if not (over or attempt.state["submit"]) and (button := await field.find("signInButton")):

@@ -74,6 +74,11 @@ class Tabs:
         for slot in self.all.values():
             slot.spent |= slot.heading.partition("#")[0] == url.partition("#")[0]
 
+    def stop_script(self, page: Page | None) -> None:
+        for slot in self.all.values():
+            if slot.page is page and slot.tab.done() and (tab := slot.tab.result()):
+                spawn(tab.session.send("Runtime.terminateExecution"))
+
     async def tidy(self) -> TaskTab:
         """The current tab. There is always one."""
         for slot in list(self.all.values()):

@@ -12,11 +12,17 @@ function selectAll(field) {
   if (isField(field)) field.select(); else getSelection().selectAllChildren(field);
 }
 function outOfReach(element) {
-  const cause = obstacle(element), modal = !cause && modalOver(element);
+  const cause = obstacle(element);
+  if (cause) return { cause };
+  const modal = modalOver(element), hit = hitAt(element);
   // A drawer may call itself modal and leave the page usable.
-  const blocks = modal && (dom.matches(modal, ":modal") || !holds(element, hitAt(element)));
-  return cause ? { cause } : blocks ? { cause: "covered", cover: modal } : dom.closest(element, "[inert]") ? { cause: "disabled" } : null;
+  if (modal && (dom.matches(modal, ":modal") || !holds(element, hit))) return { cause: "covered", cover: modal };
+  const veil = hit && upTo(hit, (node) => getComputedStyle(node).position === "fixed");
+  const { width, height } = veil ? dom.getBoundingClientRect(veil) : {};
+  if (width * height > 0.8 * innerWidth * innerHeight && !holds(veil, element)) return { cause: "covered", cover: veil };
+  return dom.closest(element, "[inert]") ? { cause: "disabled" } : null;
 }
+ops.inReach = ({ prefix }, element) => (outOfReach(element) ? refuse(outOfReach(element), prefix) : {});
 function hitAt(element) {
   element.scrollIntoView({ block: "nearest", behavior: "instant" });
   const { x, y, width, height } = dom.getBoundingClientRect(element);
@@ -51,11 +57,17 @@ ops.startTyping = async ({ text, prefix }, element) => {
   if (isField(field) ? focused() !== field : !focused()?.isContentEditable) return { cause: "no_focus" };
   typing = [{ field, was: textOf(field), markup: isField(field) ? null : [...field.cloneNode(true).childNodes] }];
   if (SET_WHOLE.has(field.type)) {
-    typing.same = Object.assign(field.cloneNode(), { value: text }).value === field.value;
+    typing.wanted = Object.assign(field.cloneNode(), { value: text }).value;
     put(field, text);
     return { keys: "", whole: true };
   }
   selectAll(field);
+  if (!isField(field) && text.includes("\n")) { // Enter may send it, and an editor drops a line break that is typed.
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", text);
+    await tick(50);
+    if (!field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }))) return { keys: "", pasted: true };
+  }
   const oneLine = field instanceof HTMLInputElement;
   return { keys: oneLine ? text.replace(/^[\r\n]+|[\r\n]+$/g, "").replace(/\r\n?|\n/g, " ") : text.replace(/\r\n?/g, "\n"), filled: !!typing[0].was };
 };
@@ -65,6 +77,7 @@ ops.nextKey = async () => {
   const last = typing.at(-1), held = () => textOf(last.field).length;
   const full = () => last.field.maxLength > 0 && held() >= last.field.maxLength;
   await tick();
+  typing.took ||= held() > 0;
   for (last.waits ??= 0; last.waits < 10 && full() && focused() === last.field; last.waits++) await tick(15);
   const now = focused();
   if (now === last.field || (!isField(last.field) && holds(now, last.field))) return { go: true };
@@ -77,28 +90,31 @@ ops.nextKey = async () => {
   return { go: true };
 };
 
-// What the fields hold, against what was typed. A mask's spaces, dashes and brackets are no difference.
+const isWithin = (part, whole) => [...whole].reduce((found, letter) => found + (letter === part[found]), 0) === part.length;
+
+// What the fields hold, against what was typed. Spaces, dashes and brackets that a mask adds are no difference.
 ops.endTyping = async ({ text, sent, whole }) => {
   await tick(20);
   if (!typing.at(-1).field.isConnected && takesText(focused())) typing.at(-1).field = focused();
-  const held = typing.map(({ field }) => textOf(field)).join(""), bare = (words) => words.replace(/(?<=\S)-|[\s()/_\u200b\ufeff]/g, "").toLowerCase();
-  if (whole) return held === typing[0].was && !typing.same ? { cause: "refused" } : {};
-  if (bare(held) === bare(text) && (held.trim() || !text.trim())) return {};
-  // A code that is whole is often sent at once, and its boxes emptied or taken away.
-  if (sent && typing.length > 1 && (!held || !typing[0].field.isConnected)) return {};
-  if (sent && !typing[0].field.isConnected) return {};
-  if (held === typing.map(({ was }) => was).join("") || !bare(held)) {
-    if (sent && !held && /[,; \n]$/.test(text)) return { notice: "text_changed" }; // It may have become a tag.
-    for (const { field, was, markup } of typing) {
-      if (textOf(field) === was) continue;
-      if (markup) { field.replaceChildren(...markup); field.dispatchEvent(new Event("input", { bubbles: true })); } else put(field, was);
-    }
-    return { cause: "refused" };
+  const held = typing.map(({ field }) => textOf(field)).join(""), before = typing.map(({ was }) => was).join("");
+  const bare = (words) => words.replace(/(?<=\S)-|[\s()/_\u200b\ufeff]/g, "").toLowerCase();
+  const lines = (words) => words.split("\n").filter((line) => line.trim()).length;
+  if (whole) return held === typing.wanted ? {} : held === before ? { cause: "refused" } : { notice: "text_changed" };
+  if (bare(held) === bare(text) && (held.trim() || !text.trim())) {
+    const kept = typing.length > 1 || isWithin([...text.replace(/\s/g, "").toLowerCase()], held.toLowerCase());
+    return kept && lines(held) === lines(text) ? {} : { notice: "text_changed" };
   }
-  let found = 0;
-  const wanted = [...bare(text)];
-  for (const letter of bare(held)) found += letter === wanted[found];
-  return { notice: found < wanted.length ? "text_in_part" : "text_changed" };
+  // A code that is whole is often sent at once, and its boxes emptied or taken away.
+  if (sent && ((typing.length > 1 && typing.took && !held) || !typing[0].field.isConnected)) return {};
+  const wanted = [...bare(text)], all = isWithin(wanted, bare(held));
+  if (wanted.length ? all || (held !== before && wanted.some((letter) => bare(held).includes(letter))) : held !== before)
+    return { notice: all ? "text_changed" : "text_in_part" };
+  if (sent && !held && /[,; \n]$/.test(text)) return { notice: "text_changed" }; // It may have become a tag.
+  for (const { field, was, markup } of typing) {
+    if (textOf(field) === was) continue;
+    if (markup) { field.replaceChildren(...markup); field.dispatchEvent(new Event("input", { bubbles: true })); } else put(field, was);
+  }
+  return { cause: "refused" };
 };
 
 ops.focus = async ({ prefix }, element) => {
@@ -135,8 +151,11 @@ ops.choose = ({ wanted, prefix }, element) => {
   return {};
 };
 
-// A file goes to a file field, or to whatever opens one. These surely do something else.
+// A file goes to a file field, or to whatever opens one. These surely do something else, and a click to find out must send no form.
 ops.mayUpload = (_, element) => {
-  const sends = dom.matches(element, "input:not([type=file], [type=button]), textarea, select, [type=submit], a[href]:not([href='#'], [href^=javascript], [href=''])");
-  return sends ? { cause: "no_file_field" } : {};
+  const other = "input:not([type=file], [type=button]), [webkitdirectory], textarea, select, [type=submit], a[href]:not([href='#'], [href^=javascript], [href=''])";
+  action.holdForms = !dom.matches(element, other);
+  if (element.multiple && element.files?.length) afterwards("file_replaced", () => element.files.length === 1);
+  return action.holdForms ? {} : { cause: "no_file_field" };
 };
+ops.freeForms = () => { action.holdForms = false; return {}; };

@@ -61,7 +61,10 @@ ops.describe = ({ prefix }, hit) => {
 // What the browser did with forms since the action began, and what to look at when it has ended.
 let action = { invalid: [], checks: [] };
 const onForm = (event) => {
-  if (event.type === "invalid") action.invalid.push(event.target);
+  if (event.type === "submit" && action.holdForms) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  } else if (event.type === "invalid") action.invalid.push(event.target);
   else action[event.type] = true;
 };
 const watchForms = (root) => ["invalid", "submit", "drop"].forEach((name) => root.addEventListener(name, onForm, true));
@@ -85,11 +88,14 @@ ops.state = (_, element) => {
 
 ops.clicking = ({ toggles }, element) => {
   action.pressed = !!dom.closest(element, "button, input[type=submit], input[type=image]")?.form;
-  const was = element.checked;
-  if (toggles && isToggle(element) && !(was && element.type === "radio"))
-    afterwards("not_ticked", () => element.isConnected && element.checked === was);
+  const ticked = () => (isToggle(element) ? String(element.checked) : attribute(element, "aria-checked")), was = ticked();
+  if (toggles && was && !(was === "true" && /radio$/.test(roleOf(element))))
+    afterwards("not_ticked", () => element.isConnected && ticked() === was);
   return {};
 };
+
+// Part of an image map has no box of its own for the mouse to go to.
+ops.focusArea = (_, element) => ({ area: element instanceof HTMLAreaElement && (element.focus(), focused() === element) });
 
 ops.dragging = (_, element, target) => {
   const place = () => {

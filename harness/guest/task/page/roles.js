@@ -79,7 +79,7 @@ class Looks {
     let look = this.styles.get(element);
     if (!look) {
       const style = getComputedStyle(element), { display } = style, tag = dom.localName(element);
-      const gone = display === "none" || UNSEEN.has(tag), inline = display === "inline" && tag !== "br";
+      const gone = (display === "none" && tag !== "area") || UNSEEN.has(tag), inline = display === "inline" && tag !== "br";
       look = { style, gone, inline, shown: !gone && style.visibility === "visible", mark: "" };
       if (inline) look.mark = /line-through/.test(style.textDecorationLine) ? "deletion"
         : { super: "superscript", sub: "subscript" }[style.verticalAlign] ?? "";
@@ -188,7 +188,7 @@ const ACTS = "a, [tabindex]:not([tabindex^='-']), [data-action], [data-toggle], 
 // With no role to say so, would a click on it do something?
 function isClickable(element, looks) {
   const parent = above(element);
-  if (!parent || /^(body|label)$/.test(dom.localName(element))) return false;
+  if (!parent || dom.localName(element) === "body" || (element instanceof HTMLLabelElement && element.control)) return false;
   const pointer = looks.of(element).style.cursor === "pointer" && looks.of(parent).style.cursor !== "pointer";
   return pointer || (dom.matches(element, ACTS) && !dom.matches(element, "a:empty, a[name]")) || listens(element);
 }

@@ -17,16 +17,19 @@ const stepsUp = (field, other) => {
 
 function userField(password, username) {
   const looks = new Looks(), all = usable("input"), at = all.indexOf(password);
-  const fields = all.filter((field) => field.form === password.form && /^(text|email|tel|number)$/.test(field.type) && !field.readOnly
+  const fields = all.filter((field) => field.form === password.form && /^(text|email|tel|number)$/.test(field.type)
     && dom.getBoundingClientRect(field).right > 0 && dom.checkVisibility(field, { opacityProperty: true }));
   const worth = (field) => {
     const words = [field.name, field.id, field.autocomplete, looks.name(field, "textbox"), placeholderOf(field)].join(" ").replace(/[_[\]]/g, " ");
     return 16 * /\busername\b/.test(field.autocomplete) + 16 * (field.value === username) + 4 * USER_WORDS.test(words)
       + 2 * /user|login/i.test(words) + (field.type === "email" ? (username.includes("@") ? 3 : -0.5) : 0)
-      - 7 * OTHER_WORDS.test(words) + !field.value + (all.indexOf(field) < at ? 1 : -2);
+      - 8 * (field.readOnly && !!field.value) - 7 * OTHER_WORDS.test(words.replace(/\S*@\S*/g, "")) + !field.value + (all.indexOf(field) < at ? 1 : -2);
   };
   const ranked = fields.map((field) => [worth(field), stepsUp(password, field), field]).sort((a, b) => b[0] - a[0] || a[1] - b[1]);
-  return ranked.find(([score]) => score > 0)?.[2];
+  // The only empty field before the password is the user's, whatever it is called.
+  const empty = fields.filter((field) => !field.value && all.indexOf(field) < at && (field.form || stepsUp(password, field) < 4));
+  const only = empty.length === 1 && !/captcha|search|newsletter|subscri/i.test(empty[0].name + looks.name(empty[0], "textbox")) ? empty[0] : undefined;
+  return ranked.find(([score]) => score > 0)?.[2] ?? only;
 }
 
 let signing;
@@ -38,19 +41,26 @@ ops.passwordField = ({ origin }) => {
 // The checks and the filling are one step, so that no navigation or change of focus comes between.
 // The password is never typed: a key goes wherever the focus has got to.
 ops.fillLogin = ({ origin, username, password }, field) => {
-  const { form } = field, buttons = everywhere("[formaction]").filter((button) => button.form === form);
-  const targets = [form && attribute(form, "action"), ...buttons.map((button) => attribute(button, "formaction"))];
   const leaves = (to) => to && !/^javascript:/.test(to) && URL.parse(to, document.baseURI)?.origin !== origin;
-  if (location.origin !== origin || field.type !== "password" || targets.some(leaves)) return { problem: "no_sign_in_form" };
+  const unfit = () => location.origin !== origin || field.type !== "password" || leaves(field.form && attribute(field.form, "action"))
+    || everywhere("[formaction]").some((button) => button.form === field.form && leaves(attribute(button, "formaction")));
+  if (unfit()) return { problem: "no_sign_in_form" };
   const user = username && userField(field, username);
   if (user && Object.assign(user.cloneNode(), { value: username }).value !== username) return { problem: "user_misfit" };
   signing = { field, user, was: user?.value };
-  if (user) put(user, username);
-  if (field.type !== "password") return { problem: "no_sign_in_form" };
+  if (user) {
+    user.focus();
+    put(user, username);
+  }
+  field.focus();
+  if (unfit()) return { problem: "no_sign_in_form" }; // The page's own scripts have run since.
   put(field, password);
   field.focus();
   signing.text = fromDocument("body").innerText;
-  return { form: !!form, focused: focused() === field };
+  // Enter presses a form's first button, which may be Search or Forgot.
+  const first = field.form && everywhere("button, input").find((button) => button.form === field.form && /^(submit|image)$/.test(button.type));
+  const other = first && first !== ops.signInButton(0, field) && /search|suche|forgot|reset|cancel|sign.?up|regist|creat/i.test(new Looks().name(first, "button"));
+  return { enter: focused() === field && !other };
 };
 
 ops.signInButton = (_, field) => {

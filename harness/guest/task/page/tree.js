@@ -69,7 +69,7 @@ class Tree {
       }
       if (look.shown) children.push(this.looks.drawn(element, "::after"));
     }
-    if (!node || (node.plain && (look.inline || look.style.display === "contents"))) {
+    if (!node || (node.plain && !node.unseen && (look.inline || look.style.display === "contents"))) {
       out.push(gap);
       for (const child of children) out.push(child);
       return out.push(gap);
@@ -81,7 +81,7 @@ class Tree {
     if (!node.name && !only && node.acts && !isField(element)) node.notes.class = spaced(attribute(element, "class") || attribute(element, "id"));
     if (node.acts && !node.name && !node.notes.class && only?.role === "img" && !more && !only.name)
       node.notes.class = spaced(attribute(element, "class") || attribute(only.element, "class"));
-    out.push(node.plain && !more && typeof only === "object" ? only : node);
+    out.push(node.plain && !node.unseen && !more && typeof only === "object" ? only : node);
   }
 
   node(element) {
@@ -90,12 +90,15 @@ class Tree {
     if (role === "generic" && look.mark) role = look.mark;
     const name = this.looks.name(element, role), states = statesOf(element, role), notes = {}, control = CONTROLS.has(role);
     if (element === this.active) states.push("active");
+    const clipped = !look.inline && look.style.overflowY === "hidden" && !dom.clientHeight(element) && element !== fromDocument("body");
+    const unseen = !control && (look.style.opacity === "0" || clipped);
+    if (unseen) states.push("unseen");
     const extras = [
       !control && isClickable(element, this.looks) && "clickable",
-      attribute(element, "draggable") === "true" && "draggable",
+      (attribute(element, "draggable") === "true" || this.grips(element, look)) && "draggable",
       !control && !look.inline && this.scrolls(element) && "scrollable",
     ].filter(Boolean);
-    const node = { element, role, name, notes, frame, states: [...states, ...extras], children: [], acts: control || extras.length > 0 };
+    const node = { element, role, name, notes, frame, states: [...states, ...extras], unseen, children: [], acts: control || extras.length > 0 };
     node.plain = role === "generic" && !name && !node.acts && !this.standsOut(element, look);
     if (role === "link") notes.url = attribute(element, "href") || attribute(element, "xlink:href");
     if (placeholderOf(element) !== name) notes.placeholder = placeholderOf(element);
@@ -109,10 +112,18 @@ class Tree {
     return node;
   }
 
-  // A page may listen for all clicks in one place. Text drawn like a link may then be one.
+  grips(element, { style: { cursor } }) {
+    return (cursor === "grab" || cursor === "move") && above(element) && this.looks.of(above(element)).style.cursor !== cursor;
+  }
+
+  // A page may listen for all clicks in one place. Text drawn like a link may then be one, and so may each of a row of words.
   standsOut(element, { style, inline }) {
-    if (!inline || !above(element) || !dom.hasAttributes(element) || dom.closest(element, "pre, code, a, button")) return false;
-    return style.textDecorationLine === "underline" || style.color !== this.looks.of(above(element)).style.color;
+    const parent = above(element);
+    if (!inline || !parent || dom.closest(element, "pre, code, a, button, label, h1, h2, h3, svg")) return false;
+    const its = this.looks.of(parent);
+    its.row ??= dom.children(parent).length > 1 && !childNodes(parent).some((node) => dom.nodeType(node) === 3 && /\w/.test(node.data));
+    return its.row || (dom.hasAttributes(element) && (style.textDecorationLine === "underline" || style.color !== its.style.color
+      || style.cursor === "help" || dom.matches(element, "[onmouseenter], [onmouseover]")));
   }
 
   // Something empty that a person sees, such as a picture or a place to drop things.
@@ -131,7 +142,8 @@ class Tree {
     const texts = document.createTreeWalker(element, NodeFilter.SHOW_TEXT, (text) => (text.data.trim() ? 1 : 3));
     const ends = [texts.firstChild(), (texts.currentNode = element, texts.lastChild())].filter(Boolean).map((text) => rangeOver(text).getBoundingClientRect());
     const extent = ends.length && ends[1].bottom - ends[0].top;
-    if (extent > 0 && height > Math.max(2 * extent, extent + 600) && !dom.querySelectorAll(element, "canvas, iframe").length) this.unread.push("virtual");
+    const picture = [...dom.querySelectorAll(element, "img")].at(-1), pictured = picture && extent && picture.getBoundingClientRect().bottom - ends[0].top > height / 2;
+    if (extent > 0 && height > Math.max(2 * extent, extent + 600) && !dom.querySelectorAll(element, "canvas, iframe").length && !pictured) this.unread.push("virtual");
     return true;
   }
 
