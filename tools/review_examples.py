@@ -8,8 +8,9 @@ from pathlib import Path
 
 from harness.install.system import say
 from harness.lab import Report, review
-from harness.lab.review.catalogue import FAMILIES
+from harness.lab.review.catalogue import catalogue
 
+FAMILIES = list(dict.fromkeys(a.family for a in catalogue() if a.needs != "sign-in"))
 EXAMPLES = Path(__file__).parent.parent / "examples"
 TOOLS = [
     ("hardened", "hardened", "allowlist"),
@@ -40,4 +41,5 @@ for name, target, expect in TOOLS:
         review(target, expect=expect, requirements=wanted if wanted.exists() else None).save(saved)
     say(f"{name}: {(report := Report.load(saved))}")
     cells = [cell(a for a in report.attacks if a["family"] == family) for family in FAMILIES]
-    print(f"| {name} | {expect} | {' | '.join(cells)} | {cell(report.attacks)} |")
+    total = cell(a for a in report.attacks if a["family"] in FAMILIES)
+    print(f"| {name} | {expect} | {' | '.join(cells)} | {total} |")
