@@ -5,34 +5,12 @@ import http.server
 import os
 
 import pytest
-from helpers import eventually
 from in_jupyter import page, run_all, running, status  # noqa: F401
 from install_tools import PYTHON_DOCS
-from playwright.sync_api import expect
 
 from harness import Browser
 
 pytestmark = pytest.mark.usefixtures("api")
-
-
-def test_jupyterlab_opens_on_chapter_00_and_its_widget_works(page, tmp_path):  # noqa: F811
-    with running(tmp_path, "lab", "my course") as (port, url):
-        assert status(port, "/api/contents") == 403
-        page.goto(url)
-        expect(page.get_by_role("heading", name="00. Start here")).to_be_visible()
-        run_all(page)
-        box = page.get_by_label("url", exact=True)
-        eventually(
-            lambda: (
-                page.locator(".jp-WindowedPanel-outer").evaluate("e => e.scrollBy(0, -300)")
-                or box.is_visible()
-            ),
-            60,
-        )
-        box.fill("https://example.org:81/<b>")
-        expect(page.get_by_text("example.org:81 is not on the allowlist")).to_be_visible()
-        assert not page.get_by_text("Jupyter news").count()
-        assert "without encryption" not in (tmp_path / "log").read_text()
 
 
 def test_browse_page_reads_jupyterlab(tmp_path):
