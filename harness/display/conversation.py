@@ -30,6 +30,7 @@ _GUARDS = {
     "the rules": "denied rule_error",
     "the known-URL check": "url_not_known",
     "the toolbox": "unknown_tool invalid_argument audit_failed",
+    "the upload check": "upload_refused",
     "the login's origin check": "wrong_origin",
 }
 

@@ -31,7 +31,7 @@ MAX_LINK = 2048
 MAX_PIECES = 100_000
 PIECE = 4  # So many typed letters or digits in a row give a link away.
 # These pick among things that are there already. Any other text is taken to be typed.
-_CHOICES = ("url", "ref", "to", "option", "name", "dialog", "format", "find")
+_CHOICES = ("url", "ref", "drag_to", "how", "scroll", "option", "name", "dialog")
 _CHARACTER_KEY = re.compile(r"(?:Shift\+)?(?:Key|Digit|Numpad)?(\S)")
 _MARKDOWN_LINK = re.compile(r"\\.|\]\(((?:\\.|[^\\\s()])++)\)")
 _TREE_LINK = re.compile(r" *- /url: (.+)")

@@ -98,3 +98,15 @@ def test_no_kind_of_argument_reaches_the_log_or_breaks_it(tmp_path, value):
         "reason",
     }
     assert "hunter2" not in line and "4417" not in line
+
+
+def test_rules_judge_a_list_and_a_fraction_that_a_model_sends():
+    rules = """permit(principal, action, resource);
+    forbid(principal, action, resource) when { context has option && context.option == "Delete" };
+    forbid(principal, action, resource) when { context has seconds && context.seconds > 5 };"""
+    calls = [("browser_select", {"ref": "1e1", "option": ["Keep", o]}) for o in ("Move", "Delete")]
+    calls += [("browser_wait", {"text": "x", "seconds": seconds}) for seconds in (4.5, 5.5)]
+    with Engine().browser() as browser, Task(browser) as task:
+        toolbox = Toolbox({"task": task}, offer=["browser_select", "browser_wait"], rules=rules)
+        codes = [toolbox.call(tool, json.dumps(given)).result["code"] for tool, given in calls]
+    assert codes == ["no_page", "denied"] * 2

@@ -194,3 +194,11 @@ def test_the_flags_and_the_policy_key(tmp_path):
     assert codes("--policy", policy) == ["url_not_known", None]
     with pytest.raises(ConfigError, match="--known-urls"):
         codes("--start", HOME)
+
+
+def test_a_choice_is_not_typed_text():
+    urls = KnownUrls([HOME])
+    urls.note_action({"ref": "1e5", "how": "double", "drag_to": "1e6", "scroll": "down"})
+    urls.note_action({"key": "Enter", "option": ["Tea"], "dialog": "accept"})
+    urls.note_page({}, linking(link := HOME + "1e5/1e6/double/down/enter/tea/accept"))
+    assert urls.judge(link)
