@@ -69,19 +69,8 @@ def prepare(app: Sphinx, name: str, source: list[str]) -> None:
 def build(root: Path, book: Path) -> bool:
     nocolor()
     with tempfile.TemporaryDirectory() as folder:
-        draft = Path(folder) / "book"
-        app = Sphinx(
-            root,
-            None,
-            draft,
-            Path(folder) / "trees",
-            "html",
-            SETTINGS,
-            None,
-            sys.stderr,
-            True,
-            True,
-        )
+        draft, trees = Path(folder) / "book", Path(folder) / "trees"
+        app = Sphinx(root, None, draft, trees, "html", SETTINGS, status=None, warningiserror=True)
         app.connect("source-read", prepare)
         app.build()
         if app.statuscode:
