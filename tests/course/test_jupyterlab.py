@@ -44,7 +44,8 @@ def test_after_run_all_the_widget_and_an_exercise_work(api, page, tmp_path, path
         assert status(port, "/api/contents") == 403 and "00_start_here.ipynb" in url
         page.goto(url.replace("00_start_here.ipynb", path.name))
         run_all(page)
-        assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()
+        errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
+        assert not errors, errors[0]
         assert not page.locator("details[open]").count()
 
         if widget := WIDGETS[path.name[:2]]:
