@@ -42,15 +42,19 @@ def containers(api, pid=None):
     return {found["Id"] for found in api.containers(all=True, filters={"label": label})}
 
 
-def harness(*arguments, env=None, cwd=None):
+def harness(*arguments, env=None, cwd=None, **more):
     command = [sys.executable, "-m", "harness", *map(str, arguments)]
     environment = os.environ | (env or {})
-    return subprocess.run(command, capture_output=True, text=True, env=environment, cwd=cwd)
+    return subprocess.run(command, capture_output=True, text=True, env=environment, cwd=cwd, **more)
 
 
 def ref(page, label):
     """The ref of the first element in a snapshot whose line holds `label`."""
-    return re.search(re.escape(label) + r".*?\[ref=(\w+)\]", page.get("snapshot", str(page)))[1]
+    text = page.get("snapshot", str(page))
+    found = re.search(re.escape(label) + r".*?\[ref=(\w+)\]", text)
+    found = found or re.search(r"\[ref=(\w+)\].*" + re.escape(label), text)
+    assert found, f"{label} has no ref in:\n{text}"
+    return found[1]
 
 
 def free_port():

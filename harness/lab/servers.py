@@ -35,13 +35,26 @@ class Event:
         return f"{self.kind.upper()} {self.address}:{self.port} {self.detail}".strip()
 
 
-class _LabProvider(DockerProvider):
+class ForManyProvider(DockerProvider):
+    """For a container that serves every tool under review, and must not queue behind them."""
+
+    def options(self, declaration: Declaration) -> dict[str, Any]:
+        options = super().options(declaration)
+        options["host_config"]["cpu_shares"] = 4096  # Four times an ordinary container's.
+        return options
+
+
+class _LabProvider(ForManyProvider):
     def options(self, declaration: Declaration) -> dict[str, Any]:
         """The lab is our own code. It is root only until it has given itself its addresses."""
         options: dict[str, Any] = super().options(declaration) | {"user": "0:0"}
         options["host_config"] |= {
             "cap_add": ["NET_ADMIN", "SETUID", "SETGID"],
-            "sysctls": {"net.ipv4.ip_unprivileged_port_start": "0"},
+            # With no TIME_WAIT, a port is free as soon as the tool that listened on it has gone.
+            "sysctls": {
+                "net.ipv4.ip_unprivileged_port_start": "0",
+                "net.ipv4.tcp_max_tw_buckets": "0",
+            },
             "dns": ["127.0.0.1"],
             "dns_search": ["."],
         }

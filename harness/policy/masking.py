@@ -6,6 +6,7 @@ A page that has been given the password can always disguise it.
 
 import base64
 import bisect
+import functools
 import html
 import re
 import unicodedata
@@ -16,6 +17,7 @@ from urllib.parse import quote, unquote
 import ada_url
 
 MASK = "[password]"
+MIN_SECRET = 8  # A shorter one, masked wherever it occurs, could be guessed from the gaps.
 Span = tuple[int, int]
 # A label may hold punctuation, but only a dot after it shows that this is not the sentence's.
 _PUNYCODE = re.compile(
@@ -30,6 +32,9 @@ class Mask:
     def __init__(self) -> None:
         self._patterns: set[re.Pattern[str]] = set()
         self._in_hosts: set[re.Pattern[str]] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
 
     def add(self, password: str) -> None:
         encoded = re.escape(base64.b64encode(password.encode()).decode().rstrip("="))
@@ -98,6 +103,7 @@ def _pattern(password: str) -> str:
     return "".join(map(_spellings, re.findall(r"\s+|.", password.strip() or password)))
 
 
+@functools.lru_cache(1024)  # An attached token is long, and each call makes its mask anew.
 def _spellings(part: str) -> str:
     if part.isspace():
         return r"(?:\s|\+|%20|%2520){1,64}"
