@@ -14,3 +14,4 @@ _PINS = (IMAGES / "debian" / "requirements.txt").read_text()
 PLAYWRIGHT_VERSION: str = re.findall(r"^playwright==([\d.]+)", _PINS, re.MULTILINE)[0]
 BROWSER_IMAGE = f"browser-sandbox-lab:debian-{PLAYWRIGHT_VERSION}"
 NODE_IMAGE = "browser-sandbox-lab:node"
+WEBKIT_IMAGE = "browser-sandbox-lab:webkit"

@@ -3,32 +3,32 @@
     python tests/cluster/node.py COMMAND...
 
 The command runs in the node's network, which has no route out, with a KUBECONFIG for the role in
-deploy/kubernetes.yaml. It needs root, Debian, cgroup v1 and micromamba.
+deploy/kubernetes.yaml. It needs root, Debian, cgroup v1, micromamba and 8 GiB of free memory.
 """
 
-import contextlib
 import json
 import os
 import secrets
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
 import threading
-import time
 from pathlib import Path
 
 import trustme
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from confined import ROOT, Confined, Unfit, conclude, require, tally
+
 from harness import BROWSER_IMAGE
 from harness.install import engine
-from harness.install.system import find_program, install, say
+from harness.install.system import find_program, install, say, state_folder
 from harness.resources import SECCOMP
 
-ROOT = Path(__file__).parents[2]
-TOOLS = ROOT / ".venv" / "kubernetes"
-NAMESPACE, ADDRESS, PODS = "browser-sandbox-lab", "198.51.100.1", "10.244.0.0/16"
+TOOLS = state_folder() / "kubernetes"
+NAMESPACE, PODS = "browser-sandbox-lab", "10.244.0.0/16"
+MEMORY_GIB, DISK_GIB = 8, 2
 PAUSE = "browser-sandbox-lab:pause"
 CONTAINERD = """version = 2
 [plugins."io.containerd.internal.v1.opt"]
@@ -55,25 +55,10 @@ FIREWALL = f"""table ip stand_in {{
 }}"""
 
 
-class Node:
-    def __init__(self, state):
-        self.state = Path(state)
-
+class Node(Confined):
     def kubectl(self, *arguments, input=None):
         """As the cluster's administrator."""
         return self.run(*self._kubectl, *arguments, input=input)
-
-    def run(self, *command, input=None):
-        """In the node's network, and so never on the machine's."""
-        done = subprocess.run(self.inside(*command), input=input, capture_output=True, text=True)
-        if done.returncode:
-            raise RuntimeError(f"{command[0]}: {done.stderr}")
-        return done.stdout
-
-    def inside(self, *command):
-        network = f"/proc/{(self.state / 'pid').read_text()}/ns/net"
-        assert os.readlink(network) != (self.state / "machine").read_text()
-        return ["nsenter", f"--net={network}", *map(str, command)]
 
     @property
     def _kubectl(self):
@@ -92,7 +77,7 @@ class Node:
             "authorization": {"mode": "AlwaysAllow"},
             "cgroupsPerQOS": False,
             "enforceNodeAllocatable": [],
-            "oomScoreAdj": 0,
+            "oomScoreAdj": 500,
             "failSwapOn": False,
             "evictionHard": {"memory.available": "50Mi"},
             "imageGCHighThresholdPercent": 100,
@@ -101,8 +86,8 @@ class Node:
             "volumePluginDir": "/var/lib/plugins",
         }
         (self.state / "cni").mkdir()
+        (self.state / "seccomp").mkdir()
         for name, text in {
-            "machine": os.readlink("/proc/self/ns/net"),
             "ca.pem": ca.cert_pem.bytes().decode(),
             "server.pem": server.private_key_and_cert_chain_pem.bytes().decode(),
             "accounts.pem": ca.issue_cert("accounts.test").private_key_pem.bytes().decode(),
@@ -111,7 +96,7 @@ class Node:
             "kubelet.json": json.dumps(kubelet),
             "containerd.toml": CONTAINERD.format(state=self.state, pause=PAUSE),
             "cni/pods.conf": json.dumps({"cniVersion": "0.4.0", "name": "pods", **plugin}),
-            "browser-sandbox-lab.json": SECCOMP.read_text(),
+            "seccomp/browser-sandbox-lab.json": SECCOMP.read_text(),
         }.items():
             (self.state / name).write_text(text)
 
@@ -167,15 +152,11 @@ class Node:
 
 
 def install_tools():
-    if os.geteuid() != 0 or not Path("/sys/fs/cgroup/memory").is_dir():
-        sys.exit(
-            "The test node needs root and cgroup v1. Use a Debian VM booted with systemd.unified_cgroup_hierarchy=0."
-        )
     if not all(map(find_program, ("nft", "ip", "ctr"))) or not Path("/usr/lib/cni/ptp").exists():
         install("containerd", "containernetworking-plugins", "iproute2", "nftables")
     if not (TOOLS / "bin" / "kubelet").exists():
         if not shutil.which("micromamba"):
-            sys.exit("Kubernetes comes from conda-forge. Install micromamba, and run this again.")
+            raise Unfit("Kubernetes comes from conda-forge, so install micromamba")
         say("Installing Kubernetes from conda-forge.")
         packages = [f"kubernetes-{part}=1.34" for part in ("server", "node", "client")]
         subprocess.run(
@@ -184,94 +165,39 @@ def install_tools():
         )
 
 
-def make_cgroups(stack):
-    """A cgroup below our own in each hierarchy, so that the pods stay within our limits."""
-    made = []
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controllers, path = line.split(":", 2)
-        if controllers:
-            ours = Path("/sys/fs/cgroup", controllers.removeprefix("name="), path.lstrip("/"))
-            made.append(group := ours / f"test-node-{os.getpid()}")
-            group.mkdir()
-            stack.callback(remove_cgroup, group)
-            for name in ("cpuset.cpus", "cpuset.mems") if controllers == "cpuset" else ():
-                (group / name).write_text((ours / name).read_text())
-    return made
-
-
-def remove_cgroup(group):
-    def removed():
-        for folder, _, _ in os.walk(group, topdown=False):
-            os.rmdir(folder)
-        return True
-
-    wait_for(removed, "its cgroups to empty")
-
-
-def wait_for(condition, what, seconds=240):
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with contextlib.suppress(OSError, RuntimeError):
-            if value := condition():
-                return value
-        time.sleep(0.5)
-    raise TimeoutError(f"The node: waited in vain for {what}.")
-
-
 def start(stack):
+    require(MEMORY_GIB, DISK_GIB)
+    install_tools()
+    say("Starting the node.")
     node = Node(stack.enter_context(tempfile.TemporaryDirectory(prefix="node-")))
     node.write_settings()
     node.save_images()
-    groups = make_cgroups(stack)
     script = Path(__file__).with_name("inside.sh")
-    process = subprocess.Popen(
-        [
-            "setpriv",
-            "--pdeathsig=KILL",
-            "unshare",
-            "-nmpfC",
-            "--mount-proc",
-            "--kill-child",
-            "bash",
-            script,
-            node.state,
-            ADDRESS,
-        ],
-        env={"PATH": f"/usr/sbin:/usr/bin:/sbin:/bin:{TOOLS}/bin", "HOME": str(node.state)},
-        preexec_fn=lambda: [(group / "cgroup.procs").write_text("0") for group in groups],
-        stdout=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    stack.callback(process.wait)
-    stack.callback(process.kill)
-    wait_for(lambda: (node.state / "etcd.log").exists() or process.poll(), "its namespaces")
-    (node.state / "pid").write_text(str(process.pid))
-    try:
-        assert process.poll() is None, "The node did not start."
-        wait_for(lambda: node.kubectl("wait", "--for=condition=Ready", "node/node"), "Ready")
-    except Exception:
-        for log in node.state.glob("*.log"):
-            say(f"{log.name}: {log.read_text()[-1500:]}")
-        raise
+    node.start(stack, script, memory_gib=MEMORY_GIB, path=f":{TOOLS}/bin")
+    node.wait_for(lambda: node.kubectl("wait", "--for=condition=Ready", "node/node"), "Ready")
     node.configure()
-    wait_for(lambda: node.kubectl("get", "serviceaccount", "default"), "the namespace")
-    wait_for(lambda: node.kubectl("get", "quota", "-ojsonpath={..status.used}"), "the quota")
+    node.wait_for(lambda: node.kubectl("get", "serviceaccount", "default"), "the namespace")
+    node.wait_for(lambda: node.kubectl("get", "quota", "-ojsonpath={..status.used}"), "the quota")
     node.admit_roles(stack)
     return node
 
 
 def main(command):
-    if not command:
-        sys.exit(__doc__)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    install_tools()
-    with contextlib.ExitStack() as stack:
-        say("Starting the node.")
+    def work(stack):
         node = start(stack)
+        say("The node is ready.")
         stack.callback(say, "Taking the node down.")
         ours = {"KUBECONFIG": str(node.state / "harness.json"), "TEST_NODE": str(node.state)}
-        direct = {key: value for key, value in os.environ.items() if "proxy" not in key.lower()}
-        return subprocess.call(node.inside(*command), env=direct | ours)
+        status = node.call(command, ours | {"PYTEST_ADDOPTS": f"--junitxml={report.name}/tests"})
+        node.wait_for(lambda: True, "the command")
+        return status
+
+    if not command:
+        sys.exit(__doc__)
+    with (report := tempfile.TemporaryDirectory()):
+        status, line = conclude("on Kubernetes", work)
+        say(line + tally(Path(report.name, "tests")))
+    return status
 
 
 if __name__ == "__main__":

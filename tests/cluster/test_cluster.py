@@ -13,7 +13,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cluster.node import ADDRESS, PODS, Node
+from cluster.node import PODS, Node
+from confined import ADDRESS
 from helpers import ROOT, Hello, eventually, harness
 from mcp import Client, StdioServerParameters
 
@@ -155,7 +156,7 @@ def test_chromiums_own_sandbox(node, serve):
     host = f"localhost:{serve(Hello)}"
     sandbox = Sandbox.kubernetes(chromium_sandbox=True)
     assert Browser([host], sandbox=sandbox).browse_page(f"http://{host}/")["title"] == "Hi"
-    profile = node.state / "root/var/lib/kubelet/seccomp/browser-sandbox-lab.json"
+    profile = node.state / "seccomp/browser-sandbox-lab.json"
     away = profile.rename(profile.with_suffix(".away"))
     try:
         with pytest.raises(SandboxError, match="lacks the seccomp profile"):

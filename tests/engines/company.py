@@ -1,0 +1,66 @@
+"""A company's proxy: it asks for a password, and opens TLS under a root of its own.
+
+It listens in an engine's network, and is the only way out of it: to the package hosts alone.
+"""
+
+import asyncio
+import base64
+import contextlib
+import ctypes
+import socket
+import ssl
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
+
+import trustme
+
+from harness import loop
+from harness.tunnel.pipes import SocketPipe, splice
+
+HOSTS = ("deb.debian.org", "security.debian.org", "pypi.org", "files.pythonhosted.org")
+HOSTS += ("registry.npmjs.org",)
+LOGIN, PORT = "builder:pr0xy-s3cret", 3128
+
+
+def listen_in(network):
+    def make():  # A namespace is a thread's own, and a socket stays where it was made.
+        with open(network) as namespace:
+            assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
+        return socket.create_server(("", PORT))
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(make).result()
+
+
+def serve(stack, network, root_file):
+    ca, inner = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    ca.cert_pem.write_to_path(root_file)
+    ca.issue_cert(*HOSTS).configure_cert(inner)
+    outer = ssl.create_default_context()
+
+    async def carry(reader, writer):
+        with contextlib.closing(writer), contextlib.suppress(OSError, EOFError):
+            head = await reader.readuntil(b"\r\n\r\n")
+            method, target = head.decode().split()[:2]
+            host = urlsplit(f"//{target}" if method == "CONNECT" else target).hostname
+            if base64.b64encode(LOGIN.encode()) not in head or host not in HOSTS:
+                return writer.write(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
+            if method == "CONNECT":
+                far = SocketPipe(*await asyncio.open_connection(host, 443, ssl=outer))
+                writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                await writer.start_tls(inner)
+                with contextlib.closing(far):
+                    return await splice(SocketPipe(reader, writer), far, linger=0.5)
+            far = SocketPipe(*await asyncio.open_connection(host, 80))
+            with contextlib.closing(far):
+                path = urlsplit(target).path
+                await far.write(f"GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n".encode())
+                while data := await far.read():
+                    writer.write(data)
+                    await writer.drain()
+
+    async def stop():
+        server.close()
+
+    server = loop.run(asyncio.start_server(carry, sock=listen_in(network)))
+    stack.callback(lambda: loop.run(stop()))
