@@ -10,6 +10,27 @@ import select
 import signal
 import sys
 
+STARVED = b"\0out of memory\0"  # On standard error. An engine's own word of it may never come.
+
+
+def memory_kills() -> int:
+    """How many processes the kernel has killed here for memory, under cgroup v2 or v1."""
+    for name in ("memory.events", "memory/memory.oom_control"):
+        try:
+            with open(f"/sys/fs/cgroup/{name}", "rb") as file:
+                words = file.read().split()
+            return int(words[words.index(b"oom_kill") + 1])
+        except (OSError, ValueError):
+            pass
+    return 0
+
+
+_KILLS_BEFORE = memory_kills()
+
+
+def report_starving() -> bool:
+    return memory_kills() > _KILLS_BEFORE and os.write(2, STARVED) > 0
+
 
 def watch(child: int, seconds: float) -> None:
     """A process of its own, since a busy program would starve a thread."""
@@ -18,6 +39,8 @@ def watch(child: int, seconds: float) -> None:
         pid, status = os.waitpid(child, os.WNOHANG)
         if pid:
             code = os.waitstatus_to_exitcode(status)
+            if code:
+                report_starving()
             os._exit(code if code >= 0 else 128 - code)
 
     signal.signal(signal.SIGCHLD, child_ended)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import socket
+import sys
 import traceback
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, NoReturn
@@ -56,6 +57,8 @@ class Guest:
             answer = await getattr(self, "op_" + request["op"])(**arguments)
         except Exception:
             return traceback.print_exc()
+        if "failure" in (answer or {}) and sys.modules["boot"].report_starving():
+            await asyncio.sleep(0.1)  # So that the report arrives before the answer.
         await stream.write_json(answer or {})
 
     async def listen_socks(self, listener: int) -> None:

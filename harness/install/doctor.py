@@ -11,7 +11,7 @@ from harness.errors import SandboxError
 from harness.install import engine, images
 from harness.resources import BROWSER_IMAGE, IMAGES
 
-_MACHINES = {"x86_64": "amd64", "aarch64": "arm64"}
+_MACHINES = {"x86_64": "amd64", "aarch64": "arm64", "amd64": "amd64", "arm64": "arm64"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ def _engine() -> str:
     whose = "the private engine" if engine.is_private(api) else "your own engine"
     if api.info()["OSType"] != "linux":
         raise SandboxError("The engine runs Windows containers. Switch it to Linux containers.")
-    return f"Docker {api.version()['Version']}, {whose}"
+    kind = "Podman" if engine.is_podman(api) else "Docker"
+    return f"{kind} {api.version()['Version']}, {whose}"
 
 
 def _limits() -> str:

@@ -1,8 +1,12 @@
-"""Finding a Docker engine: the user's own if one answers, otherwise the private one."""
+"""Finding an engine: the user's Docker if it answers, else the private one, else their Podman."""
 
+import contextlib
+import functools
 import logging
 import os
+import sys
 import threading
+from pathlib import Path
 
 import docker
 from docker import APIClient
@@ -10,8 +14,15 @@ from docker.errors import DockerException
 
 from harness.errors import SandboxError
 from harness.install.private_engine import PrivateEngine
+from harness.install.system import find_program
 
-_CHOICE = ("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY")
+_CHOICE = (
+    "DOCKER_HOST",
+    "DOCKER_CONTEXT",
+    "DOCKER_CERT_PATH",
+    "DOCKER_TLS_VERIFY",
+    "CONTAINER_HOST",
+)
 _LIMITS = {"MemoryLimit": "memory", "CpuCfsQuota": "CPU", "PidsLimit": "process"}
 NO_SWAP_LIMIT = (
     "This engine cannot limit swap, so a container may use the machine's swap beyond its memory "
@@ -48,17 +59,42 @@ def connect() -> APIClient:
         return _clients[key]
 
 
-def _from_environment(version: str) -> APIClient:
-    api = docker.from_env(version=version, timeout=30, max_pool_size=256).api
-    api.trust_env = api.verify is True  # Or REQUESTS_CA_BUNDLE would replace the engine's CA.
-    return api
+def _client(address: str = "") -> APIClient:
+    """The engine at `address`, or the one that the `docker` command would use."""
+
+    def speaking(version: str) -> APIClient:
+        environment = {"DOCKER_HOST": address} if address else None
+        api = docker.from_env(
+            version=version, timeout=30, max_pool_size=256, environment=environment
+        ).api
+        api.trust_env = api.verify is True  # Or REQUESTS_CA_BUNDLE would replace the engine's CA.
+        return api
+
+    # docker-py would ask for the version itself, but before `trust_env` could be set.
+    with speaking("1.41") as asking:
+        return speaking(asking.version(api_version=False)["ApiVersion"])
+
+
+def _podman_sockets() -> list[Path]:
+    """The one that the user named, else their own, their `podman machine`'s, and the system's."""
+    if (named := os.environ.get("CONTAINER_HOST", "")).startswith("unix://"):
+        return [Path(named.removeprefix("unix://"))]
+    own = os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
+    places = [Path(own, "podman/podman.sock"), Path("/run/podman/podman.sock")]
+    if sys.platform == "darwin":  # Where the temporary folder is the user's alone.
+        places += sorted(Path(os.environ.get("TMPDIR", "/var/empty")).glob("podman/*-api.sock"))
+    return places
+
+
+def podman_hint() -> str:
+    start = "systemctl --user enable --now podman.socket"
+    start = "podman machine start" if sys.platform == "darwin" else start
+    return f" To use your Podman instead, run `{start}`." if find_program("podman") else ""
 
 
 def _find() -> APIClient:
     try:
-        # docker-py would ask for the version itself, but before `trust_env` could be set.
-        with _from_environment("1.41") as asking:
-            return _from_environment(asking.version(api_version=False)["ApiVersion"])
+        return _client()
     except (DockerException, OSError, ImportError) as error:
         cause = str(error)
     # An engine that the user chose is never swapped for another.
@@ -72,12 +108,22 @@ def _find() -> APIClient:
     if private.exists():
         private.start()
         return APIClient(private.address, timeout=30, max_pool_size=256)
+    for socket in _podman_sockets():
+        with contextlib.suppress(DockerException, OSError):
+            return _client(f"unix://{socket}")
     if "Permission denied" in cause:
         raise SandboxError(
             "A Docker engine is running, but this user may not use it. Join the docker group "
             "(sudo usermod -aG docker $USER) and log in again, or use rootless Docker."
         )
-    raise NoEngine("No Docker engine answers. Start yours, or run `harness setup` to make one.")
+    raise NoEngine(
+        f"No Docker engine answers. Start yours, or run `harness setup` to make one.{podman_hint()}"
+    )
+
+
+@functools.lru_cache(8)
+def is_podman(api: APIClient) -> bool:
+    return any("Podman" in part["Name"] for part in api.version().get("Components") or [])
 
 
 def is_private(api: APIClient) -> bool:
@@ -85,7 +131,8 @@ def is_private(api: APIClient) -> bool:
 
 
 def has_bridge(api: APIClient) -> bool:
-    return any(network["Name"] == "bridge" for network in api.networks(names=["bridge"]))
+    """Podman's default network has another name, but it too answers to "bridge"."""
+    return is_podman(api) or any(n["Name"] == "bridge" for n in api.networks(names=["bridge"]))
 
 
 def require_limits(api: APIClient) -> None:

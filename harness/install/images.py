@@ -2,17 +2,19 @@
 
 import hashlib
 import re
+import tempfile
 from collections import deque
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from docker import APIClient
-from docker.errors import APIError, ImageNotFound
+from docker.errors import APIError, NotFound
 from docker.utils.build import exclude_paths
 
 from harness.errors import SandboxError
-from harness.install import engine
-from harness.resources import BROWSER_IMAGE
+from harness.install import company, engine
+from harness.resources import BROWSER_IMAGE, IMAGES
 from harness.text import printable
 
 CONTEXT_LABEL = "browser-sandbox-lab.context"
@@ -34,7 +36,7 @@ def labels(api: APIClient, image: str) -> dict[str, str] | None:
     """An image's labels, or None if there is no such image."""
     try:
         return api.inspect_image(image)["Config"].get("Labels") or {}
-    except ImageNotFound:
+    except NotFound:
         return None
 
 
@@ -47,30 +49,85 @@ def build(
     fresh: bool = False,
     progress: Callable[[str], None] = lambda line: None,
 ) -> None:
+    arguments = dict(arguments or {})
+    company.load_logins(api)
+    if context.parent == IMAGES:
+        arguments["BASE"] = _with_roots(api, arguments.get("BASE") or base_of(context))
+    marks = {CONTEXT_LABEL: fingerprint(context)}
+    _build(api, context, tag, arguments, progress, labels=marks, nocache=fresh)
+
+
+def base_of(context: Path) -> str:
+    """The image that one of ours is built on."""
+    return str(re.findall(r"^ARG BASE=(\S+)", (context / "Dockerfile").read_text(), re.M)[0])
+
+
+def pull(api: APIClient, image: str) -> None:
+    company.load_logins(api)
+    try:
+        failures = [e["error"] for e in api.pull(image, stream=True, decode=True) if "error" in e]
+    except APIError as error:
+        failures = [error.explanation]
+    if failures:
+        raise SandboxError(
+            f"Could not pull {image}: {printable(str(failures[0]))}\n"
+            "The engine pulls, so behind a proxy it needs that proxy and its root in its own "
+            "settings. Or load the image with `docker load`."
+        )
+
+
+def _with_roots(api: APIClient, base: str) -> str:
+    """`base`, or a layer on it, in which pip and npm trust what this machine does."""
+    if labels(api, base) is None:
+        pull(api, base)
+    if f"PIP_CERT={company.ROOTS_FILE}" in (api.inspect_image(base)["Config"].get("Env") or []):
+        return base
+    tag = "browser-sandbox-lab-base:" + re.sub(r"\W", "-", base)[-100:].strip("-")
+    lines = [f"FROM {base}", f"COPY roots {company.ROOTS_FILE}", company.ROOTS_SETTING]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "Dockerfile").write_text("\n".join(lines))
+        Path(folder, "roots").write_bytes(company.roots())
+        Path(folder, "roots").chmod(0o644)
+        _build(api, Path(folder), tag, {}, lambda line: None)
+    return tag
+
+
+def _build(
+    api: APIClient,
+    context: Path,
+    tag: str,
+    arguments: dict[str, str],
+    progress: Callable[[str], None],
+    **options: Any,
+) -> None:
     tail: deque[str] = deque(maxlen=25)
+    proxies, on_loopback = company.proxies(api)
     try:
         for event in api.build(
             str(context),
             tag=tag,
-            buildargs=dict(arguments or {}),
-            labels={CONTEXT_LABEL: fingerprint(context)},
-            network_mode=None if engine.has_bridge(api) else "host",
-            nocache=fresh,
+            buildargs=proxies | arguments,
+            network_mode="host" if on_loopback or not engine.has_bridge(api) else None,
             forcerm=True,
             rm=True,
             decode=True,
+            **options,
         ):
             text = re.sub(r"\x1b\[\d*m|\r", "", event.get("stream") or event.get("error") or "")
+            text = company.without_passwords(text, proxies)
             for line in filter(str.strip, printable(text).splitlines()):
-                tail.append(line[:300])
+                tail.append(line[:400])
                 progress(line)
             if "error" in event:
                 break
         else:
             return
     except APIError as error:
-        tail.append(str(error.explanation))
-    raise SandboxError(f"Building {context} failed. Fix this and try again:\n" + "\n".join(tail))
+        tail.append(company.without_passwords(str(error.explanation), proxies))
+    said = "\n".join(tail)
+    raise SandboxError(
+        f"Building {context} failed. Fix this and try again:\n{said}{company.hint(said)}"
+    )
 
 
 def build_once(api: APIClient, context: Path) -> str:

@@ -1,24 +1,20 @@
 """Set-up: make sure of an engine, a base image and the browser image."""
 
 import os
-import ssl
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 from docker import APIClient
-from docker.errors import APIError
 
 from harness.errors import SandboxError
-from harness.install import engine, images
+from harness.install import company, engine, images
 from harness.install.private_engine import PrivateEngine
 from harness.install.system import as_root, distribution, find_program, install, say
 from harness.resources import BROWSER_IMAGE, IMAGES
 
-_SUITES = {"debian": "bookworm", "node": "trixie"}  # Each context's base is debian:SUITE-slim.
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-_CA = "/etc/build-ca.crt"
 
 
 def ensure_engine() -> APIClient:
@@ -32,10 +28,12 @@ def ensure_engine() -> APIClient:
         product = "Docker Desktop or Colima" if sys.platform == "darwin" else "Docker Engine"
         raise SandboxError(
             f"No Docker engine answers. Install and start {product} "
-            "(https://docs.docker.com/get-docker/), then run this again."
+            f"(https://docs.docker.com/get-docker/), then run this again.{engine.podman_hint()}"
         )
     who = "You are root, so set-up goes on and starts" if os.geteuid() == 0 else "Set-up can start"
     say(f"No Docker engine answers. {who} a private one in {private.folder}.")
+    if hint := engine.podman_hint():
+        say(hint.strip())
     if not find_program("dockerd"):
         install("docker.io")
     private.create()
@@ -50,12 +48,13 @@ def ensure_image(api: APIClient, name: str, tag: str, *, fresh: bool = False) ->
         return
     if built not in (None, wanted):
         say(f"{tag} is stale: it was built from files {built}, and they are now {wanted}.")
-    if fresh or images.labels(api, f"debian:{_SUITES[name]}-slim") is None:
-        _get_base(api, _SUITES[name])
+    base = images.base_of(IMAGES / name)
+    if fresh or images.labels(api, base) is None:
+        _get_base(api, base)
     say(f"Building {tag}. This takes a minute or two.")
 
     def progress(line: str) -> None:
-        if line.startswith(("Step ", "Fetched ", "Successfully ", "Chromium ")):
+        if line.startswith(("Step ", "STEP ", "Fetched ", "Successfully ", "Chromium ")):
             say("  " + line[:96])
 
     images.build(api, IMAGES / name, tag, fresh=fresh, progress=progress)
@@ -86,21 +85,12 @@ def ensure_gvisor(api: APIClient) -> None:
     engine.require_runtime(api, "runsc")
 
 
-def _get_base(api: APIClient, suite: str) -> None:
-    base = f"debian:{suite}-slim"
+def _get_base(api: APIClient, base: str) -> None:
     # An engine with no bridge is the private one, or one made like it for want of a registry.
     if not engine.has_bridge(api) and "debian" in distribution():
-        return _bootstrap(api, suite)
+        return _bootstrap(api, base.removeprefix("debian:").removesuffix("-slim"))
     say(f"Pulling {base}.")
-    try:
-        failures = [e["error"] for e in api.pull(base, stream=True, decode=True) if "error" in e]
-    except APIError as error:
-        failures = [error.explanation]
-    if failures:
-        raise SandboxError(
-            f"Could not pull {base}: {failures[0]}\n"
-            "Check the engine's access to Docker Hub, or load that image with `docker load`."
-        )
+    images.pull(api, base)
 
 
 def _bootstrap(api: APIClient, suite: str) -> None:
@@ -113,10 +103,9 @@ def _bootstrap(api: APIClient, suite: str) -> None:
         command = ["mmdebstrap", "--variant=apt", f"--keyring={_KEYRING}"]
         command += [f"--dpkgopt=path-exclude=/usr/share/{d}/*" for d in ("doc", "man", "locale")]
         changes = ["ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"]
-        # Behind a company proxy, pip and npm need the host's roots. Chromium never reads these.
-        if bundle := os.environ.get("PIP_CERT") or ssl.get_default_verify_paths().cafile:
-            (Path(folder) / "ca.crt").write_bytes(Path(bundle).read_bytes())
-            command.append(f"--customize-hook=upload {folder}/ca.crt {_CA}")
-            changes.append(f"ENV PIP_CERT={_CA} npm_config_cafile={_CA}")
+        (Path(folder) / "ca.crt").write_bytes(company.roots())
+        (Path(folder) / "ca.crt").chmod(0o644)
+        command.append(f"--customize-hook=upload {folder}/ca.crt {company.ROOTS_FILE}")
+        changes.append(company.ROOTS_SETTING)
         as_root("make the base image", [*command, "--quiet", suite, str(archive)])
         api.import_image_from_file(str(archive), "debian", f"{suite}-slim", changes=changes)

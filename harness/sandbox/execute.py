@@ -15,6 +15,7 @@ from harness.sandbox.declaration import Declaration, SandboxResult, SandboxStatu
 from harness.sandbox.provider import GRACE_SECONDS, STDERR, STDOUT, Process, Provider, collect
 
 _BOOT = ["python3", "-u", "-c", (PACKAGE / "guest" / "boot.py").read_text()]
+STARVED = b"\0out of memory\0"  # As boot.py says it.
 
 
 class Executor:
@@ -109,7 +110,8 @@ class Executor:
                 raise SandboxError(ended.detail)
             if ended.code == 0:
                 return result(SandboxStatus.SUCCEEDED, 0)
-            starved = ended.cause == "out_of_memory"
+            starved = ended.cause == "out_of_memory" or STARVED in output[STDERR]
+            output[STDERR] = output[STDERR].replace(STARVED, b"")
             status = SandboxStatus.OUT_OF_MEMORY if starved else SandboxStatus.FAILED
             return result(status, ended.code)
 

@@ -11,7 +11,7 @@ from typing import ClassVar, Self
 from harness import loop
 from harness.errors import SandboxError
 from harness.resources import PACKAGE
-from harness.sandbox.execute import Executor, destroy
+from harness.sandbox.execute import STARVED, Executor, destroy
 from harness.sandbox.provider import STDOUT, Process
 from harness.text import printable
 from harness.tunnel.frames import Json, ProtocolError
@@ -48,7 +48,7 @@ class Link:
         self.tunnel = Tunnel(_refuse, host=True)
         self.about: Json = {}
         self.broke_protocol = False
-        self.log = b""
+        self.log, self._starved = b"", False
         self.running = loop.spawn(self._carry())
         self._closing: asyncio.Task[None] | None = None
         self.every.add(self)
@@ -93,7 +93,7 @@ class Link:
             return "lost"
         if ended.detail:  # For the operator. A model is told only the code.
             logging.getLogger("harness").error("%s", printable(ended.detail))
-        return ended.cause
+        return "out_of_memory" if self._starved and ended.cause == "exited" else ended.cause
 
     async def _destroy(self) -> None:
         await asyncio.wait([self.running])
@@ -110,6 +110,7 @@ class Link:
             stream, data = await self.process.read()
             if stream == STDOUT or not data:
                 return data
+            self._starved |= STARVED in self.log + data
             self.log = (self.log + data)[-2000:]
             await asyncio.sleep(0)
 

@@ -1,5 +1,6 @@
 """`Sandbox`: the ways to declare one."""
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -41,12 +42,6 @@ class Sandbox(Executor):
         if (image is None) == (docker_path is None):
             raise ConfigError("Give exactly one of image= and docker_path=.")
         context = None if docker_path is None else Path(docker_path).absolute()
-
-        def docker() -> Provider:
-            from harness.sandbox.docker.provider import DockerProvider  # Slow to import.
-
-            return DockerProvider(context)
-
         declaration = Declaration(
             str(context) if image is None else image,
             network,
@@ -56,7 +51,7 @@ class Sandbox(Executor):
             runtime=runtime,
             chromium_sandbox=chromium_sandbox,
         )
-        return cls(declaration, docker, "docker")
+        return cls(declaration, functools.partial(_docker, context), "docker")
 
     @classmethod
     def kubernetes(
@@ -74,17 +69,6 @@ class Sandbox(Executor):
         """A fresh pod for each call. `context` is the kubeconfig's; `runtime` a runtime class."""
         if not re.fullmatch("[a-z0-9][a-z0-9-]{0,62}", str(namespace)):
             raise ConfigError("namespace must be lower-case letters, digits and hyphens.")
-
-        def kubernetes() -> Provider:
-            try:
-                from harness.sandbox.kubernetes.provider import KubernetesProvider
-            except ModuleNotFoundError as error:
-                raise SandboxError(
-                    f"Kubernetes needs {error.name}. Install the project with its extra: "
-                    'pip install ".[kubernetes]" in a clone.'
-                ) from None
-            return KubernetesProvider(namespace, context)
-
         declaration = Declaration(
             image,
             False,
@@ -94,7 +78,7 @@ class Sandbox(Executor):
             runtime=runtime,
             chromium_sandbox=chromium_sandbox,
         )
-        return cls(declaration, kubernetes, "kubernetes")
+        return cls(declaration, functools.partial(_kubernetes, namespace, context), "kubernetes")
 
     @classmethod
     def provider(
@@ -117,3 +101,20 @@ class Sandbox(Executor):
     def check(self, only: Iterable[str] = ()) -> list[CheckResult]:
         """Put the provider through the provider checks, or through those named in `only`."""
         return list(run_checks(self, only))
+
+
+def _docker(context: Path | None) -> Provider:
+    from harness.sandbox.docker.provider import DockerProvider  # Slow to import.
+
+    return DockerProvider(context)
+
+
+def _kubernetes(namespace: str, context: str | None) -> Provider:
+    try:
+        from harness.sandbox.kubernetes.provider import KubernetesProvider
+    except ModuleNotFoundError as error:
+        raise SandboxError(
+            f"Kubernetes needs {error.name}. Install the project with its extra: "
+            'pip install ".[kubernetes]" in a clone.'
+        ) from None
+    return KubernetesProvider(namespace, context)

@@ -11,4 +11,8 @@ RUN apt-get update \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
  && test -x /usr/local/bin/MiniBrowser
 
+# WebKit reads roots from one file alone. Each container writes it, with any of --ca-cert added.
+RUN mkdir /opt/lab && mv /etc/ssl/certs/ca-certificates.crt /opt/lab/roots.pem \
+ && ln -s /tmp/.roots.pem /etc/ssl/certs/ca-certificates.crt
+
 USER 65534:65534

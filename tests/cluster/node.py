@@ -7,7 +7,6 @@ deploy/kubernetes.yaml. It needs root, Debian, cgroup v1, micromamba and 8 GiB o
 """
 
 import json
-import os
 import secrets
 import shutil
 import subprocess

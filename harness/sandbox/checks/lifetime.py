@@ -4,9 +4,11 @@ import asyncio
 import contextlib
 import json
 import os
+import pickle
 import secrets
 import select
 import signal
+import sys
 import time
 import warnings
 from collections.abc import Sequence
@@ -21,6 +23,7 @@ from harness.sandbox.provider import GRACE_SECONDS, Process, Provider
 
 # How long a sandbox may outlive its owner, unless its provider gives `clean_up_seconds`.
 CLEAN_UP_SECONDS = 10
+_MAY_FORK = sys.platform == "linux"  # macOS's libraries crash in a fork of a process with threads.
 
 
 class _Watched:
@@ -62,12 +65,15 @@ def _overrun(sandbox: Executor, wanted: SandboxStatus, noise: int) -> None:
 def killed_owner(sandbox: Executor) -> str:
     provider, name = sandbox.provided(), secrets.token_hex(7)
     patience = getattr(provider, "clean_up_seconds", CLEAN_UP_SECONDS)
+    fresh = Executor(sandbox.declaration, sandbox.factory, sandbox.name)
     told, telling = os.pipe()
-    with warnings.catch_warnings(action="ignore"):  # Only a fork has a provider from a notebook.
-        owner = os.fork()
-    if owner == 0:
-        _own(sandbox, name, patience + 10, telling)
-    os.close(telling)
+    try:
+        owner = _start_owner(fresh, name, patience + 10, telling)
+    except BaseException:
+        os.close(told)
+        raise
+    finally:
+        os.close(telling)
     try:
         if not (select.select([told], [], [], 120)[0] and (said := os.read(told, 4096))):
             raise Unclear("a second process could not start a sandbox with this provider")
@@ -85,12 +91,24 @@ def killed_owner(sandbox: Executor) -> str:
     return "it went when its owner was killed"
 
 
+def _start_owner(sandbox: Executor, name: str, seconds: float, telling: int) -> int:
+    if _MAY_FORK:  # Only a fork has a provider from a notebook.
+        with warnings.catch_warnings(action="ignore"):
+            return os.fork() or _own(sandbox, name, seconds, telling)
+    try:
+        job = pickle.dumps((_own, sandbox, name, seconds, telling))
+    except (pickle.PicklingError, AttributeError, TypeError):
+        raise Unclear("on this system the provider must come from an importable module") from None
+    code = f"import pickle, sys; sys.path[:] = {sys.path!r}; own, *rest = pickle.loads({job!r})"
+    os.set_inheritable(telling, True)
+    return os.posix_spawn(sys.executable, [sys.executable, "-c", f"{code}; own(*rest)"], os.environ)
+
+
 def _own(sandbox: Executor, name: str, seconds: float, telling: int) -> NoReturn:
-    """In the forked owner: start a sandbox on a provider of its own, and wait to be killed."""
+    """In the owner: start a sandbox on a provider of its own, and wait to be killed."""
 
     async def hold() -> None:
-        fresh = Executor(sandbox.declaration, sandbox.factory, sandbox.name)
-        process = await fresh.start(program(f"linger({name!r}, {seconds})"), seconds=seconds)
+        process = await sandbox.start(program(f"linger({name!r}, {seconds})"), seconds=seconds)
         if b"running" not in (await process.read())[1]:
             return await process.kill()
         os.write(telling, json.dumps(getattr(process, "id", None)).encode())

@@ -111,6 +111,8 @@ class DockerProvider:
             options["host_config"]["tmpfs"] = (
                 dict.fromkeys(volumes, "ro") | options["host_config"]["tmpfs"]
             )
+        if engine.is_podman(api):
+            _for_podman(options)
         options["host_config"] = api.create_host_config(**options["host_config"])
         life = math.ceil(declaration.timeout_seconds) + 2 * GRACE_SECONDS
         created = api.create_container(
@@ -164,10 +166,18 @@ class Container(Attached):
                 starved |= event["Action"] == "oom"
                 if event["Action"] == "die":
                     code = int(event["Actor"]["Attributes"]["exitCode"])
-                elif event["Action"] == "destroy":
+                elif event["Action"] in ("destroy", "remove"):  # Docker's word, and Podman's.
                     ended = Exit(code, "out_of_memory" if starved else "exited")
                     self._events.close()  # The socket is freed by the next read, which finds none.
         return ended
+
+
+def _for_podman(options: dict[str, Any]) -> None:
+    """Podman reads a seccomp profile from a path, where Docker is sent the text."""
+    host, text = options["host_config"], f"seccomp={SECCOMP.read_text()}"
+    host["security_opt"] = [
+        f"seccomp={SECCOMP}" if given == text else given for given in host["security_opt"]
+    ]
 
 
 def remove(api: APIClient, container: str) -> None:

@@ -3,7 +3,9 @@
 import contextlib
 import json
 import os
+import random
 import socket
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
 from urllib.parse import urlencode
@@ -17,7 +19,9 @@ from harness.text import printable
 from harness.tunnel.frames import Json
 
 _GROUPS = {"jobs": "apis/batch/v1", "networkpolicies": "apis/networking.k8s.io/v1"}
+_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
 _REMEDIES = {
+    "cannot be fulfilled": "Too many pods are being made at once. Call again.",
     "exceeded quota": "Raise the namespace's quota, or lower `warm` and `concurrency`.",
     "RuntimeClass": "Set `runtime` to a name that `kubectl get runtimeclass` lists.",
     "Unauthorized": "Renew the credentials in your kubeconfig.",
@@ -26,6 +30,10 @@ _REMEDIES = {
 
 class NotFound(SandboxError):
     pass
+
+
+class Conflict(SandboxError):
+    """Nothing was changed, as when two creations race to update the quota."""
 
 
 class Cluster:
@@ -50,8 +58,15 @@ class Cluster:
         self._client = client.ApiClient(self._settings)
 
     def call(self, method: str, path: str, body: Json | None = None, **query: object) -> Json:
-        with self._open(method, path, body, query, 15) as response:
-            return dict(json.load(response))
+        def attempt() -> Json:
+            with self._open(method, path, body, query, 15) as response:
+                return dict(json.load(response))
+
+        for pause in _PAUSES:
+            with contextlib.suppress(Conflict):
+                return attempt()
+            time.sleep(random.uniform(0, pause))
+        return attempt()
 
     def watch(self, pod: str, version: str) -> Iterator[Json]:
         """What happens to a pod after `version`, for up to a minute."""
@@ -107,5 +122,5 @@ def _refusal(status: int, body: bytes) -> SandboxError:
     with contextlib.suppress(ValueError, KeyError, TypeError):
         said = json.loads(body)["message"]
     remedy = next((text for cause, text in _REMEDIES.items() if cause in said), APPLY)
-    error = NotFound if status == 404 else SandboxError
+    error = {404: NotFound, 409: Conflict}.get(status, SandboxError)
     return error(f"The cluster refused: {printable(said)[:600]}\n{remedy}")

@@ -1,0 +1,1 @@
+"""WebKit, for the screenshot service."""
