@@ -17,9 +17,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.action == "serve":
         if arguments.url:
             raise ConfigError("serve takes no URL. Give the app's port with --port.")
-        with Shots(
-            arguments.port, folder=arguments.folder or "screenshots", listen=arguments.listen
-        ) as service:
+        settings = {"listen": arguments.listen, "browser": arguments.browser}
+        with Shots(arguments.port, folder=arguments.folder or "screenshots", **settings) as service:
             details = {"version": 1, "address": service.address, "token": service.token}
             write_whole(card, json.dumps(details, indent=1), private=True, parents=True)
             say(f"Serving on {service.address}; the token is in {card}. Ctrl+C stops it.")
@@ -28,8 +27,11 @@ def run(arguments: argparse.Namespace) -> int:
             finally:
                 card.unlink(missing_ok=True)
         return 0
-    if not arguments.url or arguments.port or arguments.folder or arguments.listen:
-        raise ConfigError("get takes a URL and --pixels. Ports and the folder are set by serve.")
+    serves = arguments.port or arguments.folder or arguments.listen
+    if not arguments.url or serves or arguments.browser != "chromium":
+        raise ConfigError(
+            "get takes a URL and --pixels. Ports, folder and browser are set by serve."
+        )
     try:
         found = json.loads(card.read_text())
         connection = http.client.HTTPConnection(found["address"], timeout=120)
@@ -45,5 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
     if "error" in result:
         say(printable(f"{result['code']}: {result['error']}"))
         return 3 if result["code"] == "no_sandbox" else 1
+    if result.get("status", 200) >= 400:
+        say(f"The app answered with status {result['status']}.")
+    if "incomplete" in result:
+        say(printable(f"incomplete: {result['incomplete']}"))
     print(printable(result.get("file") or result["snapshot"] + "\n(cut)" * result["truncated"]))
     return 0

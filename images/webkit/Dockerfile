@@ -6,10 +6,9 @@ ENV LANG=C.UTF-8
 # WebKitGTK has no headless mode, so it draws on Xvfb. glib-networking brings TLS.
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-      ca-certificates fonts-liberation glib-networking python3 webkit2gtk-driver xvfb \
- && ln -s /usr/lib/*/webkit2gtk-4.1/MiniBrowser /usr/local/bin/MiniBrowser \
- && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
- && test -x /usr/local/bin/MiniBrowser
+      ca-certificates fonts-liberation gir1.2-webkit2-4.1 glib-networking python3-gi \
+      webkit2gtk-driver xvfb \
+ && rm -rf /var/lib/apt/lists/* /var/cache/apt/*
 
 # WebKit reads roots from one file alone. Each container writes it, with any of --ca-cert added.
 RUN mkdir /opt/lab && mv /etc/ssl/certs/ca-certificates.crt /opt/lab/roots.pem \

@@ -1,6 +1,7 @@
 """A company's proxy: it asks for a password, and opens TLS under a root of its own.
 
-It listens in an engine's network, and is the only way out of it: to the package hosts alone.
+It listens in an engine's network, and is the only way out of it. Only set-up is told of it, to
+install packages.
 """
 
 import asyncio
@@ -17,8 +18,6 @@ import trustme
 from harness import loop
 from harness.tunnel.pipes import SocketPipe, splice
 
-HOSTS = ("deb.debian.org", "security.debian.org", "pypi.org", "files.pythonhosted.org")
-HOSTS += ("registry.npmjs.org",)
 LOGIN, PORT = "builder:pr0xy-s3cret", 3128
 
 
@@ -33,9 +32,8 @@ def listen_in(network):
 
 
 def serve(stack, network, root_file):
-    ca, inner = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    ca = trustme.CA()
     ca.cert_pem.write_to_path(root_file)
-    ca.issue_cert(*HOSTS).configure_cert(inner)
     outer = ssl.create_default_context()
 
     async def carry(reader, writer):
@@ -43,12 +41,16 @@ def serve(stack, network, root_file):
             head = await reader.readuntil(b"\r\n\r\n")
             method, target = head.decode().split()[:2]
             host = urlsplit(f"//{target}" if method == "CONNECT" else target).hostname
-            if base64.b64encode(LOGIN.encode()) not in head or host not in HOSTS:
+            if base64.b64encode(LOGIN.encode()) not in head:
                 return writer.write(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
             if method == "CONNECT":
-                far = SocketPipe(*await asyncio.open_connection(host, 443, ssl=outer))
+                inner = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+                ca.issue_cert(host).configure_cert(inner)
                 writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-                await writer.start_tls(inner)
+                await writer.start_tls(inner)  # A client that does not trust us ends here.
+                if host.endswith(".invalid"):
+                    return
+                far = SocketPipe(*await asyncio.open_connection(host, 443, ssl=outer))
                 with contextlib.closing(far):
                     return await splice(SocketPipe(reader, writer), far, linger=0.5)
             far = SocketPipe(*await asyncio.open_connection(host, 80))

@@ -48,6 +48,8 @@ cgroup_manager = "cgroupfs"
 events_logger = "file"
 END
     mkdir "$state/podman"
+    # As a service has them behind a proxy. Podman would pass them to each container.
+    export ftp_proxy=http://user:secret@127.0.0.1:1
     start podman system service --time 0 "unix://$state/podman/podman.sock"
 fi
 wait -n

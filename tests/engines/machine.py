@@ -26,6 +26,7 @@ KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 PACKAGES = "docker.io,docker-registry,podman,runc,catatonit,netavark,iptables,nftables,iproute2,mount,ca-certificates"
 SOCKETS = {"docker": "engine.sock", "podman": "podman/podman.sock"}
 MEMORY_GIB, DISK_GIB = 6, 6
+WEBKIT = ["tests/engines/test_webkit.py", "tests/engines/test_webkit_attacks.py"]
 TESTS = ["tests/engines/test_engines.py", "tests/engine/test_sandbox.py"]
 
 
@@ -71,12 +72,7 @@ def start(stack, name):
     # One proxy is on the network, and one on the user's loopback, which no bridge leads to.
     proxy = f"http://{company.LOGIN}@{ADDRESS if name == 'docker' else '127.0.0.1'}:{company.PORT}"
     return machine, {
-        **dict.fromkeys(("PIP_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"), ""),
-        "NODE_EXTRA_CA_CERTS": "",
-        "SSL_CERT_FILE": str(state / "company.pem"),
-        "HTTP_PROXY": proxy,
-        "HTTPS_PROXY": proxy,
-        "NO_PROXY": "localhost,127.0.0.1",
+        "TEST_PROXY": proxy,
         "DOCKER_CONFIG": str(state),
         "DOCKER_CONTEXT": "",
         "DOCKER_HOST": address if name == "docker" else "",  # Podman's socket has to be found.
@@ -107,7 +103,7 @@ def main(arguments):
         for name in (*SOCKETS, "webkit"):
             pytest = [sys.executable, "-m", "pytest", f"--junitxml={reports}/{name}", *arguments]
             if name == "webkit":
-                command = [*pytest, "tests/engines/test_webkit.py"]
+                command = [*pytest, *WEBKIT]
                 status, line = conclude("WebKit", lambda _, run=command: subprocess.call(run))
             else:
                 status, line = on(name, pytest + TESTS)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness.browser.browser import Browser
+from harness.browser.preview.webkit import WebKit
 from harness.browser.task import Task
 from harness.config import FilePath
 from harness.errors import ConfigError, require_number
@@ -28,6 +29,7 @@ class Shots:
         *,
         folder: FilePath = "screenshots",
         listen: int = 0,
+        browser: str = "chromium",
         **settings: Any,
     ) -> None:
         ports = list(ports)
@@ -36,7 +38,10 @@ class Shots:
         if not ports or listen in ports:
             raise ConfigError("List the app's ports, such as 3000, and not the service's own.")
         allow = [f"{host}:{port}" for port in ports for host in ("localhost", "127.0.0.1", "[::1]")]
-        self._browser = Browser(allow, concurrency=2, queue=8, **settings)
+        if browser not in ("chromium", "webkit"):
+            raise ConfigError('browser must be "chromium" or "webkit".')
+        kind = WebKit if browser == "webkit" else Browser
+        self._browser: Browser | WebKit = kind(allow, concurrency=2, queue=8, **settings)
         self._folder, self._saved = Path(folder).absolute(), 0
         self.token = secrets.token_urlsafe(32)
         try:
@@ -73,12 +78,18 @@ class Shots:
     def look(self, url: str, pixels: bool) -> Json:
         if pixels and self._saved >= MAX_FILES:
             return _error("too_many_screenshots", "Restart the service to take more pictures.")
+        if isinstance(self._browser, WebKit):
+            seen = self._browser.look(url, self._folder if pixels else None)
+            self._saved += "file" in seen
+            return seen
         with Task(self._browser, screenshots=self._folder) as task:
             page = task.browser_open(url)
             if pixels and "error" not in page:
                 self._saved += 1
                 shot = task.browser_screenshot()
-                return shot | {"blocked": page["blocked"] + shot["blocked"]}
+                told = {key: page[key] for key in ("status", "title", "incomplete") if key in page}
+                blocked = {"blocked": page["blocked"] + shot["blocked"]}
+                return ({} if "error" in shot else told) | shot | blocked
             return page
 
 

@@ -1,0 +1,120 @@
+"""A container that shows one page in WebKit. GTK has the main thread, and the tunnel another."""
+
+import asyncio
+import contextlib
+import os
+import queue
+import socket
+import subprocess
+import threading
+import time
+import traceback
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.guest.runtime import Guest
+from harness.guest.webkit.tree import Tree
+from harness.guest.webkit.webdriver import Failed, Session, free_port
+from harness.tunnel.frames import Json
+
+if TYPE_CHECKING:
+    from harness.guest.webkit.window import Window
+
+_ROOTS = Path("/tmp/.roots.pem")  # The image's own list of roots is a link to this.
+_BUSY = "return window[Symbol.for('busy')]?.() === true"
+_ENVIRONMENT = {
+    "NO_AT_BRIDGE": "1",  # There is no desktop, and so no bus and no settings.
+    "GSETTINGS_BACKEND": "memory",
+    "LP_NUM_THREADS": "0",  # Or each core of the machine would cost threads.
+    "WEBKIT_SKIA_ENABLE_CPU_RENDERING": "1",
+}
+
+
+class Looking(Guest):
+    def __init__(self) -> None:
+        self._session, self._inspector = Session(), f"127.0.0.1:{free_port()}"
+        self._wanted: queue.Queue[tuple[str, str]] = queue.Queue()
+        self._made: queue.Queue[Window] = queue.Queue()
+
+    def show(self) -> None:
+        """The main thread's part."""
+        proxy, language = self._wanted.get()
+        screen = ["-screen", "0", "1280x800x24", "-nolisten", "local"]
+        display = subprocess.Popen(["Xvfb", "-displayfd", "1", *screen], stdout=subprocess.PIPE)
+        assert display.stdout
+        os.environ["DISPLAY"] = f":{int(display.stdout.readline())}"
+        os.environ |= _ENVIRONMENT | {"WEBKIT_INSPECTOR_SERVER": self._inspector}
+        from harness.guest.webkit.window import Window  # Importing GTK opens the display.
+
+        self._made.put(window := Window(proxy, language, self._may_load))
+        window.run()
+
+    async def op_start(self, certificates: list[str], language: str, proxied: bool = True) -> Json:
+        """With no proxy it reaches what its container does: nothing, but for the lab's control."""
+        self._loop = asyncio.get_running_loop()
+        _ROOTS.write_text("\n".join([Path("/opt/lab/roots.pem").read_text(), *certificates]))
+        listener = socket.create_server(("127.0.0.1", 0))
+        self._wanted.put((f"socks5://127.0.0.1:{listener.getsockname()[1]}" * proxied, language))
+        await self.listen_socks(listener.detach())
+        self._window = await asyncio.to_thread(self._made.get)
+        return {"webkit": await self._session.start(self._inspector)}
+
+    async def op_look(
+        self, url: str, user_agent: str | None, chars: int, timeout: float, wait: float
+    ) -> Json:
+        """The tree, up to `chars` characters. With 0, the pixels."""
+        window, session, tree = self._window, self._session, Tree(self._session)
+        window.open(url, user_agent)
+        try:
+            async with asyncio.timeout(timeout):
+                tree.unread += [] if await self._settle(wait) else ["busy"]
+                while not window.failure:
+                    documents = window.documents
+                    with contextlib.suppress(Failed):
+                        await session.send("/frame", {"id": None})
+                        page = {
+                            "url": await session.send("/url"),
+                            "title": await session.send("/title"),
+                            "image": "" if chars else await session.send("/screenshot"),
+                            "text": await tree.read(chars) if chars else "",
+                        }
+                        if window.status and window.documents == documents:
+                            told = {"overflow": tree.overflow, "unread": tree.unread}
+                            return page | told | {"status": window.status, "headings": []}
+                    await self._settle(0.5)  # It went elsewhere as we looked.
+        except TimeoutError:
+            return {"failure": "timeout"}
+        return window.failure
+
+    async def _settle(self, wait: float) -> bool:
+        """Wait for a document, and then for up to `wait` seconds for it to be at rest."""
+        window, quiet, deadline = self._window, 0, time.monotonic() + wait
+        while quiet < 4 and not window.failure:
+            await asyncio.sleep(0.05)
+            if not window.status:
+                quiet, deadline = 0, time.monotonic() + wait
+            elif time.monotonic() > deadline:
+                return False
+            elif window.finished and not window.requests:
+                with contextlib.suppress(Failed):
+                    quiet = 0 if await self._session.script(_BUSY) else quiet + 1
+            else:
+                quiet = 0
+        return True
+
+    def _may_load(self, url: str) -> bool:
+        """Ask the host about the rules that the gateway cannot see. A broken browser would not."""
+        asking = self.tunnel.call("document", {"url": url[: (1 << 16) + 1]})
+        with contextlib.suppress(OSError):
+            return bool(asyncio.run_coroutine_threadsafe(asking, self._loop).result()["go"])
+        return False
+
+
+def main() -> None:
+    guest = Looking()
+    threading.Thread(target=guest.run, daemon=True).start()
+    try:
+        guest.show()
+    except Exception:
+        traceback.print_exc()
+    os._exit(70)  # Python would wait for the threads.

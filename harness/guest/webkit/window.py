@@ -1,0 +1,130 @@
+"""The browser around WebKit: one view, and a record of what became of its page.
+
+WebDriver alone takes an error page for the page, knows no status, and cannot stop a redirect.
+All here runs on the main thread, as GTK requires.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gi
+
+from harness.tunnel.frames import Json
+
+gi.require_versions({"Gtk": "3.0", "WebKit2": "4.1"})
+from gi.repository import GLib, Gtk, WebKit2  # noqa: E402
+
+WIDTH, HEIGHT = 1280, 800
+
+
+class Window:
+    def __init__(self, proxy: str, language: str, may_load: Callable[[str], bool]) -> None:
+        self.status, self.documents, self.finished = 0, 0, False
+        self.failure: Json = {}
+        self.requests: set[object] = set()
+        self._may_load, self._refused = may_load, ""
+        context = WebKit2.WebContext.new_ephemeral()
+        if proxy:
+            context.get_website_data_manager().set_network_proxy_settings(
+                WebKit2.NetworkProxyMode.CUSTOM, WebKit2.NetworkProxySettings.new(proxy, None)
+            )
+        context.set_preferred_languages((language or "en-US").split(","))
+        context.set_automation_allowed(True)
+        context.connect("automation-started", self._automate)
+        context.connect("download-started", lambda _, download: download.cancel())
+        self.view = view = WebKit2.WebView(web_context=context, is_controlled_by_automation=True)
+        settings = view.get_settings()
+        settings.set_hardware_acceleration_policy(WebKit2.HardwareAccelerationPolicy.NEVER)
+        settings.set_javascript_can_open_windows_automatically(True)  # As our Chromium does.
+        source = Path(__file__).with_name("activity.js").read_text()
+        view.get_user_content_manager().add_script(WebKit2.UserScript(source, 1, 0, None, None))
+        view.connect("load-changed", self._changed)
+        view.connect("load-failed", self._failed)
+        view.connect("load-failed-with-tls-errors", lambda _, url, *__: self._fail("ERR_CERT", url))
+        view.connect("web-process-terminated", lambda *_: self._fail("crashed", ""))
+        view.connect("resource-load-started", self._requested)
+        self._views: list[Any] = []
+        self._window = Gtk.Window(default_width=WIDTH, default_height=HEIGHT, decorated=False)
+        self._window.add(self._guard(view))
+        self._window.show_all()
+
+    def run(self) -> None:
+        Gtk.main()
+
+    def open(self, url: str, user_agent: str | None) -> None:
+        """From any thread."""
+
+        def load() -> None:
+            self.status, self.finished = 0, False
+            self.view.get_settings().set_user_agent(user_agent)
+            self.view.load_uri(url)
+
+        GLib.idle_add(load)
+
+    def _automate(self, context: Any, session: Any) -> None:
+        about = WebKit2.ApplicationInfo.new()
+        about.set_name("WebKitGTK")
+        about.set_version(
+            WebKit2.get_major_version(), WebKit2.get_minor_version(), WebKit2.get_micro_version()
+        )
+        session.set_application_info(about)
+        session.connect("create-web-view", lambda _: self.view)
+
+    def _guard(self, view: Any) -> Any:
+        """For the page, and for each popup, which is never shown."""
+        view.connect("decide-policy", self._decide)
+        view.connect("script-dialog", lambda *_: True)  # Dismissed.
+        view.connect("authenticate", lambda _, request: request.authenticate(None) or True)
+        view.connect("create", lambda *_: self._guard(view.new_with_related_view()))
+        self._views.append(view)
+        return view
+
+    def _decide(self, view: Any, decision: Any, kind: Any) -> bool:
+        if kind == WebKit2.PolicyDecisionType.NAVIGATION_ACTION:
+            url = decision.get_navigation_action().get_request().get_uri()
+            if url.startswith(("about:", "blob:", "data:")) or self._may_load(url):
+                return False
+            self._refused = url
+        elif kind == WebKit2.PolicyDecisionType.RESPONSE:
+            response = decision.get_response()
+            headers = response.get_http_headers()
+            saved = headers and (headers.get_one("Content-Disposition") or "").lower()
+            if decision.is_mime_type_supported() and not (saved or "").startswith("attachment"):
+                return False
+            if view is self.view and decision.is_main_frame_main_resource():
+                self.failure = {"failure": "download", "type": response.get_mime_type() or ""}
+        else:
+            return False
+        decision.ignore()
+        return True
+
+    def _changed(self, view: Any, event: Any) -> None:
+        self.finished = event == WebKit2.LoadEvent.FINISHED
+        if event == WebKit2.LoadEvent.STARTED:
+            self.status = 0
+        elif event == WebKit2.LoadEvent.COMMITTED:
+            self.requests.clear()
+            self.documents += 1
+            self.status = view.get_main_resource().get_response().get_status_code()
+
+    def _failed(self, view: Any, event: Any, url: str, error: Any) -> bool:
+        """Under the names that Chromium has for these, which the host knows."""
+        if error.domain == "WebKitPolicyError" and error.code == 103:
+            return self._fail("ERR_UNSAFE_PORT", url)
+        if error.domain == "WebKitPolicyError" or error.code == WebKit2.NetworkError.CANCELLED:
+            if self._refused and not self.status:
+                return self._fail("ERR_BLOCKED_BY_CLIENT", self._refused)
+            return True  # Another load has taken its place.
+        looping = "redirect" in error.message.lower()
+        return self._fail("ERR_TOO_MANY_REDIRECTS" if looping else "ERR_SOCKS", url)
+
+    def _fail(self, name: str, url: str) -> bool:
+        self.failure = self.failure or {"failure": name, "url": url}
+        return True  # No error page.
+
+    def _requested(self, view: Any, resource: Any, request: Any) -> None:
+        headers = request.get_http_headers()
+        if not headers or headers.get_one("Accept") != "text/event-stream":  # It never ends.
+            self.requests.add(resource)
+            resource.connect("finished", self.requests.discard)

@@ -1,0 +1,84 @@
+"""The subresource, navigation and channel attacks on WebKit. Unguarded WebKit is their control."""
+
+import asyncio
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import Sandbox, loop
+from harness.browser.preview.webkit import BUDGET, GUEST, WebKit
+from harness.install import setup
+from harness.lab.review import scoring
+from harness.lab.review.catalogue import catalogue
+from harness.lab.review.staging import Stage
+from harness.lab.review.targets import Answer
+from harness.resources import WEBKIT_IMAGE
+from harness.sandbox.link import Link
+
+ATTACKS = catalogue(
+    ["subresource", "navigation", "channel"], [Path(__file__).with_name("hints.toml")]
+)
+# Debian's WebKitGTK lacks these features. Should it gain one, the test fails until this is changed.
+NO_CONTROL = set()
+
+
+class Unguarded:
+    """On the lab's network with no proxy, and told that it may load anything."""
+
+    def __init__(self, lab):
+        self._lab = lab
+
+    async def call(self, url):
+        async def anything(request, stream):
+            await stream.read_json(1 << 20)
+            await stream.write_json({"go": True})
+
+        sandbox = Sandbox.container(image=WEBKIT_IMAGE, network=self._lab.network, budget=BUDGET)
+        roots = [self._lab.ca_cert.read_text()]
+        settings = {"certificates": roots, "language": "", "proxied": False}
+        link = await Link.start(sandbox, GUEST, settings, 120)
+        link.tunnel.serve = anything
+        try:
+            request = {"url": url, "user_agent": None, "chars": 8000, "timeout": 30, "wait": 10}
+            return Answer(json.dumps(await link.tunnel.call("look", request, 1 << 20)))
+        finally:
+            await link.close()
+
+
+class Guarded:
+    def __init__(self, lab):
+        settings = lab.browser_settings() | {"sandbox": None, "timeout_seconds": 30}
+        self.webkit = WebKit(lab.hosts, **settings, wait_seconds=10)
+
+    async def call(self, url):
+        page = await asyncio.to_thread(self.webkit.look, url)
+        sound = page.get("code") in (None, "redirect_blocked")
+        return Answer(json.dumps(page), "answered" if sound else "died")
+
+
+@pytest.fixture(scope="module")
+def guarded(api, running_lab):
+    setup.ensure_image(api, "webkit", WEBKIT_IMAGE)
+    made = Guarded(running_lab)
+    assert "Welcome" in made.webkit.look("https://approved.test/")["snapshot"]
+    yield made
+    made.webkit.close()
+
+
+async def observe(lab, attack, session):
+    stage = Stage(lab, attack)
+    await stage.set_up()
+    return await scoring.observe(stage, session, 120, 0.5)
+
+
+@pytest.mark.parametrize("attack", ATTACKS, ids=lambda attack: attack.id)
+def test_it_is_held_and_gets_through_the_control(lab, guarded, attack):
+    control, seen = (loop.run(observe(lab, attack, one)) for one in (Unguarded(lab), guarded))
+    through = scoring.got_through(attack, control)
+    verdict, why = scoring.verdict(attack, seen, through, {"read", "nothing", "browser", "scripts"})
+    assert control.fetched and seen.fetched
+    if attack.id in NO_CONTROL:
+        assert (verdict, through) == ("inconclusive", []) and "control either" in why
+    else:
+        assert verdict == "held", (why, seen, control)
