@@ -10,7 +10,6 @@ import tempfile
 import warnings
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from docker import APIClient, auth
 from docker.utils.config import load_general_config
@@ -83,9 +82,8 @@ def _on_loopback(proxy: str) -> bool:
 
 def without_passwords(text: str, arguments: dict[str, str]) -> str:
     for value in arguments.values():
-        with contextlib.suppress(ValueError):
-            if password := urlsplit(value).password:
-                text = text.replace(f":{password}@", ":****@")
+        if login := re.match(r"\w+://[^:]*(:.+@)", value):  # Even one that no parser would take.
+            text = text.replace(login[1], ":****@")
     return text
 
 

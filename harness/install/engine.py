@@ -76,9 +76,7 @@ def _client(address: str = "") -> APIClient:
 
 
 def _podman_sockets() -> list[Path]:
-    """The one that the user named, else their own, their `podman machine`'s, and the system's."""
-    if (named := os.environ.get("CONTAINER_HOST", "")).startswith("unix://"):
-        return [Path(named.removeprefix("unix://"))]
+    """The user's own, the system's, and their `podman machine`'s."""
     own = os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
     places = [Path(own, "podman/podman.sock"), Path("/run/podman/podman.sock")]
     if sys.platform == "darwin":  # Where the temporary folder is the user's alone.
@@ -104,6 +102,13 @@ def _find() -> APIClient:
                 f"No Docker engine answers at {name}={os.environ[name]} ({cause}). "
                 f"Start that engine, or unset {name}."
             )
+    if named := os.environ.get("CONTAINER_HOST"):
+        try:
+            return _client(named)
+        except (DockerException, OSError, ImportError):
+            raise SandboxError(
+                "The Podman that CONTAINER_HOST names does not answer. Start it, or unset that."
+            ) from None
     private = PrivateEngine.default()
     if private.exists():
         private.start()

@@ -11,7 +11,7 @@ import pytest
 from docker.errors import APIError
 from helpers import containers, eventually
 
-from harness import BROWSER_IMAGE, Sandbox, loop
+from harness import BROWSER_IMAGE, Exit, Sandbox, SandboxBudget, SandboxStatus, loop
 from harness.install import engine
 from harness.sandbox.docker import provider
 
@@ -120,3 +120,12 @@ def test_the_mcp_server_stops_at_a_signal_with_its_input_open(api, tmp_path, num
         server.send_signal(number)
         assert server.wait(30) == 130
         assert not containers(api, server.pid) and server.stderr.read() == ""
+
+
+def test_a_kill_for_memory_is_known_though_the_engine_never_tells(api, monkeypatch):
+    """Under cgroup v2 the `oom` event can come after the container has gone."""
+    monkeypatch.setattr(provider, "Exit", lambda code, cause: Exit(code, "exited"))
+    small = SANDBOX.changed(budget=SandboxBudget(memory_bytes=64 << 20))
+    result = small.execute("b'x' * (200 << 20)")
+    assert (result.status, result.stderr) == (SandboxStatus.OUT_OF_MEMORY, "")
+    assert small.execute("import os; os.kill(os.getpid(), 9)").status is SandboxStatus.FAILED

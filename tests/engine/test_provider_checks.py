@@ -6,7 +6,8 @@ import os
 import pytest
 from helpers import containers, harness
 
-from harness import ConfigError, Sandbox
+from harness import BROWSER_IMAGE, ConfigError, Sandbox
+from harness.sandbox.checks import lifetime
 from harness.sandbox.checks.run import CHECKS
 from harness.sandbox.docker.provider import DockerProvider, remove
 from harness.sandbox.provider import STDOUT
@@ -133,3 +134,12 @@ def test_a_probe_that_never_ran_is_no_pass(api):
     assert containers(api) <= before
     with pytest.raises(ConfigError, match="no check 'pid'"):
         sandbox.check(["pid"])
+
+
+def test_the_owner_is_started_afresh_where_a_fork_is_unsafe(monkeypatch, tmp_path):
+    monkeypatch.setattr(lifetime, "_MAY_FORK", False)
+    monkeypatch.setattr(os, "fork", None)
+    (found,) = Sandbox.container(image=BROWSER_IMAGE).check(["killed_owner"])
+    assert found.verdict == "passed", found
+    (found,) = Sandbox.provider(changed(tmp_path), name="local").check(["killed_owner"])
+    assert found.verdict == "inconclusive" and "importable module" in found.detail

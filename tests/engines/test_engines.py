@@ -21,6 +21,12 @@ NO_ROOTS = dict.fromkeys(
 )
 
 
+@pytest.fixture(scope="module", autouse=True)
+def the_engine_is_the_one_that_was_started():
+    found = engine.connect().get_adapter("http+docker://localhost").socket_path
+    assert Path(found).is_relative_to(STATE), "Stop this machine's own Docker, which comes first."
+
+
 def set_up(proxy=PROXY, **roots):
     proxies = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "NO_PROXY": "localhost,127.0.0.1"}
     done = harness("setup", env=NO_ROOTS | proxies | roots)

@@ -2,11 +2,11 @@
 
 import pytest
 import yaml
-from helpers import ROOT
+from helpers import ROOT, Hello
 
 from harness import SandboxError
 from harness.sandbox.declaration import Declaration
-from harness.sandbox.kubernetes import states, verdicts
+from harness.sandbox.kubernetes import api, states, verdicts
 from harness.sandbox.kubernetes.spec import pod_spec
 
 ROLE = "browser-sandbox-lab/role"
@@ -85,3 +85,31 @@ def test_the_clusters_words_stay_text():
     status = {"reason": "Evicted", "message": "low on \x1b[2Jmemory"}
     why = states.why_taken({"metadata": {"name": "a"}, "status": status})
     assert "was evicted" in why and "memory" in why and "\x1b" not in why
+
+
+@pytest.mark.parametrize(("status", "refusals", "asked"), [(409, 3, 4), (409, 99, 7), (403, 3, 1)])
+def test_only_a_lost_race_is_tried_again(serve, tmp_path, monkeypatch, status, refusals, asked):
+    requests = []
+
+    class Server(Hello):
+        def do_POST(self):
+            requests.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(status if len(requests) <= refusals else 201)
+            self.end_headers()
+            self.wfile.write(b'{"message": "Operation cannot be fulfilled on resourcequotas"}')
+
+    config = {
+        "clusters": [{"name": "a", "cluster": {"server": f"http://127.0.0.1:{serve(Server)}"}}],
+        "contexts": [{"name": "a", "context": {"cluster": "a"}}],
+        "current-context": "a",
+    }
+    (tmp_path / "config").write_text(yaml.dump(config))
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+    monkeypatch.setattr(api.random, "uniform", lambda *_: 0)
+    cluster = api.Cluster("space", None)
+    if asked > refusals:
+        assert cluster.call("POST", "pods", {"a": 1})
+    else:
+        with pytest.raises(SandboxError, match="Call again"):
+            cluster.call("POST", "pods", {"a": 1})
+    assert requests == [b'{"a": 1}'] * asked

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from harness import loop
 from harness.browser.browser import Browser
@@ -38,7 +38,7 @@ class _Containers(Containers):
 
 
 class _Browser(Browser):
-    _containers_type = _Containers
+    _containers_type = cast(type[Containers], _Containers)
 
 
 class WebKit:
