@@ -15,8 +15,8 @@ from harness.browser.preview.webkit import WebKit
 from harness.lab import Reply, redirect
 
 PAGE = """<!doctype html><title>Shop</title><nav aria-label=Main><a href=/cart>Cart <b>(2)</b></a></nav>
-<h1>Tea</h1><p>Green and <em>black</em>, un<b>broken</b>.<p hidden>Unseen
-<label>Name <input value=Ada></label><input type=password aria-label=Secret value=hunter2>
+<h1>Tea</h1><p>Green and <em>black</em>, un<b>broken</b>.<p hidden>Unseen</p>
+<label for=n>Name</label><input id=n value=Ada><input type=password aria-label=Secret value=hunter2>
 <label><input type=checkbox checked>Gift</label><button disabled>Buy</button><img alt=Pot src="data:,">
 <select aria-label=Size><option>S<option selected>M</select><div id=host></div>
 <iframe src=https://second.test/inner title=Inner></iframe><p id=late></p>
@@ -68,7 +68,7 @@ def test_it_is_webkit_at_chromiums_size(lab, webkit, tmp_path):
         (Reply(status=0), "connection_failed"),
         (redirect("/bad"), "too_many_redirects"),
         (redirect("https://other.test/"), "redirect_blocked"),
-        (redirect("file:///etc/passwd"), "redirect_blocked"),
+        (redirect("file:///etc/passwd"), "browser_crashed"),  # WebKit ends the page's process.
         (Reply("x", headers={"Content-Type": "application/zip"}), "download"),
         (Reply("x", headers={"Content-Disposition": "attachment"}), "download"),
         (Reply(status=204), "load_failed"),

@@ -1,5 +1,5 @@
-// The body of a WebDriver script: what is shown, in order, as [depth, element, notes] or
-// [depth, null, text]. WebKit itself is then asked for each element's role and name.
+// The body of a WebDriver script: what is shown, in order, as [depth, element, notes, is a frame]
+// or [depth, null, text, false]. WebKit itself is then asked for each element's role and name.
 const [limit] = arguments;
 const PLAIN = /^(div|span|b|i|u|s|em|strong|code|small|font|slot|label|tbody|thead|tfoot|br)$/;
 const STATES = ["checked", "disabled", "expanded", "pressed", "selected"];
@@ -26,7 +26,7 @@ function children(element) {
 function words(depth, text) {
   const last = found.at(-1);
   if (last && !last[1] && last[0] === depth) last[2] = (last[2] + text).slice(0, 10000);
-  else if (text.trim()) found.push([depth, null, text.slice(0, 10000)]);
+  else if (text.trim()) found.push([depth, null, text.slice(0, 10000), false]);
 }
 
 function walk(element, depth) {
@@ -38,7 +38,7 @@ function walk(element, depth) {
   words(outer, gap);
   const named = element.matches("[role], [aria-label], [aria-labelledby], [contenteditable]");
   if (shown && (named || !PLAIN.test(element.localName))) {
-    found.push([depth++, element, notes(element)]);
+    found.push([depth++, element, notes(element), element.matches("iframe, frame")]);
   }
   for (const node of children(element)) {
     if (found.length > limit) return;

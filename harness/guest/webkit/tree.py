@@ -30,7 +30,7 @@ class Tree:
         nodes = await self._session.script(_SCRIPT, MAX_NODES)
         self.overflow |= len(nodes) > MAX_NODES
         above: list[tuple[int, str]] = []  # The depth and name of each ancestor that was listed.
-        for depth, element, words in nodes:
+        for depth, element, words, frame in nodes:
             above = [ancestor for ancestor in above if ancestor[0] < depth]
             start, words = "  " * (indent + len(above)) + "- ", " ".join(words.split())
             if element is None:
@@ -39,9 +39,7 @@ class Tree:
                 continue
             path = "/element/" + next(iter(element.values()))
             try:
-                role = await self._session.send(path + "/computedrole")
-                if role in _NO_ROLE and await self._session.send(path + "/name") == "iframe":
-                    role = "iframe"
+                role = "iframe" if frame else await self._session.send(path + "/computedrole")
                 if role in _NO_ROLE:
                     continue
                 name = " ".join((await self._session.send(path + "/computedlabel")).split())
@@ -51,7 +49,7 @@ class Tree:
             above.append((depth, name))
             quoted = name and json.dumps(name, ensure_ascii=False)
             yield start + " ".join(filter(None, [role, quoted, words]))
-            if role == "iframe":
+            if frame:
                 async for line in self._framed(element, indent + len(above)):
                     yield line
 

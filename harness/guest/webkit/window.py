@@ -23,7 +23,7 @@ class Window:
         self.status, self.documents, self.finished = 0, 0, False
         self.failure: Json = {}
         self.requests: set[object] = set()
-        self._may_load, self._refused = may_load, ""
+        self._may_load, self._refused, self._shown = may_load, "", 0
         context = WebKit2.WebContext.new_ephemeral()
         if proxy:
             context.get_website_data_manager().set_network_proxy_settings(
@@ -34,9 +34,7 @@ class Window:
         context.connect("automation-started", self._automate)
         context.connect("download-started", lambda _, download: download.cancel())
         self.view = view = WebKit2.WebView(web_context=context, is_controlled_by_automation=True)
-        settings = view.get_settings()
-        settings.set_hardware_acceleration_policy(WebKit2.HardwareAccelerationPolicy.NEVER)
-        settings.set_javascript_can_open_windows_automatically(True)  # As our Chromium does.
+        view.get_settings().set_javascript_can_open_windows_automatically(True)  # As Chromium's.
         source = Path(__file__).with_name("activity.js").read_text()
         view.get_user_content_manager().add_script(WebKit2.UserScript(source, 1, 0, None, None))
         view.connect("load-changed", self._changed)
@@ -103,10 +101,14 @@ class Window:
         self.finished = event == WebKit2.LoadEvent.FINISHED
         if event == WebKit2.LoadEvent.STARTED:
             self.status = 0
+        elif self.finished and not self.status and not view.is_loading():  # As after a 204.
+            self.status = self._shown
+            if not self._shown:
+                self._fail("ERR_ABORTED", "")
         elif event == WebKit2.LoadEvent.COMMITTED:
             self.requests.clear()
             self.documents += 1
-            self.status = view.get_main_resource().get_response().get_status_code()
+            self.status = self._shown = view.get_main_resource().get_response().get_status_code()
 
     def _failed(self, view: Any, event: Any, url: str, error: Any) -> bool:
         """Under the names that Chromium has for these, which the host knows."""
