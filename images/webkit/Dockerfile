@@ -13,5 +13,6 @@ RUN apt-get update \
 # WebKit reads roots from one file alone. Each container writes it, with any of --ca-cert added.
 RUN mkdir /opt/lab && mv /etc/ssl/certs/ca-certificates.crt /opt/lab/roots.pem \
  && ln -s /tmp/.roots.pem /etc/ssl/certs/ca-certificates.crt
+COPY fonts.conf /etc/fonts/local.conf
 
 USER 65534:65534

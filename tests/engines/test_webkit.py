@@ -62,6 +62,14 @@ def test_it_is_webkit_at_chromiums_size(lab, webkit, tmp_path):
         assert (image.size, image.getpixel((1279, 799))) == ((1280, 800), (255, 0, 0))
 
 
+def test_only_monospace_is_monospace(lab, webkit):
+    spans = [f"<span style='font-family: {name}'>iiii</span>" for name in ("monospace", "serif", "sans-serif", "system-ui", "none")]
+    script = "document.title = [...document.querySelectorAll('span')].map((s) => s.offsetWidth)"
+    page = webkit.look(lab.serve("/fonts", f"{''.join(spans)}<script>{script}</script>"))
+    fixed, *others = map(int, page["title"].split(","))
+    assert max(others) < fixed * 0.7
+
+
 @pytest.mark.parametrize(
     ("reply", "code"),
     [

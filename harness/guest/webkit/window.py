@@ -35,6 +35,7 @@ class Window:
         context.connect("download-started", lambda _, download: download.cancel())
         self.view = view = WebKit2.WebView(web_context=context, is_controlled_by_automation=True)
         view.get_settings().set_javascript_can_open_windows_automatically(True)  # As Chromium's.
+        view.get_settings().set_default_font_family("serif")  # As Safari's.
         source = Path(__file__).with_name("activity.js").read_text()
         view.get_user_content_manager().add_script(WebKit2.UserScript(source, 1, 0, None, None))
         view.connect("load-changed", self._changed)
