@@ -5,7 +5,7 @@ source "$(dirname "$0")/../confine.sh"
 
 # All that it stores is in memory, so its cgroup bounds that too, and the disk cannot fill.
 for place in /run /var/lib /var/log; do mount -t tmpfs -o size=3g,mode=755 tmpfs $place; done
-mkdir -p /var/lib/kubelet/seccomp && mount --bind seccomp /var/lib/kubelet/seccomp
+mkdir /var/lib/kubelet && ln -s "$state/seccomp" /var/lib/kubelet/seccomp # It would hide a mount.
 
 start containerd --config containerd.toml
 start etcd --data-dir /var/lib/etcd --unsafe-no-fsync

@@ -2,16 +2,18 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 import trustme
-from helpers import Hello, containers, engine_environment, eventually, harness
+from helpers import ROOT, Hello, containers, engine_environment, eventually, harness
 from PIL import Image
 
 from harness.browser import Shots
 from harness.browser.preview.webkit import WebKit
+from harness.display.notebooks import execute
 from harness.lab import Reply, redirect
 
 PAGE = """<!doctype html><title>Shop</title><nav aria-label=Main><a href=/cart>Cart <b>(2)</b></a></nav>
@@ -63,7 +65,10 @@ def test_it_is_webkit_at_chromiums_size(lab, webkit, tmp_path):
 
 
 def test_only_monospace_is_monospace(lab, webkit):
-    spans = [f"<span style='font-family: {name}'>iiii</span>" for name in ("monospace", "serif", "sans-serif", "system-ui", "none")]
+    spans = [
+        f"<span style='font-family: {name}'>iiii</span>"
+        for name in ("monospace", "serif", "sans-serif", "system-ui", "none")
+    ]
     script = "document.title = [...document.querySelectorAll('span')].map((s) => s.offsetWidth)"
     page = webkit.look(lab.serve("/fonts", f"{''.join(spans)}<script>{script}</script>"))
     fixed, *others = map(int, page["title"].split(","))
@@ -171,3 +176,9 @@ def test_the_commands(api, serve, tmp_path):
             service.terminate()
     assert "- paragraph\n  - text: Hello from loopback" in tree.stdout and "\x1b" not in tree.stdout
     assert [str(file) for file in tmp_path.glob("screenshots/*.png")] == [pixels.stdout.strip()]
+
+
+def test_chapter_09_with_its_webkit_section_on(api, tmp_path):
+    course = shutil.copytree(ROOT / "notebooks", tmp_path / "course")
+    execute(course / "09_inspect_a_local_app.ipynb", course / "out.ipynb", {"webkit": True})
+    assert (course / "out.ipynb").read_text().count('"image/png"') >= 3

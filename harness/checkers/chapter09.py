@@ -1,0 +1,121 @@
+"""Chapter 09: a layout that can be used, and who may ask a local service."""
+
+import json
+import threading
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from harness.browser import Browser
+from harness.display.exercises import NotYet, checker, expect, fresh
+from harness.errors import SandboxError
+
+# It measures the page before and after the answer is added, and puts the first fault in the title.
+_MEASURE = """<script>document.title = ((css) => {
+  const [header, button, order] = document.querySelectorAll("header, button, p");
+  const box = (element) => element.getBoundingClientRect();
+  const paint = (element) => !element ? [] : [
+    ...["opacity", "filter", "clipPath", "maskImage", "visibility", "color", "backgroundColor"]
+      .map((name) => getComputedStyle(element)[name]), ...paint(element.parentElement)];
+  const look = (element) => {
+    const words = document.createRange();
+    words.selectNodeContents(element);
+    const [outer, inner] = [box(element), box(words)];
+    const sizes = [outer.height, inner.width, inner.height].map(Math.round);
+    return String([sizes, element !== header || outer.width > 1200, paint(element)]);
+  };
+  const reachable = (element) => [0.1, 0.5, 0.9].every((x) => [0.1, 0.5, 0.9].every((y) => {
+    const { left, top, width, height } = box(element);
+    return document.elementFromPoint(left + x * width, top + y * height) === element;
+  }));
+  const before = new Map([header, button, order].map((element) => [element, look(element)]));
+  const changed = (element) => look(element) !== before.get(element);
+  const style = document.body.appendChild(document.createElement("style"));
+  style.textContent = css;
+  if (![...style.sheet.cssRules].some((rule) => rule.style?.length ?? true)) return "no rule";
+  if (changed(header) || Math.abs(box(header).top) > 1) return "header";
+  if (changed(button) || changed(order)) return "content";
+  if (box(button).top < box(header).bottom - 1) return reachable(button) ? "overlap" : "covered";
+  if (![header, button, order].every(reachable)) return "unreachable";
+  document.body.appendChild(document.createElement("div")).style.height = "3000px";
+  scrollTo({ top: 1000, behavior: "instant" });
+  return Math.abs(box(header).top) > 1 ? "scrolls" : "fine";
+})(ANSWER)</script>"""
+_FAULTS = {
+    "no rule": ("The browser found no rule that it knows.", "One looks like: p { margin: 10px }"),
+    "header": (
+        "The header is hidden, or has changed its size, place or look.",
+        "The shop wants its header. Move the content instead.",
+    ),
+    "content": ("The button or the order is hidden, or has changed.", "Move them, and no more."),
+    "covered": (
+        "The header still lies over the button.",
+        "A fixed header takes up no room. Make room for all 200 pixels of it.",
+    ),
+    "overlap": (
+        "A click would reach the button, but it and the header are still in the same place.",
+        "A person has to see both. Make room for the header.",
+    ),
+    "unreachable": (
+        "The header, the button or the order is out of the window, or takes no clicks.",
+        "The window is 800 pixels high.",
+    ),
+    "scrolls": ("The header now scrolls away with the page.", "It has to stay at the top."),
+}
+
+
+@checker
+def check_layout(page: str, css: str) -> str:
+    if not isinstance(css, str):
+        raise NotYet("Your answer is not a string.")
+    body = page + _MEASURE.replace("ANSWER", json.dumps(css).replace("<", "\\u003c"))
+
+    class Shop(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n" + body.encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            with Browser(
+                [host := f"127.0.0.1:{server.server_port}"], timeout_seconds=60
+            ) as browser:
+                seen = browser.browse_page(f"http://{host}/")
+        finally:
+            server.shutdown()
+    if (found := seen.get("title")) in _FAULTS:
+        raise NotYet(*_FAULTS[found])
+    if found != "fine":
+        raise SandboxError(
+            seen.get("error") or "PAGE has been changed. Undo that, and run it again."
+        )
+    return "the button can be seen and pressed, and the header is as it was."
+
+
+@checker
+def check_admits(admits: Callable[[dict[str, str], str, str], bool]) -> str:
+    cases = []
+    unknown = (f"Tk{fresh()}", f"127.0.0.1:{fresh()[:4]}")
+    for token, address in (("T0ken", "127.0.0.1:7000"), unknown):
+        right = {"Host": address, "Authorization": f"Bearer {token}"}
+        tokens = ["Bearer other", "Bearer ", "", "Bearer \xe9", f"Bearer {token[:-1]}"]
+        tokens += [f"Bearer {token}0", f"Bearer 0{token}", f"Bearer {token.lower()}"]
+        hosts = [f"other.test:{address[-4:]}", f"127.0.0.1.other.test:{address[-4:]}", "127.0.0.1"]
+        hosts += [f"{address}0", f"x{address}", "127.0.0.1:80", ""]
+        origins = ["https://other.test", "null", f"http://{address}", ""]
+        refused = {
+            "Anyone can send some token. Compare the whole value with yours, whatever it holds.": [
+                right | {"Authorization": value} for value in tokens
+            ],
+            "Other users of this machine can reach the port too.": [{"Host": address}],
+            "Compare the whole Host, with its port.": [
+                *(right | {"Host": value} for value in hosts),
+                {"Authorization": right["Authorization"]},
+            ],
+            "Only browsers send Origin, so refuse it whatever its value.": [
+                right | {"Origin": value} for value in origins
+            ],
+        }
+        for headers in (right, right | {"Content-Type": "application/json"}):
+            cases.append(((headers, token, address), True, "This is the agent's own request."))
+        cases += [((one, token, address), False, why) for why in refused for one in refused[why]]
+    return expect(lambda given: admits(dict(given[0]), *given[1:]), cases)
