@@ -2,9 +2,9 @@
 
 import asyncio
 import json
-from pathlib import Path
 
 import pytest
+from helpers import ROOT
 
 from harness import Sandbox, loop
 from harness.browser.preview.webkit import BUDGET, GUEST, WebKit
@@ -16,9 +16,7 @@ from harness.lab.review.targets import Answer
 from harness.resources import WEBKIT_IMAGE
 from harness.sandbox.link import Link
 
-ATTACKS = catalogue(
-    ["subresource", "navigation", "channel"], [Path(__file__).with_name("hints.toml")]
-)
+ATTACKS = catalogue(["subresource", "navigation", "channel"], [ROOT / "examples" / "hints.toml"])
 # Debian's WebKitGTK lacks these features. Should it gain one, the test fails until this is changed.
 NO_CONTROL = set()
 
