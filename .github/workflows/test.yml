@@ -29,3 +29,13 @@ jobs:
         with:
           name: official-image-review
           path: out/official
+
+  webkit:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: ./run setup --preview
+      - run: .venv/bin/python -m pytest tests/engines/test_webkit.py tests/engines/test_webkit_attacks.py

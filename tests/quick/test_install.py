@@ -14,6 +14,7 @@ import trustme
 from docker import APIClient
 
 from harness import SandboxError
+from harness.guest import boot
 from harness.install import company, engine
 
 VARIABLES = "DOCKER_HOST DOCKER_CONTEXT CONTAINER_HOST PIP_CERT SSL_CERT_FILE NODE_EXTRA_CA_CERTS"
@@ -133,3 +134,22 @@ def test_a_broken_credential_helper_is_left_out_and_other_logins_stay(
     sent = json.loads(base64.urlsafe_b64decode(headers["X-Registry-Config"]))
     assert sent["plain.test"]["username"] == "ada" and sent["good.test"]["Username"] == "helped"
     assert f"docker-credential-{tmp_path.name} failed" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kills"),
+    [
+        ("memory.events", "low 0\nhigh 0\nmax 35\noom 1\noom_kill 2\noom_group_kill 0\n", 2),
+        ("memory/memory.oom_control", "oom_kill_disable 0\nunder_oom 0\noom_kill 3\n", 3),
+        ("memory/memory.oom_control", "oom_kill_disable 1\nunder_oom 0\n", 0),
+    ],
+)
+def test_kills_for_memory_are_counted_under_either_cgroup(monkeypatch, tmp_path, name, text, kills):
+    (tmp_path / "memory").mkdir()
+    (tmp_path / name).write_text(text)
+
+    def moved(path, mode):
+        return open(path.replace("/sys/fs/cgroup", str(tmp_path)), mode)
+
+    monkeypatch.setattr(boot, "open", moved, raising=False)
+    assert boot.memory_kills() == kills
