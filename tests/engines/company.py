@@ -13,6 +13,7 @@ import ssl
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
+import requests
 import trustme
 
 from harness import loop
@@ -36,30 +37,30 @@ def serve(stack, network, root_file):
     ca.cert_pem.write_to_path(root_file)
     outer = ssl.create_default_context()
 
+    async def open_tls(host, reader, writer):
+        inner = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        ca.issue_cert(host).configure_cert(inner)
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await writer.start_tls(inner)  # A client that does not trust us ends here.
+        if not host.endswith(".invalid"):
+            far = SocketPipe(*await asyncio.open_connection(host, 443, ssl=outer))
+            with contextlib.closing(far):
+                await splice(SocketPipe(reader, writer), far, linger=0.5)
+
     async def carry(reader, writer):
         with contextlib.closing(writer), contextlib.suppress(OSError, EOFError):
-            head = await reader.readuntil(b"\r\n\r\n")
-            method, target = head.decode().split()[:2]
-            host = urlsplit(f"//{target}" if method == "CONNECT" else target).hostname
-            if base64.b64encode(LOGIN.encode()) not in head:
-                return writer.write(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
-            if method == "CONNECT":
-                inner = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-                ca.issue_cert(host).configure_cert(inner)
-                writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-                await writer.start_tls(inner)  # A client that does not trust us ends here.
-                if host.endswith(".invalid"):
-                    return
-                far = SocketPipe(*await asyncio.open_connection(host, 443, ssl=outer))
-                with contextlib.closing(far):
-                    return await splice(SocketPipe(reader, writer), far, linger=0.5)
-            far = SocketPipe(*await asyncio.open_connection(host, 80))
-            with contextlib.closing(far):
-                path = urlsplit(target).path
-                await far.write(f"GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n".encode())
-                while data := await far.read():
-                    writer.write(data)
-                    await writer.drain()
+            while head := await reader.readuntil(b"\r\n\r\n"):
+                method, target = head.decode().split()[:2]
+                if base64.b64encode(LOGIN.encode()) not in head:
+                    status, body = 407, b""
+                elif method == "CONNECT":
+                    return await open_tls(urlsplit(f"//{target}").hostname, reader, writer)
+                else:
+                    answer = await asyncio.to_thread(requests.get, target, timeout=60)
+                    status, body = answer.status_code, answer.content
+                writer.write(b"HTTP/1.1 %d X\r\nContent-Length: %d\r\n\r\n" % (status, len(body)))
+                writer.write(body)
+                await writer.drain()
 
     async def stop():
         server.close()

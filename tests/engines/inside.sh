@@ -41,7 +41,7 @@ END
     # crun fails on a machine with both kinds of cgroup. No container may raise our own limits.
     cat >/etc/containers/containers.conf <<END
 [containers]
-default_ulimits = []
+default_ulimits = ["nofile=$(ulimit -Hn):$(ulimit -Hn)", "nproc=6000:6000"]
 [engine]
 runtime = "runc"
 cgroup_manager = "cgroupfs"
