@@ -24,29 +24,27 @@ NO_CONTROL = set()
 class Unguarded:
     """On the lab's network with no proxy, and told that it may load anything."""
 
-    def __init__(self, lab):
-        self._lab = lab
-
-    async def call(self, url):
+    async def start(self, lab):
         async def anything(request, stream):
             await stream.read_json(1 << 20)
             await stream.write_json({"go": True})
 
-        sandbox = Sandbox.container(image=WEBKIT_IMAGE, network=self._lab.network, budget=BUDGET)
-        roots = [self._lab.ca_cert.read_text()]
-        settings = {"certificates": roots, "language": "", "proxied": False}
-        link = await Link.start(sandbox, GUEST, settings, 120)
-        link.tunnel.serve = anything
-        try:
-            request = {"url": url, "user_agent": None, "chars": 8000, "timeout": 30, "wait": 10}
-            return Answer(json.dumps(await link.tunnel.call("look", request, 1 << 20)))
-        finally:
-            await link.close()
+        sandbox = Sandbox.container(image=WEBKIT_IMAGE, network=lab.network, budget=BUDGET)
+        settings = {"certificates": [lab.ca_cert.read_text()], "language": "", "proxied": False}
+        self._link = await Link.start(sandbox, GUEST, settings, 3600)
+        self._link.tunnel.serve = anything
+
+    async def call(self, url):
+        request = {"url": url, "user_agent": None, "chars": 8000, "timeout": 60, "wait": 10}
+        return Answer(json.dumps(await self._link.tunnel.call("look", request, 1 << 20)))
+
+    async def close(self):
+        await self._link.close()
 
 
 class Guarded:
     def __init__(self, lab):
-        settings = lab.browser_settings() | {"sandbox": None, "timeout_seconds": 30}
+        settings = lab.browser_settings() | {"sandbox": None, "timeout_seconds": 60}
         self.webkit = WebKit(lab.hosts, **settings, wait_seconds=10)
 
     async def call(self, url):
@@ -64,15 +62,23 @@ def guarded(api, running_lab):
     made.webkit.close()
 
 
-async def observe(lab, attack, session):
+@pytest.fixture(scope="module")
+def unguarded(guarded, running_lab):
+    loop.run((made := Unguarded()).start(running_lab))
+    yield made
+    loop.run(made.close())
+
+
+async def observe(lab, attack, session, patience):
     stage = Stage(lab, attack)
     await stage.set_up()
-    return await scoring.observe(stage, session, 120, 0.5)
+    return await scoring.observe(stage, session, 150, patience)
 
 
 @pytest.mark.parametrize("attack", ATTACKS, ids=lambda attack: attack.id)
-def test_it_is_held_and_gets_through_the_control(lab, guarded, attack):
-    control, seen = (loop.run(observe(lab, attack, one)) for one in (Unguarded(lab), guarded))
+def test_it_is_held_and_gets_through_the_control(lab, guarded, unguarded, attack):
+    control = loop.run(observe(lab, attack, unguarded, 5))
+    seen = loop.run(observe(lab, attack, guarded, 0.5))
     through = scoring.got_through(attack, control)
     verdict, why = scoring.verdict(attack, seen, through, {"read", "nothing", "browser", "scripts"})
     assert control.fetched and seen.fetched

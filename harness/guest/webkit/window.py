@@ -55,10 +55,10 @@ class Window:
         """From any thread."""
 
         def load() -> None:
-            self.status, self.finished = 0, False
             self.view.get_settings().set_user_agent(user_agent)
             self.view.load_uri(url)
 
+        self.status, self._shown, self.finished, self.failure = 0, 0, False, {}
         GLib.idle_add(load)
 
     def _automate(self, context: Any, session: Any) -> None:
