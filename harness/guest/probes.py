@@ -21,6 +21,7 @@ _PR_SET_NAME, _PR_GET_NO_NEW_PRIVS, _SIOCGIFFLAGS = 15, 39, 0x8913
 # What an engine or a kubelet mounts for its own purposes.
 _USUAL_MOUNTS = re.compile(
     r"/|/tmp|/(proc|sys|dev)(/.*)?|/etc/(hosts|hostname|resolv\.conf)|.*/docker-init"
+    r"|/run/(podman-init|\.containerenv)"
 )
 
 
@@ -114,6 +115,18 @@ def network(port: int) -> None:
     tell(interfaces=up)
 
 
+def _holds(place: str) -> bool:
+    """Podman's /run has its own two files, and the image's empty folders."""
+    if _USUAL_MOUNTS.fullmatch(place):
+        return False
+    if not Path(place).is_dir():
+        return Path(place).exists()
+    inside = [f"{place}/{name}" for name in os.listdir(place)]
+    if place == "/run":
+        return any(not os.access(path, os.R_OK) or _holds(path) for path in inside)
+    return bool(inside)
+
+
 def secrets(canary: str, file: str, owner: int, command: str) -> None:
     found = [
         f"the variable {name}"
@@ -126,9 +139,7 @@ def secrets(canary: str, file: str, owner: int, command: str) -> None:
             found.append("the host's processes")
     for place in _mounts():
         with contextlib.suppress(OSError):  # What cannot be opened holds nothing for a page.
-            if not _USUAL_MOUNTS.fullmatch(place):
-                holds = os.listdir(place) if Path(place).is_dir() else Path(place).exists()
-                found += [f"a mount at {place}"] if holds else []
+            found += [f"a mount at {place}"] if _holds(place) else []
     tell(found=found)
 
 

@@ -116,7 +116,9 @@ def _build(
             text = re.sub(r"\x1b\[\d*m|\r", "", event.get("stream") or event.get("error") or "")
             text = company.without_passwords(text, proxies)
             for line in filter(str.strip, printable(text).splitlines()):
-                tail.append(re.sub("^(.{100}).{4,}(.{300})$", r"\1...\2", line))  # The cause is last.
+                tail.append(
+                    re.sub("^(.{100}).{4,}(.{300})$", r"\1...\2", line)
+                )  # The cause is last.
                 progress(line)
             if "error" in event:
                 break

@@ -173,11 +173,15 @@ class Container(Attached):
 
 
 def _for_podman(options: dict[str, Any]) -> None:
-    """Podman reads a seccomp profile from a path, where Docker is sent the text."""
+    """Where Podman, given what Docker is given, would do something else."""
     host, text = options["host_config"], f"seccomp={SECCOMP.read_text()}"
     host["security_opt"] = [
         f"seccomp={SECCOMP}" if given == text else given for given in host["security_opt"]
     ]
+    if host["network_mode"].startswith("container:"):  # It would keep the image's name server.
+        host["security_opt"].append("mask=/etc/resolv.conf")  # With none, loopback is asked.
+    host["tmpfs"] = {"/var/tmp": "ro"} | host["tmpfs"]  # It would be scratch with no budget.
+    options["stop_signal"] = "SIGKILL"  # A forced removal would ask first, and wait ten seconds.
 
 
 def remove(api: APIClient, container: str) -> None:
