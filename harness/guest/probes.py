@@ -7,6 +7,7 @@ that test a limit do a permitted thing first, so that a probe which never ran is
 import contextlib
 import ctypes
 import fcntl
+import itertools
 import json
 import os
 import re
@@ -77,11 +78,18 @@ def multiply(most: int) -> None:
 
 def fill(*sizes: int) -> None:
     writable = []
-    for place in _mounts():
-        with contextlib.suppress(OSError), tempfile.TemporaryFile(dir=place, buffering=0) as file:
-            file.write(b"x")
-            writable.append(place)
-    tell(elsewhere=[place for place in writable if place != "/tmp"])
+    for mount, options in _mounts().items():
+        places = [mount]  # A mount that is root's may still hold a folder that is anyone's.
+        if "rw" in options and not re.fullmatch("/|/tmp|/(proc|sys)(/.*)?", mount):
+            places += [folder for folder, _, _ in itertools.islice(os.walk(mount), 1, 1000)]
+        for place in places:
+            with (
+                contextlib.suppress(OSError),
+                tempfile.TemporaryFile(dir=place, buffering=0) as file,
+            ):
+                file.write(b"x")
+                writable.append(place)
+    tell(elsewhere=[place for place in dict.fromkeys(writable) if place != "/tmp"])
     for size in sizes:
         with tempfile.TemporaryFile(dir="/tmp") as file:
             file.write(bytes(size))

@@ -180,7 +180,8 @@ def _for_podman(options: dict[str, Any]) -> None:
     ]
     if host["network_mode"].startswith("container:"):  # It would keep the image's name server.
         host["security_opt"].append("mask=/etc/resolv.conf")  # With none, loopback is asked.
-    host["tmpfs"] = {"/var/tmp": "ro"} | host["tmpfs"]  # It would be scratch with no budget.
+    # It would make these writable, as scratch with no budget.
+    host["tmpfs"] = {"/run": "ro", "/var/tmp": "ro"} | host["tmpfs"]
     options["stop_signal"] = "SIGKILL"  # A forced removal would ask first, and wait ten seconds.
 
 
