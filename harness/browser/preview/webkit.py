@@ -8,7 +8,7 @@ from typing import Any, cast
 from harness import loop
 from harness.browser.browser import Browser
 from harness.browser.containers import Containers
-from harness.browser.page import MAX_ANSWER, Page, Window
+from harness.browser.page import MAX_ANSWER, Page, Window, masked
 from harness.browser.profile import Profile
 from harness.browser.results import field
 from harness.browser.screenshots import Screenshots
@@ -75,10 +75,12 @@ class WebKit:
         async with containers.claim() as link, visit.watching(link, timing["timeout"]):
             link.tunnel.serve = visit.serve
             answer = await link.tunnel.call("look", request, MAX_ANSWER)
+            picture = {"image": answer.pop("image", None)}
+            answer = masked(answer, visit.mask)
             page = Page(answer, visit.check_answer(answer), visit.record, _TREE).show(_TREE)
             wanted = ("url", "status", "title", "blocked", "incomplete", "cut")
             result = {key: page[key] for key in wanted if key in page}
             if pictures:
-                image = field(answer, "image", str)
+                image = field(picture, "image", str)
                 return result | await loop.blocking(Screenshots(pictures).keep, image, "png")
         return result | {"snapshot": page["text"], "truncated": page["truncated"]}
