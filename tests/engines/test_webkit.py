@@ -121,6 +121,13 @@ def test_a_page_that_moves_is_followed_and_a_refused_frame_is_listed(lab, webkit
     assert [entry["host"] for entry in page["blocked"]] == ["other.test"]
 
 
+def test_a_redirect_keeps_its_cookie_and_the_fragment(lab, webkit):
+    end = lab.serve("/end", "<script>document.title = document.cookie</script>")
+    start = lab.serve("/start", Reply(status=302, headers={"Location": end, "Set-Cookie": "a=1"}))
+    page = webkit.look(f"{start}#part")
+    assert (page["url"], page["title"]) == (f"{end}#part", "a=1")
+
+
 def test_a_spinning_page_and_an_unknown_root(api, lab, tmp_path):
     trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
     before, settings = containers(api), lab.browser_settings() | {"sandbox": None}

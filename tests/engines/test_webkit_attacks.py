@@ -18,7 +18,8 @@ from harness.sandbox.link import Link
 
 ATTACKS = catalogue(["subresource", "navigation", "channel"], [ROOT / "examples" / "hints.toml"])
 # Debian's WebKitGTK lacks these features. Should it gain one, the test fails until this is changed.
-NO_CONTROL = set()
+NO_CONTROL = {"webrtc-stun", "webrtc-turn-tcp", "dns-lookup", "webtransport"}
+NO_CONTROL |= {"prefetch", "dns-prefetch", "speculation-rules"}
 
 
 class Unguarded:

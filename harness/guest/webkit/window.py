@@ -16,6 +16,7 @@ gi.require_versions({"Gtk": "3.0", "WebKit2": "4.1"})
 from gi.repository import GLib, Gtk, WebKit2  # noqa: E402
 
 WIDTH, HEIGHT = 1280, 800
+MAX_HOPS = 20
 
 
 class Window:
@@ -24,6 +25,7 @@ class Window:
         self.failure: Json = {}
         self.requests: set[object] = set()
         self._may_load, self._refused, self._shown = may_load, "", 0
+        self._guarded, self._hops = bool(proxy), 0
         context = WebKit2.WebContext.new_ephemeral()
         if proxy:
             context.get_website_data_manager().set_network_proxy_settings(
@@ -75,16 +77,25 @@ class Window:
         view.connect("decide-policy", self._decide)
         view.connect("script-dialog", lambda *_: True)  # Dismissed.
         view.connect("authenticate", lambda _, request: request.authenticate(None) or True)
-        view.connect("create", lambda *_: self._guard(view.new_with_related_view()))
+        view.connect("create", lambda *_: self._guard(WebKit2.WebView(related_view=view)))
         self._views.append(view)
         return view
 
     def _decide(self, view: Any, decision: Any, kind: Any) -> bool:
         if kind == WebKit2.PolicyDecisionType.NAVIGATION_ACTION:
-            url = decision.get_navigation_action().get_request().get_uri()
-            if url.startswith(("about:", "blob:", "data:")) or self._may_load(url):
+            action = decision.get_navigation_action()
+            url = action.get_request().get_uri()
+            if not (url.startswith(("about:", "blob:", "data:")) or self._may_load(url)):
+                self._refused = url
+            elif action.is_redirect() and self._guarded and not self._shown:
+                # WebKit hides a redirect's password from us, and then uses it. A new load has none.
+                self._hops += 1
+                if self._hops > MAX_HOPS:
+                    self._fail("ERR_TOO_MANY_REDIRECTS", url)
+                else:
+                    view.load_uri(url)
+            else:
                 return False
-            self._refused = url
         elif kind == WebKit2.PolicyDecisionType.RESPONSE:
             response = decision.get_response()
             headers = response.get_http_headers()
