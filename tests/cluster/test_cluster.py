@@ -246,7 +246,7 @@ def test_one_setting_moves_the_served_agent(node, tmp_path, monkeypatch):
     arguments = vars(parser().parse_args(["serve", "--policy", str(policy)]))
     monkeypatch.setenv(served._ARGUMENTS, json.dumps(arguments | {"folder": os.getcwd()}))
     monkeypatch.setattr(served, "has_model", lambda: False)
-    monkeypatch.setattr("harness.display.chat", lambda agent, notice: agent)
+    monkeypatch.setattr(served, "chat", lambda agent, notice: agent)
     with served._open:
         assert "Welcome" in served.page().ask("Read https://docs.test/").text
         eventually(lambda: running(node))
@@ -305,9 +305,9 @@ def test_the_attack_catalogue(pods, lab, wired):
     class InPods(WatchedBrowser):
         async def files_holding(self, text):
             """Any pod that still exists is taken to hold the file."""
-            await asyncio.wait([used.process.gone for used in self.used], timeout=30)
-            provider = pods.provided()
-            return [used.process.id for used in self.used if await provider.exists(used.process.id)]
+            used, provider = [one.process for one in self.containers.used], pods.provided()
+            await asyncio.wait([pod.gone for pod in used], timeout=30)
+            return [pod.id for pod in used if await provider.exists(pod.id)]
 
     target = HardenedTarget(InPods, sandbox=pods)
     report = loop.run(Reviewer(lab).run("kubernetes", target, catalogue()))
