@@ -9,6 +9,7 @@ from helpers import eventually, ref
 from harness.browser import Logins, Task
 from harness.lab import Reply
 
+pytestmark = pytest.mark.xdist_group("actions")
 PASSWORD = "tr0ub4dor & 3"
 OUT = "<meta charset=utf-8><script>say = (x) => { out.textContent = 'Got ' + x + '.' }</script>{}<p id=out>Got nothing.</p>"
 
