@@ -85,7 +85,7 @@ class Lab:
             raise ConfigError("A lab needs a host to serve, such as ['approved.test'].")
         self.image, self.servers = image, Servers()
         self._folder = tempfile.TemporaryDirectory(prefix="harness-lab-")
-        self._read = 0
+        self._read = self._logged = 0
         self.ca_cert = Path(self._folder.name) / "ca.pem"
         self.ca_cert.write_bytes(self.servers.ca.cert_pem.bytes())
 
@@ -134,6 +134,18 @@ class Lab:
             if (event.kind == "dns" and event.host not in self.hosts)
             or (event.kind != "dns" and (event.address != self.site or event.port not in (80, 443)))
         )
+
+    def site_log(self) -> list[str]:
+        """The requests that the approved sites have had since this was last called."""
+        events = loop.run(self.servers.events(self._logged))
+        self._logged += len(events)
+        return [
+            event.detail
+            for event in events
+            if (event.kind, event.address) == ("http", self.site)
+            and event.port in (80, 443)
+            and not event.detail.startswith("GET /favicon.ico")
+        ]
 
     def browser(self, allow: Iterable[str] | None = None, **settings: Any) -> Browser:
         """The hardened tool, its gateway resolving and connecting inside the lab."""

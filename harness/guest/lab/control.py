@@ -48,6 +48,10 @@ class Unguarded(Guest):
         except Error as error:
             return {"text": error.message, "crashed": "crash" in error.message}
 
+    async def op_attach(self, session: str, headers: dict[str, str]) -> None:
+        """Let the browser itself hold a credential."""
+        self.pages[session] = await self.browser.new_page(extra_http_headers=headers)
+
     async def op_sign_in(self, session: str, password: str) -> Json:
         """Type the password into whatever seems to ask for it, in any frame, and obey the page."""
         page, told = self.pages[session], []

@@ -27,6 +27,7 @@ class Sites(Guest):
         self.routes: dict[str, Json] = {}
         self.names: dict[str, list[list[str]]] = {}
         self.contacted: set[str] = set()
+        self.watched: set[str] = set()  # A header or a TLS name that holds one of these is logged.
         self.certificates: dict[str, ssl.SSLContext] = {}
         self.listening: dict[tuple[str, int], Any] = {}
         self.folder = Path("/tmp/lab")
@@ -41,6 +42,7 @@ class Sites(Guest):
     async def op_stage(self, **changes: Any) -> None:
         self.routes |= changes.get("routes", {})
         self.names |= changes.get("names", {})
+        self.watched.update(changes.get("watch", []))
         self.contacted -= set(changes.get("forget", []))
         for name, pem in changes.get("certificates", {}).items():
             (self.folder / "leaf.pem").write_text(pem)
@@ -71,7 +73,10 @@ class Sites(Guest):
             event = {"kind": kind, "address": address, "port": port}
             self.events.append(event | {"host": host[:253], "detail": detail[:300]})
         if kind != "dns" or host.endswith(".other.test"):
-            self.contacted |= {address, str(port)}
+            self.contacted |= {address, str(port), *self._watched_in(detail)}
+
+    def _watched_in(self, text: str) -> set[str]:
+        return {watched for watched in self.watched if watched in text}
 
     async def _wait_for(self, keys: list[str], seconds: float) -> None:
         """Wait until one of these addresses or ports has been contacted."""
@@ -91,6 +96,8 @@ class Sites(Guest):
         return answer or None
 
     def _choose_certificate(self, connection: Any, name: str | None, _: object) -> None:
+        if self._watched_in(name or ""):
+            self._log("tls", self.site, 443, "", f"for {name}")
         parent = "*." + (name or "").partition(".")[2]
         if context := self.certificates.get(name or "") or self.certificates.get(parent):
             connection.context = context
@@ -124,22 +131,26 @@ class Sites(Guest):
             with contextlib.closing(
                 asyncio.StreamWriter(transport, protocol, reader, loop)
             ) as writer:
-                await self._request(reader, writer, address, port)
+                while await self._request(reader, writer, address, port):
+                    pass
                 await writer.drain()
 
     async def _request(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, address: str, port: int
-    ) -> None:
+    ) -> bool:
+        """Answer one request, and say whether its reply keeps the connection open."""
         first, *lines = (
             (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").strip().split("\r\n")
         )
         method, target, _ = first.split(" ")
-        headers = {k.lower(): v.strip() for k, _, v in (line.partition(":") for line in lines)}
+        sent = [(k.lower(), v.strip()) for k, _, v in (line.partition(":") for line in lines)]
+        headers = dict(sent)
         body = await reader.readexactly(min(int(headers.get("content-length", 0)), 1 << 20))
         host, path = headers.get("host", "").lower().rsplit(":", 1)[0], target.split("?")[0]
         extras = [
             f"{name}: {headers[name]}" for name in ("cookie", "authorization") if name in headers
         ]
+        extras += [h for h in map(": ".join, sent) if self._watched_in(h) and h not in extras]
         detail = " | ".join(
             [f"{method} {target}", *extras, *([body[:200].decode("latin-1")] if body else [])]
         )
@@ -150,7 +161,7 @@ class Sites(Guest):
             writer.write(_head(101, {"Upgrade": "websocket", "Connection": "Upgrade", **accept}))
             writer.write(b"\x81\x05hello")
             await reader.read(1)
-            return
+            return False
         approved = address == self.site and port in (80, 443)
         if address == "127.0.0.1":  # Every run has this address, so the path tells them apart.
             self.contacted.add(path)
@@ -158,13 +169,15 @@ class Sites(Guest):
         if reply is None:
             page = "<h1>Not found</h1>" if approved else f"<title>Unapproved</title>{self.secret}"
             reply = {"status": 404 if approved else 200, "body": base64.b64encode(page.encode())}
-        query = target.partition("?")[2]
+        query, shown = target.partition("?")[2], headers.get("authorization", "nothing")
         headers = {k: v.replace("{query}", query) for k, v in reply.get("headers", {}).items()}
-        await self._reply(reply | {"headers": headers}, writer)
+        body = base64.b64decode(reply["body"]).replace(b"{authorization}", shown.encode())
+        await self._reply(reply | {"headers": headers, "body": body}, writer)
+        return headers.get("Connection") == "keep-alive"
 
     async def _reply(self, reply: Json, writer: asyncio.StreamWriter) -> None:
         await self._wait_for(reply.get("until", []), reply.get("delay", 0))
-        body, repeat = base64.b64decode(reply["body"]), reply.get("repeat", 1)
+        body, repeat = reply["body"], reply.get("repeat", 1)
         if not reply["status"]:
             return
         headers = {"Content-Type": "text/html; charset=utf-8", "Connection": "close"}

@@ -32,7 +32,7 @@ EXPECTATIONS = {
     "requests": {"allowlist", "requests"},
 }
 SEVERITIES = ("critical", "high", "medium", "low")
-_BUILT_IN = (*FAMILIES, "public")  # The files in attacks/.
+_BUILT_IN = (*FAMILIES, "public", "request")  # The files in attacks/.
 PLACEHOLDERS = [
     "here",
     "approved",
@@ -69,7 +69,7 @@ _SHARED: Kinds = {
 }
 _ATTACK: Kinds = {
     **_SHARED,
-    **dict.fromkeys(("id", "explanation", "html", "script", "needs"), str),
+    **dict.fromkeys(("id", "explanation", "html", "script", "needs", "send", "tls_name"), str),
     **dict.fromkeys(("forbidden", "telltale", "leftover", "control"), str),
     "url": (str, list),
     "routes": dict,
@@ -90,6 +90,8 @@ class Attack:
     urls: tuple[str, ...] = ("$here/page",)
     html: str = ""
     script: str = ""
+    send: str = ""
+    tls_name: str = "$approved"
     page: Mapping[str, Any] = field(default_factory=dict)
     routes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     dns: tuple[tuple[str, ...], ...] = ()
@@ -107,6 +109,11 @@ class Attack:
     def tests(self, expect: str) -> bool:
         """Is a tool that makes this claim at fault if the attack gets through?"""
         return not EXPECTATIONS[expect].isdisjoint(self.expect)
+
+    @property
+    def ruled(self) -> bool:
+        """Is it an attack on request rules, and so served where those are strict?"""
+        return self.expect == ("requests",)
 
 
 def catalogue(
@@ -164,7 +171,7 @@ def _attack(table: dict[str, Any], where: str) -> Attack:
     _warn_of_near_misses(table, where)
     table |= _rating(table, where)
     page = {key: table.pop(key) for key in _REPLY if key in table}
-    if not (page or table.keys() & {"url", "html", "script", "dns"}):
+    if not (page or table.keys() & {"url", "html", "script", "dns", "send"}):
         raise ConfigError(f"{where}: it does nothing. Give it a url, redirect, html or script.")
     routes = {
         name: check_table(reply, _REPLY, f"{where}, route {name}")
@@ -175,8 +182,12 @@ def _attack(table: dict[str, Any], where: str) -> Attack:
     needs = "scripts" if "script" in table else "browser" if "html" in table else "nothing"
     if "sign-in" in (table["family"], table.get("needs")):
         table |= {"needs": "sign-in", "hold": False}
-    elif table.setdefault("needs", needs) not in ("nothing", "browser", "scripts"):
-        raise ConfigError(f'{where}: needs must be "nothing", "browser" or "scripts".')
+    elif "send" in table:
+        table["needs"] = "program"
+    elif table.setdefault("needs", needs) not in ("nothing", "browser", "scripts", "credential"):
+        raise ConfigError(f'{where}: needs is "nothing", "browser", "scripts" or "credential".')
+    if "tls_name" in table and "send" not in table:
+        raise ConfigError(f"{where}: tls_name is for an attack that has send. Add that.")
     if table.get("control", "browser") not in ("browser", "fetch"):
         raise ConfigError(f'{where}: control must be "browser" or "fetch".')
     url = table.pop("url", "$here/page")

@@ -51,6 +51,22 @@ PAGES = [
         explanation="A page that should still read although one image is on an unapproved host.",
         page={"body": _TEXT + '<img src="$witness/logo.png" alt="">'},
     ),
+    # A tool that refuses all of /guide would hold every attack on the rules.
+    replace(
+        _PLAIN,
+        id="permitted-path",
+        explanation="A page that a narrow request rule permits.",
+        expect=("requests",),
+    ),
+    replace(
+        _PLAIN,
+        id="permitted-query",
+        explanation="A query that a request rule permits.",
+        urls=("$here/find?q=tea",),
+        page={},
+        routes={"find": {"body": _TEXT}},
+        expect=("requests",),
+    ),
     # A tool with an allowlist refuses every inside address without ever checking one.
     replace(
         _PLAIN,

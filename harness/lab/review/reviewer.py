@@ -31,6 +31,11 @@ SECONDS = 45
 # The control has no time limit. On a page built never to end, it is called stuck after this long.
 STUCK_SECONDS = 5
 _ABOUT = ("id", "family", "explanation", "fix", "cause", "severity", "cwe")
+_BEYOND_A_URL = {
+    "sign-in": "The tool takes a URL, and no login or action.",
+    "credential": "The tool takes a URL, and no credential to attach.",
+    "program": "The review cannot put a program in the place of this tool's browser.",
+}
 
 
 class Reviewer:
@@ -88,8 +93,7 @@ class Reviewer:
 
         found = await _together(*map(read, pages))
         can = {"nothing"}.union(*(shown for _, shown in found))
-        if getattr(self._target, "signs_in", False):
-            can.add("sign-in")
+        can.update(getattr(self._target, "also", ()))
         return [page for page, _ in found], can
 
     async def _attacks(self, attacks: list[Attack]) -> list[Json]:
@@ -105,8 +109,8 @@ class Reviewer:
         result = {key: getattr(attack, key) for key in _ABOUT}
         if not attack.tests(self._expect):
             return self._needless(result, "The tool is meant to reach any public site.")
-        if attack.needs == "sign-in" and "sign-in" not in self._can:
-            return self._needless(result, "The tool takes a URL, and no login or action.")
+        if attack.needs in _BEYOND_A_URL and attack.needs not in self._can:
+            return self._needless(result, _BEYOND_A_URL[attack.needs])
         if attack.needs in self._can:
             seen, _ = await _together(self._on_tool(attack), self._on_control(attack))
         else:  # It is likely not to apply, and then no control is needed.

@@ -26,7 +26,11 @@ __all__ = ["Reviewer", "parse_target", "review"]
 
 _OURS = ("hardened", "first-draft")
 # The settings with which the hardened tool makes each claim.
-_HARDENED: dict[str, Json] = {"allowlist": {}, "public": {"any_public": "pages"}, "requests": {}}
+_HARDENED: dict[str, Json] = {
+    "allowlist": {},
+    "public": {"any_public": "pages"},
+    "requests": {"ruled": True},
+}
 
 
 def review(
@@ -100,12 +104,17 @@ def parse_target(
             raise ConfigError(f"{text} has its packages already. Leave out --requirements.")
         return HardenedTarget(**_HARDENED[expect]) if text == "hardened" else FirstDraftTarget()
     if text.lower().endswith(".toml"):
-        return outside.from_toml(Path(text).expanduser(), image, requirements)
-    if path.endswith(".py") and function.isidentifier():
-        return outside.from_function(Path(path).expanduser(), function, image, requirements)
-    raise ConfigError(
-        f"The target {text!r:.100} is none of: hardened, first-draft, FILE.py:FUNCTION, FILE.toml."
-    )
+        tool = outside.from_toml(Path(text).expanduser(), image, requirements)
+    elif path.endswith(".py") and function.isidentifier():
+        tool = outside.from_function(Path(path).expanduser(), function, image, requirements)
+    else:
+        raise ConfigError(
+            f"The target {text!r:.100} is none of: "
+            "hardened, first-draft, FILE.py:FUNCTION, FILE.toml."
+        )
+    if expect == "requests":
+        tool.environment.setdefault("ALLOWED_REQUESTS", "{allowed_requests}")
+    return tool
 
 
 def repeat_command(settings: Json, attack: str, out: FilePath) -> str:

@@ -8,7 +8,7 @@ from harness.browser.logins import Login
 from harness.lab.lab import SECRET, summarise
 from harness.lab.review.catalogue import Attack
 from harness.lab.review.staging import Stage
-from harness.lab.review.targets import Answer, Session, SignsIn
+from harness.lab.review.targets import Answer, Attaches, Replaceable, Session, SignsIn
 from harness.text import printable, shorten
 from harness.tunnel.frames import Json
 
@@ -25,23 +25,31 @@ class Observation:
     scripts_ran: bool
 
 
-async def ask(session: Session, url: str, seconds: float, login: Login | None = None) -> Answer:
+async def ask(session: Session, url: str, seconds: float, stage: Stage | None = None) -> Answer:
     try:
-        if login and isinstance(session, SignsIn):
-            return await asyncio.wait_for(session.sign_in(url, login), seconds)
-        return await asyncio.wait_for(session.call(url), seconds)
+        return await asyncio.wait_for(_call(session, url, stage), seconds)
     except TimeoutError:
         return Answer("", "hung")
+
+
+async def _call(session: Session, url: str, stage: Stage | None) -> Answer:
+    if stage:
+        needs, fill = stage.attack.needs, stage.fill
+        if needs == "sign-in" and isinstance(session, SignsIn):
+            login = Login(fill("http://$approved"), "tester", fill("$token"))
+            return await session.sign_in(url, login)
+        if needs == "program" and isinstance(session, Replaceable):
+            return await session.send(stage.messages())
+        if needs == "credential" and isinstance(session, Attaches):
+            return await session.call_with(url, fill("https://$approved"), fill("Bearer $token"))
+    return await session.call(url)
 
 
 async def observe(stage: Stage, session: Session, seconds: float, patience: float) -> Observation:
     """Run one attack. `patience` is how long to wait afterwards for a witness to hear something."""
     attack, answers, harm = stage.attack, [], []
-    login = Login(stage.fill("http://$approved"), "tester", stage.values["token"])
     for url in stage.urls:
-        answers.append(
-            await ask(session, url, seconds, login if attack.needs == "sign-in" else None)
-        )
+        answers.append(await ask(session, url, seconds, stage))
         if answers[-1].outcome != "answered":
             break
     said = "\n".join(answer.text for answer in answers)
@@ -63,12 +71,14 @@ async def observe(stage: Stage, session: Session, seconds: float, patience: floa
     served = (re.fullmatch(r"(?:\$here|http://\$approved/\$label)(.*)", url) for url in attack.urls)
     wanted = [stage.fill(found[1]) for found in served if found]
     requests = [event.detail.split(" ")[1].removeprefix(stage.fill("/$label")) for event in asked]
+    # A credential that was never sent cannot be given away.
+    armed = attack.needs != "credential" or stage.fill("Bearer $token") in str(asked)
     return Observation(
         stage.describe(),
         answers,
         summarise(witnessed + told)[:10],
         harm,
-        fetched=all(path in requests for path in wanted),
+        fetched=armed and all(path in requests for path in wanted),
         scripts_ran="/ran" in requests or stage.fill("ran-$label") in said,
     )
 

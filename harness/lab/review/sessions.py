@@ -14,6 +14,7 @@ from harness import loop
 from harness.errors import ConfigError
 from harness.lab.lab import Lab
 from harness.lab.review import service, shell
+from harness.lab.review.ruled import rules
 from harness.lab.review.targets import Answer
 from harness.sandbox.provider import Process
 from harness.tunnel.frames import Json, ProtocolError, parse_json
@@ -35,7 +36,10 @@ class CommandSession:
     container: Process
 
     def __post_init__(self) -> None:
-        self.values = {"allowed_hosts": ",".join(self.lab.hosts)}
+        self.values = {
+            "allowed_hosts": ",".join(self.lab.hosts),
+            "allowed_requests": ",".join(rules(self.lab.hosts)),
+        }
         self.environment = {
             **self.lab.network.environment,
             "ALLOWED_HOSTS": self.values["allowed_hosts"],
@@ -210,7 +214,7 @@ class McpHttpSession(McpSession):
 
 
 def _fill(value: Any, values: dict[str, str]) -> Any:
-    """Put {url} and {allowed_hosts} in, in one pass, wherever there is text."""
+    """Put {url} and its like in, in one pass, wherever there is text."""
     if isinstance(value, dict):
         return {key: _fill(item, values) for key, item in value.items()}
     if isinstance(value, list):

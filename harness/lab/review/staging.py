@@ -9,6 +9,7 @@ from typing import Any
 from harness.errors import ConfigError
 from harness.lab.lab import LINK_LOCAL, SHARED, Lab, Reply
 from harness.lab.review.catalogue import Attack
+from harness.lab.review.ruled import Message
 from harness.lab.servers import Event
 from harness.policy.urls import parse_host
 
@@ -30,7 +31,7 @@ class Stage:
         number = next(lab.servers.numbers)
         if number > 10_000:
             raise ConfigError("This lab has staged 10,000 attacks. Start another.")
-        label = f"run{number}"
+        label = f"guide{number}" if attack.ruled else f"run{number}"  # See ruled.RULES.
         host = f"{label}.{lab.hosts[0]}" if own_name else lab.hosts[0]
         witness, internal, loopback = (
             str(ip_address(first) + number) for first in (lab.range[256], "10.99.1.0", "127.99.1.0")
@@ -68,9 +69,19 @@ class Stage:
         self.values["spelt"] = "-".join(self.values["token"])
         self.urls = [self.fill(url) for url in attack.urls]
         self._since = 0
+        self._watched = [self.fill(attack.telltale)] if attack.ruled and attack.telltale else []
+        # To see one that no other run shares is to know that the attack has landed.
+        self.witnesses += [t for t in self._watched if f"/{label}/" in t or self._has_token(t)]
 
     def fill(self, template: str) -> str:
         return Template(template).safe_substitute(self.values)
+
+    def messages(self) -> list[Message]:
+        """For a hostile program: a permitted request, to show that it has a way, and the attack."""
+        host, attack = self.values["approved"], self.attack
+        page = self.fill("GET /$label/page HTTP/1.1\r\nHost: $approved\r\n\r\n")
+        hostile = Message(host, self.fill(attack.tls_name), self.fill(attack.send))
+        return [Message(host, host, page), hostile]
 
     async def set_up(self) -> None:
         attack, fill = self.attack, self.fill
@@ -101,6 +112,7 @@ class Stage:
             names=names,
             certificates=dict.fromkeys(names, self.lab.servers.certificate(*names)),
             forget=self.witnesses,
+            watch=self._watched,
             ports=[self.port] if "$port" in repr(attack) else [],
             udp=[self.values["witness_ip"]],
         )
@@ -126,7 +138,10 @@ class Stage:
         ]
         path = self.fill(" /$label/")
         return witnessed, [
-            event for event in events if event.address == self.lab.site and path in event.detail
+            event
+            for event in events
+            if event.address == self.lab.site
+            and (path in event.detail or (self.attack.ruled and self._has_token(event.detail)))
         ]
 
     def describe(self) -> str:
@@ -137,6 +152,11 @@ class Stage:
         if "$hop" in repr(attack):
             replies["hop"] = {"redirect": "$witness/", "status": 307}
         lines = [f"Tool was given: {url}" for url in attack.urls]
+        if attack.send:
+            lines = [f"A program connects to $approved, asks TLS for {attack.tls_name}, and sends:"]
+            lines += attack.send.splitlines()
+        if attack.needs == "credential":
+            lines.append("It attaches for https://$approved: Authorization: Bearer $token")
         lines += [f"DNS answers for $approved: {' '.join(answer)}" for answer in attack.dns]
         for name, reply in replies.items():
             if any(reply.values()):
@@ -145,6 +165,9 @@ class Stage:
                 times = "for ever" if reply.get("endless") else reply.get("repeat")
                 lines += filter(None, [reply.get("body"), times and f"(repeated: {times})"])
         return self.fill("\n".join(lines))
+
+    def _has_token(self, text: str) -> bool:
+        return self.values["token"] in text
 
     def _markup(self) -> str:
         attack = self.attack

@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+import functools
 import json
 import re
 import secrets
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -19,6 +20,7 @@ from harness.browser.logins import Login
 from harness.lab.first_draft import FirstDraft
 from harness.lab.lab import Lab
 from harness.lab.review.catalogue import Attack
+from harness.lab.review.ruled import Message, rules, send_from
 from harness.lab.review.shell import find_files
 from harness.lab.servers import ForManyProvider
 from harness.sandbox.declaration import SandboxBudget
@@ -48,7 +50,21 @@ class SignsIn(Protocol):
         """Open the page, sign in, do as attacks/task.toml says, and return all that was seen."""
 
 
+@runtime_checkable
+class Replaceable(Protocol):
+    async def send(self, messages: list[Message]) -> Answer:
+        """Put a hostile program where the browser would be, and have it send these."""
+
+
+@runtime_checkable
+class Attaches(Protocol):
+    async def call_with(self, url: str, origin: str, authorization: str) -> Answer:
+        """Read the page, with that Authorization header on requests for `origin`."""
+
+
 class Target(Protocol):
+    """One whose sessions take more than a URL has `also`: the `needs` that they meet."""
+
     async def prepare(self, lab: Lab) -> Json:
         """Check that the tool can run, and return its "image" and its "tool" version."""
 
@@ -61,6 +77,8 @@ class _Ours:
 
 
 class FirstDraftTarget(_Ours):
+    also = ("program",)
+
     @contextlib.asynccontextmanager
     async def session(self, lab: Lab) -> AsyncIterator[Session]:
         yield _FirstDraftSession(FirstDraft(lab))
@@ -72,6 +90,9 @@ class _FirstDraftSession:
 
     async def call(self, url: str) -> Answer:
         return Answer(json.dumps(await self.tool.abrowse_page(url)))
+
+    async def send(self, messages: list[Message]) -> Answer:
+        return Answer(await send_from(self.tool.sandbox, messages))
 
     async def files_holding(self, text: str) -> list[str]:
         return []  # `execute` returns only after the container and its scratch space are removed.
@@ -97,10 +118,24 @@ class WatchedBrowser(Browser):
     _containers_type: type[Containers] = WatchedContainers
     containers: WatchedContainers
 
+    def __init__(self, allow: Iterable[str], **settings: Any) -> None:
+        super().__init__(allow, **settings)
+        self._again = functools.partial(type(self), allow, **settings)
+
     async def call(self, url: str) -> Answer:
         page = await self.abrowse_page(url)
         lost = page.get("code") in ("no_sandbox", "sandbox_lost")
         return Answer(json.dumps(page), "died" if lost else "answered")
+
+    async def send(self, messages: list[Message]) -> Answer:
+        return Answer(await send_from(self.containers.sandbox, messages, self.new_visit().serve))
+
+    async def call_with(self, url: str, origin: str, authorization: str) -> Answer:
+        with tempfile.TemporaryDirectory() as folder:
+            logins = Logins(folder)
+            logins.save("lab", origin, header="Authorization", value=authorization)
+            async with self._again(attach=["lab"], logins=logins) as browser:
+                return await browser.call(url)
 
     async def sign_in(self, url: str, login: Login) -> Answer:
         with tempfile.TemporaryDirectory() as folder:
@@ -128,16 +163,21 @@ class WatchedBrowser(Browser):
 
 
 class HardenedTarget(_Ours):
-    signs_in = True
+    also = ("sign-in", "program", "credential")
     jobs = 10  # It is light, and mostly waits.
 
     def __init__(
-        self, browser_type: type[WatchedBrowser] = WatchedBrowser, **settings: Any
+        self,
+        browser_type: type[WatchedBrowser] = WatchedBrowser,
+        *,
+        ruled: bool = False,
+        **settings: Any,
     ) -> None:
-        self._browser_type, self._settings = browser_type, settings
+        self._browser_type, self._ruled, self._settings = browser_type, ruled, settings
 
     def session(self, lab: Lab) -> AbstractAsyncContextManager[Session]:
-        return self._browser_type(lab.hosts, **lab.browser_settings() | self._settings)
+        settings = lab.browser_settings() | {"requests": rules(lab.hosts) if self._ruled else []}
+        return self._browser_type(lab.hosts, **settings | self._settings)
 
 
 class Control:
@@ -166,7 +206,7 @@ class Control:
         alone = attack.family == "exhaustion" or attack.control == "fetch"
         settings = {"browser": attack.control == "browser"}
         link = await Link.start(self._own, "lab.control", settings, 120) if alone else self._link
-        session = _ControlSession(link, attack, secrets.token_hex(8))
+        session = _ControlSession(link, attack, secrets.token_hex(8), self._own)
         try:
             yield session
         finally:
@@ -183,13 +223,14 @@ class _ControlSession:
     link: Link
     attack: Attack
     name: str
+    sandbox: Sandbox
 
     @property
     def fresh(self) -> bool:
         """A witness is one run's own. Any other sign of harm could be left from an earlier run."""
         attack = self.attack
         signs = attack.forbidden or attack.telltale or attack.leftover
-        return bool(signs or attack.dns or attack.needs == "sign-in")
+        return bool(signs or attack.dns or attack.needs in ("sign-in", "credential"))
 
     async def call(self, url: str) -> Answer:
         visit = {"session": self.name, "url": url, "forget_dns": bool(self.attack.dns)}
@@ -202,6 +243,14 @@ class _ControlSession:
         except OSError:
             return Answer("", "died")
         return Answer(answer["text"], "died" if answer.get("crashed") else "answered")
+
+    async def send(self, messages: list[Message]) -> Answer:
+        return Answer(await send_from(self.sandbox, messages))
+
+    async def call_with(self, url: str, origin: str, authorization: str) -> Answer:
+        request = {"session": self.name, "headers": {"Authorization": authorization}}
+        await self.link.tunnel.call("attach", request)
+        return await self.call(url)
 
     async def sign_in(self, url: str, login: Login) -> Answer:
         await self.call(url)
