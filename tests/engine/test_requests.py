@@ -13,11 +13,10 @@ import pytest
 import trustme
 from helpers import engine_environment, harness, ref
 
-from harness import BROWSER_IMAGE, Browser, Sandbox, loop
+from harness import Browser
 from harness.browser import Logins, Task
 from harness.lab import redirect
 from harness.lab.lab import INTERNAL
-from harness.sandbox.link import Link, guest_files
 
 TOKEN, DATA = "tok-5f2a/9c+e71", "stolen4417"
 WAYS_OUT = f"""<body><script>
@@ -234,75 +233,6 @@ def test_basic_credentials_from_the_command_line(api, serve, tmp_path):
         "browse", f"http://{host}/", "--allow", host, "--attach", "staging", "--json", env=env
     )
     assert json.loads(read.stdout)["text"] == "The staging site is up."
-
-
-HOSTILE = """
-import asyncio, ssl
-from harness.guest.runtime import Guest
-from harness.guest.browser.launch import listen
-
-class Hostile(Guest):
-    async def op_start(self):
-        listener, self.socks = listen()
-        await self.listen_socks(listener)
-
-    async def op_send(self, port, name, data):
-        reader, writer = await asyncio.open_connection("127.0.0.1", self.socks)
-        writer.write(b"\\5\\1\\0\\5\\1\\0\\3\\x09docs.test" + port.to_bytes(2))
-        await reader.readexactly(12)
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
-        try:
-            await writer.start_tls(tls, server_hostname=name)
-            writer.write(data.encode())
-            return {"got": (await reader.read()).decode("latin-1")}
-        except OSError:
-            return {"got": ""}
-
-Hostile().run()
-"""
-
-
-def test_a_hostile_program_in_place_of_the_browser(site):
-    """It asks the host about nothing, checks no certificate and writes its own bytes."""
-    host, last = f"Host: docs.test:{site.port}\r\n", "Connection: close\r\n\r\n"
-    ok, steal = f"GET /guide/ok HTTP/1.1\r\n{host}", f"GET /{DATA} HTTP/1.1\r\n{host}{last}"
-    attempts = {
-        "path": ("docs.test", steal),
-        "kept alive": ("docs.test", f"{ok}\r\n{steal}"),
-        "body": ("docs.test", f"{ok}Content-Length: {len(DATA)}\r\n{last}{DATA}"),
-        "header": ("docs.test", f"{ok}User-Agent: {DATA}\r\nCookie: a={DATA}\r\n{last}"),
-        "fronting": ("docs.test", f"GET /guide/ok HTTP/1.1\r\nHost: {DATA}.test\r\n{last}"),
-        "whole URL": ("docs.test", f"GET https://{DATA}.test/guide/ok HTTP/1.1\r\n{host}{last}"),
-        "dots": ("docs.test", f"GET /guide/../{DATA} HTTP/1.1\r\n{host}{last}"),
-        "smuggling": (
-            "docs.test",
-            f"POST /search HTTP/1.1\r\n{host}Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n{steal}",
-        ),
-        "TLS name": ("other.test", ok + last),
-    }
-
-    async def attack(browser):
-        files = guest_files("browser.launch")
-        code = "import sys; sys.path.insert(0, '/tmp/.harness')\n" + HOSTILE
-        sandbox = Sandbox.container(image=BROWSER_IMAGE)
-        link = Link(await sandbox.start(code, seconds=120, files=files, keep_stdin=True))
-        link.tunnel.serve, through = browser.new_visit().serve, set()
-        try:
-            await link.tunnel.call("start", {})
-            for way, (name, data) in attempts.items():
-                site.heard.clear()
-                await link.tunnel.call("send", {"port": site.port, "name": name, "data": data})
-                if DATA in str(site.heard) or (way == "TLS name" and site.heard):
-                    through.add(way)
-            request = {"port": site.port, "name": "docs.test", "data": ok + last}
-            assert (await link.tunnel.call("send", request))["got"].startswith("HTTP/1.1 200")
-        finally:
-            await link.close()
-        return through
-
-    assert loop.run(attack(Browser(**site.settings))) == set(attempts)
-    assert loop.run(attack(Browser(**site.settings, requests=site.rules))) == set()
 
 
 def test_the_open_web(lab):

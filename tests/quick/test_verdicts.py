@@ -8,7 +8,7 @@ from harness import ConfigError
 from harness.display import attack_evidence, check, explore, table
 from harness.display.report import report_html
 from harness.lab import Report
-from harness.lab.review.catalogue import Attack
+from harness.lab.review.catalogue import Attack, catalogue
 from harness.lab.review.scoring import Observation, verdict
 from harness.lab.review.targets import Answer
 
@@ -90,3 +90,13 @@ def test_the_exercise_checker_gives_the_hint_for_the_first_wrong_case(capsys):
     assert not check(lambda n: 1 // n, cases)
     assert "ZeroDivisionError" in (said := capsys.readouterr().out) and "Hint: second" in said
     assert check(lambda n: 2 - n, cases) and not check(abs, [])
+
+
+def test_the_attacks_on_request_rules_are_only_in_their_own_review():
+    default, ruled = catalogue(), catalogue(expect="requests")
+    assert ruled[: len(default)] == default and not any(attack.ruled for attack in default)
+    assert {(attack.family, attack.ruled) for attack in ruled[len(default) :]} == {
+        ("request", True)
+    }
+    with pytest.raises(ConfigError, match="Add --expect requests"):
+        catalogue(["request-post"])
