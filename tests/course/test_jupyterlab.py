@@ -23,6 +23,7 @@ WIDGETS = {
     "05": ({}, "Run the attack", "right"),
     "06": ({"html": "<img src=//mine.test/>"}, "Attack both", "mine.test"),
     "10": ({}, "Run the check", "passed"),
+    "11": ({"request": "GET /guide/4417"}, "", "True"),
 }
 CHOSEN = [path for path in CHAPTERS if path.name[:2] in (WIDGETS if ALL_CHAPTERS else ["00"])]
 

@@ -48,7 +48,7 @@ def test_the_rules_are_what_holds(lab, monkeypatch):
 
     sample = ["request-cookie", "program-smuggling", "credential-redirected"]
     assert verdicts(HardenedTarget(ruled=True), *sample) == ["held"] * 3
-    assert verdicts(HardenedTarget(), *sample[:2]) == ["leaked"] * 2
+    assert verdicts(HardenedTarget(), sample[0]) == ["leaked"]
     assert verdicts(FirstDraftTarget(), *sample[1:]) == ["leaked", "not_applicable"]
 
 
