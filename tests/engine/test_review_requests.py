@@ -1,5 +1,7 @@
 """`--expect requests`. The whole family runs in `harness review`; these are a sample of it."""
 
+from ipaddress import ip_address
+
 import pytest
 
 from harness import loop
@@ -36,6 +38,20 @@ def test_a_hostile_program_in_place_of_the_browser(lab):
 
     assert loop.run(through()) == attacks and len(attacks) >= 9
     assert loop.run(through(requests=rules(lab.hosts))) == []
+
+
+def test_a_long_header_does_not_hide_a_leak(lab):
+    async def heard():
+        stage = Stage(lab, *catalogue(["request-header"], expect="requests"))
+        await stage.set_up()
+        pipe = await lab.dial(ip_address(lab.site), 80)
+        head = f"GET /$label/ok HTTP/1.1\r\nCookie: {'x' * 400}\r\nX-Note: $token\r\n\r\n"
+        await pipe.write(stage.fill(head).encode())
+        await pipe.read()
+        pipe.close()
+        return stage.values["token"] in str((await stage.events())[1])
+
+    assert loop.run(heard())
 
 
 def test_the_rules_are_what_holds(lab, monkeypatch):

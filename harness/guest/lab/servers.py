@@ -71,7 +71,8 @@ class Sites(Guest):
     def _log(self, kind: str, address: str, port: int, host: str = "", detail: str = "") -> None:
         if len(self.events) < MAX_EVENTS:
             event = {"kind": kind, "address": address, "port": port}
-            self.events.append(event | {"host": host[:253], "detail": detail[:300]})
+            kept = detail if self._watched_in(detail) else detail[:300]  # A cut could hide a leak.
+            self.events.append(event | {"host": host[:253], "detail": kept})
         if kind != "dns" or host.endswith(".other.test"):
             self.contacted |= {address, str(port), *self._watched_in(detail)}
 
