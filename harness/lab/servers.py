@@ -77,7 +77,7 @@ class Servers:
     @property
     def link(self) -> Link:
         if self.started is None or self.started.running.done():
-            raise SandboxError("The lab is not running. Start a new one: lab = Lab().start()")
+            raise SandboxError("The lab is not running. In a chapter, restart the kernel and run all.")
         return self.started
 
     def certificate(self, *names: str, **validity: Any) -> str:
