@@ -102,8 +102,8 @@ class Agent:
     def _finish(self, turn: Turn, message: Json, finish: str) -> None:
         cut = f"The model's answer was cut short ({finish})."
         turn.error = cut if finish in ("length", "content_filter") else ""
-        if "tool_calls" in message:
-            raise Failed("The model kept repeating a call, and gave no answer.")
+        if "tool_calls" in message or message["content"].lstrip().startswith("<tool_"):
+            raise Failed("The model repeated a call or a result, and gave no answer.")
         if not message["content"].strip():
             raise Failed(f"The model gave an empty answer. {turn.error or 'Ask again.'}")
         self.history.append(message)
@@ -149,6 +149,9 @@ class Agent:
         tools: list[Json] = [
             {"type": "function", "function": f} for f in functions if answer is None
         ]
+        for _ in range(0 if answer is None else 2):  # The repeats, which a small model would copy.
+            while self.history.pop()["role"] != "assistant":
+                pass
         last = [] if answer is None else [{"role": "user", "content": f"{_ANSWER_NOW} {answer}"}]
         while True:
             messages = [*self.history, *last]

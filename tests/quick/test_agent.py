@@ -220,6 +220,7 @@ def test_every_parallel_call_is_answered_in_order_and_history_is_kept(endpoint):
         ((200, "<html>"), "no answer", 1),
         (said(content=" \n"), "empty answer", 1),
         (said(content=None), "empty answer", 1),
+        (said(content="<tool_response>{}</tool_response>"), "gave no answer", 1),
         ((400, {"error": {"code": "context_length_exceeded"}}), "even alone", 1),
     ],
 )
@@ -326,6 +327,7 @@ def test_a_model_that_repeats_a_call_is_made_to_answer_from_what_it_read(endpoin
     turn = agent.ask("What is it?")
     assert (turn.text, turn.error, len(requests)) == ("It is a page.", "", 4)
     assert len(pages.asked) == (url == "a.test") and "repeating" in turn.notes[0]
+    assert [m["role"] for m in requests[-1]["messages"][2:]] == ["assistant", "tool", "user"]
     agent.ask("And now?")  # Another question reads it afresh.
     assert len(pages.asked) == 2 * (url == "a.test")
 
