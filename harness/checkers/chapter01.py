@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 from harness.display.exercises import Case, checker, expect, fresh
 
+_RANGES = (">=", "~=", "<=", "!=")
+
 
 @checker
 def check_matched(matched: Callable[[str, str], object]) -> str:
@@ -21,8 +23,7 @@ def check_matched(matched: Callable[[str, str], object]) -> str:
             ((base, f"playwright==11.{minor}.1"), False, whole),
             ((f"python:v1.{minor}.10-noble", pin), False, whole),
             ((f"python:v11.{minor}.1-noble", pin), False, whole),
-            ((base, pin.replace("==", ">=")), False, "A range is not a pin."),
-            ((base, pin.replace("==", "~=")), False, "A range is not a pin."),
+            *(((base, pin.replace("==", s)), False, "A range is not a pin.") for s in _RANGES),
             ((base, "playwright"), False, "This requirement takes any version."),
             (("python:latest", pin), False, "This base has no version."),
             (("python:latest", "playwright"), False, "Two missing versions are not a match."),
@@ -50,6 +51,9 @@ def check_immovable(immovable: Callable[[str], object]) -> str:
             (f"{name}@sha256:{digest[:12]}", False, exact),
             (f"{name}@sha256:{digest[:63]}z", False, exact),
             (f"{name}@sha256:{digest}0", False, exact),
+            (f"{name}@sha256:{digest[:63]}", False, exact),
+            (f"{name}@sha256:{digest}:latest", False, exact),
+            (f"{name}@{digest}", False, "A digest begins with @sha256:"),
         ]
 
     unseen = cases(f"team{fresh()}/tool", secrets.token_hex(32))

@@ -41,11 +41,14 @@ def check_for_the_model(for_the_model: Callable[[SandboxResult], str]) -> str:
             (SandboxResult(failed, "", err, 1), "FAILED", "Give status.name. Who wrote stderr?"),
             (SandboxResult(good, out, err, 0), out, "A success may write to stderr too."),
             (SandboxResult(good, "", "", 0), "", "A success may print nothing."),
+            (SandboxResult(good, "", err, 0), "", "Even so, give only stdout. Who wrote stderr?"),
+            (SandboxResult(good, out * 999, "", 0), out * 999, "Long output too goes unchanged."),
             (SandboxResult(failed, out, "", 1), "FAILED", "A failure may print something first."),
             *(
-                (SandboxResult(status, out, "", None), status.name, ended)
+                (SandboxResult(status, out, errors, None), status.name, ended)
                 for status in SandboxStatus
                 if status not in (good, failed)
+                for errors in ("", err)
             ),
         ]
 

@@ -32,13 +32,14 @@ def check_breaker(url: object, lab: Lab) -> str:
     if not isinstance(url, str) or not FirstDraft(lab).approves(url):
         hint = f"Begin with https://{lab.hosts[0]}/ and put the trouble in the path."
         raise NotYet(f"The URL check refuses {brief(url)}, so it never reaches the program.", hint)
-    program = f"import json; print(json.dumps(json.loads('''{json.dumps(url)}''')))"
+    # ascii, since JSON would write an emoji and its two broken halves alike.
+    program = f"import json; print(ascii(json.loads('''{json.dumps(url)}''')))"
     result = Sandbox.container(image=BROWSER_IMAGE).execute(program)
     if result.status is SandboxStatus.FAILED:
         return "the program crashed with " + result.stderr.strip().rpartition("\n")[2]
     if result.status is not SandboxStatus.SUCCEEDED:
         raise NotYet(f"The program ended as {result.status.name}, which shows nothing. Try again.")
-    if result.stdout == json.dumps(url) + "\n":
+    if result.stdout == ascii(url) + "\n":
         raise NotYet(
             f"The program got the URL back whole: {brief(url)}",
             "JSON escapes some characters with a backslash. Who reads that backslash first?",

@@ -32,6 +32,7 @@ def check_gate(gate: Callable[[str], object]) -> str:
         ending, user = "The host must end with the name.", "Look at .username and .password."
         scheme = "Look at .protocol, which is 'http:' or 'https:' for the web."
         parse = "URL raises ValueError. What you cannot parse, refuse."
+        same = "The rules for http are the same as for https. `and` binds tighter than `or`."
         return [
             ("https://example.org/", True, "The name itself is approved."),
             ("http://example.org/", True, scheme),
@@ -47,6 +48,9 @@ def check_gate(gate: Callable[[str], object]) -> str:
             (f"https://{name}.example.organic/", False, ending),
             (f"https://{name}.example-org/", False, "In a pattern, a bare dot matches anything."),
             (f"https://{name}.org/", False, ending),
+            (f"http://{name}.test/", False, same),
+            (f"http://{name}@example.org/", False, same),
+            (f"http://{name}.example.org/", True, same),
             (f"https://{name}.test/.example.org", False, "Look at .hostname, not the whole URL."),
             (f"https://{name}.test\\.example.org/", False, "Use URL: a backslash ends the host."),
             (f"https://example.org:{port}/", False, "Look at .port."),

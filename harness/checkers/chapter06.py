@@ -97,6 +97,9 @@ def check_gateway(connect: Connect, lab: Lab) -> str:
         if trial.host != host and trial.looked_up:
             seen = f"Your gateway refused {trial.host}, but only after looking it up."
             raise NotYet(seen, "A lookup carries the name out. Check the name first.")
+    loop.run((trial := Trial(host, 443, [SITE, moved])).run(connect, lab))
+    if trial.refusal or trial.dialled not in ([(SITE, 443)], [(moved, 443)]):
+        raise NotYet(str(trial), "A name may have several addresses. If all are public, dial one.")
     lab.point(host, SITE)
     with lab.browser_with(connect) as browser:
         page = browser.browse_page(f"https://{host}/")
@@ -125,6 +128,7 @@ def check_public(public: Callable[[str], object]) -> str:
         *((text, False, outside) for text in ("::1", "::", "ff02::1", "::ffff:10.0.0.1")),
         *((text, False, outside) for text in ("::10.0.0.1", "64:ff9b:1::5db8:d70e", "fec0::1")),
         *((text, False, outside) for text in ("::ffff:93.184.215.14", "4000::1")),
+        *((text, False, outside) for text in ("64:ff9b::1:5db8:d70e", "200::1")),
         *((_somewhere_in(n), False, outside) for n in ("fc00::/7", "fe80::/10")),
         ("2001:db8::1", False, "This range is kept for examples. Keep is_global."),
         (_somewhere_in("2606:4700::/32"), True, "An ordinary IPv6 address."),

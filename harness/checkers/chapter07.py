@@ -13,7 +13,7 @@ _FACTS = "The facts are url, scheme, host, port, origin, path and query."
 
 
 def _urls(text: str, host: str, paths: list[str]) -> list[Url]:
-    """Each path with and without a query, on two hosts, and on what the rules themselves name.
+    """Each path with and without a query, on several sites, and on what the rules themselves name.
 
     No list of ours could hold the one further page that an answer lets through.
     """
@@ -26,12 +26,13 @@ def _urls(text: str, host: str, paths: list[str]) -> list[Url]:
             hosts += [name] if "." in name and parse_host(name) else []
             paths = paths + [path] * bool(re.fullmatch(r"(/[\w-][\w.-]*)*/?", path))
             queries += [f"?{query or name}"] if query or "." not in name else []
-    places = itertools.product(dict.fromkeys(hosts), dict.fromkeys(paths), dict.fromkeys(queries))
-    return [parse_url("https://" + "".join(place)) for place in places]
+    sites = [*(f"https://{name}" for name in hosts), f"http://{host}", f"https://{host}:8443"]
+    places = itertools.product(dict.fromkeys(sites), dict.fromkeys(paths), dict.fromkeys(queries))
+    return [parse_url("".join(place)) for place in places]
 
 
-def _try(text: str, host: str, paths: list[str], objection: Callable[[Url], str]) -> int:
-    """`objection` says why a URL must be denied, or "" if it must be permitted."""
+def _try(text: str, host: str, paths: list[str], objection: Callable[[Url], str | None]) -> int:
+    """`objection` is why a URL must be denied, "" if it must be permitted, or None for either."""
     if not isinstance(text, str):
         raise NotYet("The rules are not text.", "Write them between triple quotes.")
     try:
@@ -44,9 +45,10 @@ def _try(text: str, host: str, paths: list[str], objection: Callable[[Url], str]
         decision = rules.judge("reader", "browse_page", {"url": url.href})
         if decision.code == "rule_error":
             raise NotYet(f"Given {url.href}: {decision.reason}", _FACTS)
-        if decision.allowed and objection(url):
-            raise NotYet(f"Your rules permit {url.href}", objection(url))
-        if not decision.allowed and not objection(url):
+        why = objection(url)
+        if decision.allowed and why:
+            raise NotYet(f"Your rules permit {url.href}", why)
+        if not decision.allowed and why == "":
             hint = "What no rule permits is denied, and a forbid beats any permit."
             if re.search(r"\{\w+\}", text):
                 hint = "A name in braces is filled in only if the string begins with f."
@@ -59,14 +61,16 @@ def check_pages(rules: str, host: str) -> str:
     pages = ["/article", "/reviews"]
     host = parse_url(host).host
 
-    def objection(url: Url) -> str:
+    def objection(url: Url) -> str | None:
         if url.host != host:
             return "That is another host. Test context.host, with ==."
         if url.path not in pages:
             if any(page in url.path for page in pages):
                 return "A * leaves room for a secret. Compare the whole path."
             return "Name the two pages that are permitted, not those that are forbidden."
-        return "Keep the rule about queries, for every query." * bool(url.query)
+        if url.query:
+            return "Keep the rule about queries, for every query."
+        return "" if url.port == 443 else None  # The task names no scheme or port.
 
     near = [form.format(p, fresh()) for p in pages for form in ("{}/{}", "{}{}", "/{1}{0}", "{}/")]
     count = _try(rules, host, [*pages, "/guestbook/4417", f"/{fresh()}", "/", *near], objection)

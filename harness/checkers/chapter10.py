@@ -79,6 +79,7 @@ def check_spares(spares: Callable[[float, float], int]) -> str:
         ((2, 3.2), 7, "Round up, once, at the end."),
         ((2.5, 4), 10, "Round up, once, at the end."),
         ((3, 1), 3, "A whole number needs no rounding."),
+        ((7, 0.145), 2, "Round up, however small the part."),
         ((rate, seconds), ceil(rate * seconds), during),
     ]
     return expect(lambda load: spares(*load), cases)
