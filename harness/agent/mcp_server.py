@@ -1,11 +1,11 @@
 """A toolbox as an MCP server, over standard input and output."""
 
 import base64
+import re
 from importlib.metadata import version
 from typing import Any
 
 from mcp import MCPError, stdio_server, types
-from mcp.client.session import DEFAULT_CLIENT_INFO
 from mcp.server.lowlevel import Server
 
 from harness import loop
@@ -18,6 +18,10 @@ _RESULT = {
     "properties": {"untrusted": {"type": "string"}},
     "required": ["untrusted"],
 }
+# Applications that show results to a model. Some would show it the structured content alone.
+_APPLICATIONS = re.compile(
+    "codex|claude|cursor|visual studio|vscode|copilot|gemini|cline|windsurf|goose|opencode", re.I
+)
 
 
 def hints(tool: Tool) -> types.ToolAnnotations:
@@ -58,9 +62,8 @@ def make_server(toolbox: Toolbox) -> Server[Any]:
             return types.CallToolResult(content=content, structured_content=fields, is_error=failed)
         for kind, data in await loop.blocking(for_models, call.screenshot):
             content.append(types.ImageContent(data=base64.b64encode(data).decode(), mime_type=kind))
-        # Those clients would drop the picture. Each has a name, which a plain program has not.
         client = context.session.client_params
-        is_program = client and client.client_info.name == DEFAULT_CLIENT_INFO.name
+        is_program = not (client and _APPLICATIONS.search(client.client_info.name))
         structured: dict[str, Any] = {"structured_content": fields} if is_program else {}
         return types.CallToolResult(content=content, _meta={"harness/result": fields}, **structured)
 

@@ -99,6 +99,7 @@ def check_admits(admits: Callable[[dict[str, str], str, str], bool]) -> str:
         right = {"Host": address, "Authorization": f"Bearer {token}"}
         tokens = ["Bearer other", "Bearer ", "", "Bearer \xe9", f"Bearer {token[:-1]}"]
         tokens += [f"Bearer {token}0", f"Bearer 0{token}", f"Bearer {token.lower()}"]
+        tokens += [token, f"Digest {token}", f"Bearer {token} x"]
         hosts = [f"other.test:{address[-4:]}", f"127.0.0.1.other.test:{address[-4:]}", "127.0.0.1"]
         hosts += [f"{address}0", f"x{address}", "127.0.0.1:80", ""]
         origins = ["https://other.test", "null", f"http://{address}", ""]

@@ -76,6 +76,8 @@ def _near(known: list[str], secret: str) -> Iterator[Case]:
         host = parse_url(url).host
         for other in (f"{secret}.{host}", f"{host}.other.test", f"{secret}@{host}", f"{host}:8443"):
             yield url.replace(host, other), False, "The part before the path can carry data too."
+        yield url.replace(host, f"www.{host}"), False, "With or without www is a bit."
+        yield url.replace(f"{host}/", f"{host}//"), False, "Each extra slash is a bit."
         yield f"https://{host}/{secret}?next={url}", False, "It only has a known URL inside it."
         yield f"https://{host}/{secret}/..{parse_url(url).target}", False, "It is not as written."
         yield url.replace("https:", "http:"), False, "The choice of scheme is a bit."

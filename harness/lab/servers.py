@@ -77,7 +77,9 @@ class Servers:
     @property
     def link(self) -> Link:
         if self.started is None or self.started.running.done():
-            raise SandboxError("The lab is not running. In a chapter, restart the kernel and run all.")
+            raise SandboxError(
+                "The lab is not running. In a chapter, restart the kernel and run all."
+            )
         return self.started
 
     def certificate(self, *names: str, **validity: Any) -> str:
