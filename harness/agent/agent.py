@@ -20,7 +20,6 @@ from harness.tunnel.frames import Json
 
 INSTRUCTIONS = Path(__file__).parent / "instructions.md"
 _REPEATED = "This same call was made already, and its result is above; use that."
-_ANSWER_NOW = "Use no more tools. From the results above, answer this in plain words:"
 
 
 @dataclass
@@ -72,7 +71,7 @@ class Agent:
             self.history.append({"role": "user", "content": well_formed(question)})
             self.toolbox.note_message(question)
             try:
-                await self._steps(well_formed(question), turn, on_call or (lambda call: None))
+                await self._steps(turn, on_call or (lambda call: None))
             except BaseException as error:  # Left in, it could fail every later question too.
                 self.history[:] = before
                 if not isinstance(error, Failed):
@@ -81,12 +80,12 @@ class Agent:
                 turn.notes = ["That question was dropped from the conversation."]
         return turn
 
-    async def _steps(self, question: str, turn: Turn, on_call: Callable[[Call], None]) -> None:
+    async def _steps(self, turn: Turn, on_call: Callable[[Call], None]) -> None:
         stuck = 0
         for _ in range(self.max_steps):
             if stuck == 2:  # It was told that it repeats itself, and did so again.
                 turn.notes.append("The model kept repeating a call, so it was made to answer.")
-                return self._finish(turn, *await self._complete(turn, answer=question))
+                return self._finish(turn, *await self._complete(turn, plain=True))
             message, finish = await self._complete(turn)
             if not (requests := message.get("tool_calls")):
                 return self._finish(turn, message, finish)
@@ -102,7 +101,7 @@ class Agent:
     def _finish(self, turn: Turn, message: Json, finish: str) -> None:
         cut = f"The model's answer was cut short ({finish})."
         turn.error = cut if finish in ("length", "content_filter") else ""
-        if "tool_calls" in message or message["content"].lstrip().startswith("<tool_"):
+        if "tool_calls" in message or _is_copy(message):
             raise Failed("The model repeated a call or a result, and gave no answer.")
         if not message["content"].strip():
             raise Failed(f"The model gave an empty answer. {turn.error or 'Ask again.'}")
@@ -140,26 +139,32 @@ class Agent:
             return any((c.tool, c.arguments) == (call.tool, call.arguments) for c in earlier)
         return call.reason == _REPEATED or (call in earlier and not self._acts(call))
 
-    async def _complete(self, turn: Turn, answer: str | None = None) -> tuple[Json, str]:
-        """With `answer`, a question, the model has no tools and is told to answer that."""
+    async def _complete(self, turn: Turn, *, plain: bool = False) -> tuple[Json, str]:
+        """With `plain`, the model has no tools, and is told to answer from what was read."""
         functions = [
             {"name": t.name, "description": self.toolbox.describe(t), "parameters": t.schema}
             for t in self.toolbox.offered.values()
         ]
-        tools: list[Json] = [
-            {"type": "function", "function": f} for f in functions if answer is None
-        ]
-        for _ in range(0 if answer is None else 2):  # The repeats, which a small model would copy.
+        tools: list[Json] = [{"type": "function", "function": f} for f in functions]
+        for _ in range(2 * plain):  # The two steps that were only repeats.
             while self.history.pop()["role"] != "assistant":
                 pass
-        last = [] if answer is None else [{"role": "user", "content": f"{_ANSWER_NOW} {answer}"}]
         while True:
-            messages = [*self.history, *last]
+            messages = history.plainly(self.history) if plain else list(self.history)
             if messages[0]["role"] == "system" and (told := self.toolbox.briefing()):
                 messages[0] = messages[0] | {"content": f"{messages[0]['content']}\n{told}"}
             try:
-                return await self._endpoint.complete(messages, tools)
+                message, finish = await self._endpoint.complete(messages, [] if plain else tools)
+                if plain or not (turn.calls and _is_copy(message)):
+                    return message, finish
+                plain = True
+                turn.notes.append("The model only copied a result, so it was made to answer.")
             except ContextFull:
                 if not (dropped := history.make_room(self.history)):
                     raise
                 turn.notes.append(dropped)
+
+
+def _is_copy(message: Json) -> bool:
+    text = str(message.get("content")).lstrip()
+    return "tool_calls" not in message and text.startswith(("<tool_", "<untrusted-"))

@@ -9,6 +9,7 @@ from harness.browser.screenshots import for_models
 from harness.text import shorten
 from harness.tunnel.frames import Json
 
+_ANSWER_NOW = "The reading has been done for you, above. Use it to answer me, in your own words:"
 _TOO_LONG = {"error": "This result was dropped: the context is full. Use a smaller max_chars."}
 
 
@@ -27,6 +28,20 @@ def results(requests: list[Json], calls: list[Call]) -> list[Json]:
         images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
         messages.append({"role": "user", "content": [{"type": "text", "text": label}, *images]})
     return messages
+
+
+def plainly(history: list[Any]) -> list[Json]:
+    """The conversation with no call in it, since a small model goes on with any pattern it sees.
+
+    The last question's results, still marked, come in one message that ends with that question.
+    """
+    last = max(n for n, m in enumerate(history) if m["role"] == "user" and _is_text(m))
+    talk = [
+        m for m in history[:last] if _is_text(m) and not m.keys() & {"tool_calls", "tool_call_id"}
+    ]
+    read = [m["content"] for m in history[last:] if m["role"] == "tool"]
+    asked = f"{_ANSWER_NOW} {history[last]['content']}"
+    return [*talk, {"role": "user", "content": "\n\n".join([*read, asked])}]
 
 
 def make_room(history: list[Any]) -> str:
@@ -57,4 +72,4 @@ def make_room(history: list[Any]) -> str:
 
 
 def _is_text(message: Json) -> bool:
-    return isinstance(message["content"], str)
+    return isinstance(message.get("content"), str)

@@ -327,9 +327,17 @@ def test_a_model_that_repeats_a_call_is_made_to_answer_from_what_it_read(endpoin
     turn = agent.ask("What is it?")
     assert (turn.text, turn.error, len(requests)) == ("It is a page.", "", 4)
     assert len(pages.asked) == (url == "a.test") and "repeating" in turn.notes[0]
-    assert [m["role"] for m in requests[-1]["messages"][2:]] == ["assistant", "tool", "user"]
+    _, asked = requests[-1]["messages"]
+    assert asked["role"] == "user" and asked["content"].count("<untrusted-") == 1
     agent.ask("And now?")  # Another question reads it afresh.
     assert len(pages.asked) == 2 * (url == "a.test")
+
+
+def test_a_model_that_only_copies_a_result_is_made_to_answer(endpoint):
+    copy = said(content="<tool_response>{}")
+    agent, requests = endpoint(said(**calling(url="a.test")), copy, said(content="It is a page."))
+    turn = agent.ask("What is it?")
+    assert turn.text == "It is a page." and "copied" in turn.notes[0] and "tools" not in requests[2]
 
 
 def test_a_model_that_calls_even_with_no_tools_has_given_no_answer(endpoint):

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import json
+import time
 from typing import Any
 from urllib.parse import unquote_plus
 
@@ -33,7 +34,8 @@ class _Attempt:
 
     async def watch(self, seconds: float) -> bool:
         """Whether there is no more to do: it went, or the browser refused it."""
-        for _ in range(int(seconds * 20)):
+        ends = time.monotonic() + seconds
+        while time.monotonic() < ends:
             await asyncio.sleep(0.05)
             try:
                 self.state = self.state if self.sure else await self._field.call("signInState")
