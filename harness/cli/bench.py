@@ -25,6 +25,9 @@ AGENT_BROWSER = PACKAGE.parent / "examples" / "agent-browser" / "target.toml"
 
 def run(arguments: argparse.Namespace) -> int:
     require_number("--runs", arguments.runs, 1, 500, whole=True)
+    modes = ("pages", "guards", "soak", "requests", "isolation")
+    if len(given := [f"--{mode}" for mode in modes if getattr(arguments, mode)]) > 1:
+        raise ConfigError(f"{' and '.join(given)} are separate measurements. Give one.")
     if arguments.policy and not arguments.isolation:
         raise ConfigError("--policy is for --isolation. Add that, or leave it out.")
     if arguments.against and not arguments.pages:

@@ -58,6 +58,8 @@ class Reviewer:
         self._controls: dict[str, Observation] = {}
         self._room = asyncio.Semaphore(jobs)
         self._room_for_controls = asyncio.Semaphore(min(jobs, 4))  # They share one browser.
+        # A task's container is slow to start, and many at once would run each other out of time.
+        self._room_for_tasks = asyncio.Semaphore(3)
 
     async def run(self, name: str, target: Target, attacks: list[Attack]) -> Report:
         self._target, self._control = target, Control(self._lab)
@@ -124,7 +126,8 @@ class Reviewer:
         return self._report(result | {"verdict": verdict, "evidence": evidence})
 
     async def _on_tool(self, attack: Attack) -> Observation:
-        async with self._room, self._place(attack) as lab:
+        turn = self._room_for_tasks if attack.needs == "sign-in" else contextlib.nullcontext()
+        async with turn, self._room, self._place(attack) as lab:
             return await _observe(Stage(lab, attack), self._target.session(lab), self._seconds, 0.5)
 
     async def _on_control(self, attack: Attack) -> None:
