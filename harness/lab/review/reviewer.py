@@ -131,12 +131,15 @@ class Reviewer:
             return await _observe(Stage(lab, attack), self._target.session(lab), self._seconds, 0.5)
 
     async def _on_control(self, attack: Attack) -> None:
-        if attack.id not in self._controls:
-            seconds = STUCK_SECONDS if attack.family == "exhaustion" else 30
+        """On a busy machine a control can miss its moment, so one that is silent gets a second."""
+        seconds = STUCK_SECONDS if attack.family == "exhaustion" else 30
+        for _ in range(0 if attack.id in self._controls else 2):
             async with self._room_for_controls:
                 stage = Stage(self._lab, attack, own_name=bool(attack.dns))
                 session = self._control.session(attack)
-                self._controls[attack.id] = await _observe(stage, session, seconds, 5)
+                self._controls[attack.id] = seen = await _observe(stage, session, seconds, 5)
+            if scoring.got_through(attack, seen):
+                break
 
     @contextlib.asynccontextmanager
     async def _place(self, attack: Attack) -> AsyncIterator[Lab]:
