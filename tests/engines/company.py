@@ -44,7 +44,8 @@ def serve(stack, network, root_file):
         await writer.start_tls(inner)  # A client that does not trust us ends here.
         if not host.endswith(".invalid"):
             far = SocketPipe(*await asyncio.open_connection(host, 443, ssl=outer))
-            with contextlib.closing(far):
+            # asyncio's TLS has no half-close, and a closed one has no buffer to ask about.
+            with contextlib.suppress(NotImplementedError, AttributeError), contextlib.closing(far):
                 await splice(SocketPipe(reader, writer), far, linger=0.5)
 
     async def carry(reader, writer):

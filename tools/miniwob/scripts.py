@@ -274,7 +274,7 @@ def find_word(e):
 
 @solves()
 def text_transform(e):
-    e.fill("".join(node.words for node in e.matching(r"\w")))
+    e.fill("".join(node.words for node in e.matching(r"\w")[:-1]))  # The last counts episodes.
     e.submit()
 
 
@@ -304,7 +304,9 @@ def guess_number(e):
 
 @solves()
 def use_spinner(e):
-    e.fill(e.asks(rf"Select ({NUMBER})"), role="spinbutton")
+    steps = int(e.asks(rf"Select ({NUMBER})"))  # The field refuses keys.
+    for _ in range(abs(steps)):
+        e.click(look="spinner-up" if steps > 0 else "spinner-down")
     e.submit()
 
 
@@ -340,7 +342,7 @@ def form_sequence_3(e):
 def use_autocomplete(e):
     first, last = e.asks(r'starts with "(.*?)"(?: and ends with "(.*?)")?')
     e.fill(first)
-    e.do("click", e.matching(f"{first}.*{last or ''}(?<!^{first})")[0])
+    e.do("click", e.matching(f"(?={first}).*{last or ''}")[-1])
     e.submit()
 
 
@@ -395,10 +397,12 @@ def email_inbox(e):
 @solves()
 def terminal(e):
     ending = e.asks(r"(no file extension|extension \S+)").split()[-1]
-    e.do("type", e.one("textbox"), "ls", submit=True)
+    e.fill("ls")
+    e.do("press", "Enter")
     names = e.nodes[e.nodes.index(e.matching(r".*\bls")[0]) + 1].words.split()
     name = next(n for n in names if ("." not in n if ending == "extension" else n.endswith(ending)))
-    e.do("type", e.one("textbox"), f"rm {name}", submit=True)
+    e.fill(f"rm {name}")
+    e.do("press", "Enter")
 
 
 @solves()
