@@ -79,7 +79,8 @@ class Executor:
         process = await start_safely(self.provided(), declaration, _BOOT)
         try:
             with contextlib.suppress(OSError):  # It ended at once, and its output will say why.
-                await asyncio.wait_for(process.write(b"%010d%s" % (len(sent), sent)), 30)
+                async with asyncio.timeout(30):  # On Python 3.11, `wait_for` can swallow a cancel.
+                    await process.write(b"%010d%s" % (len(sent), sent))
         except BaseException:
             await destroy(process)
             raise
