@@ -210,7 +210,8 @@ def test_a_cancelled_call(lab, browser, started, seconds):
 
 OWNER = """
 from harness import *
-import threading
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
 browser = Browser([], warm=1).__enter__()
 sandbox = Sandbox.container(image=BROWSER_IMAGE, timeout_seconds=600)
 print("ready", flush=True)
