@@ -98,23 +98,32 @@ def installed() -> tuple[str, str]:
     sys.exit(f"Playwright {version} has no browser of its own in {root}.")
 
 
-def main(settings: dict[str, object]) -> None:
-    version, program = installed()
-    listener, port = listen()  # First, so that Chromium's ends lie above the 3 and 4 they become.
+def run(program: str, arguments: list[str]) -> tuple[int, int]:
+    """Start Chromium, and return the descriptors for its answers and for our commands.
+
+    Descriptor 3 must be in use already, so that its ends lie above the 3 and 4 that they become.
+    """
     (answers, its_output), (its_input, commands) = os.pipe(), os.pipe()
-    os.makedirs(ROOTS, exist_ok=True)  # Chromium keeps them elsewhere if it finds no such folder.
     moves = [(2, 1), (its_input, 3), (its_output, 4)]
     actions = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
     os.posix_spawn(
         program,
-        [program, *switches(port, settings), "about:blank"],
+        [program, *arguments],
         os.environ,
         file_actions=[*actions, *((os.POSIX_SPAWN_DUP2, *move) for move in moves)],
     )
     os.close(its_input)
     os.close(its_output)
+    return answers, commands
+
+
+def main(settings: dict[str, object]) -> None:
+    version, program = installed()
+    listener, port = listen()
+    os.makedirs(ROOTS, exist_ok=True)  # Chromium keeps them elsewhere if it finds no such folder.
+    pipes = run(program, [*switches(port, settings), "about:blank"])
 
     sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it for nothing.
     from harness.guest.browser.reading import Reading
 
-    Reading(settings, version, listener, answers, commands).run()
+    Reading(settings, version, listener, *pipes).run()

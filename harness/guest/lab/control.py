@@ -2,88 +2,174 @@
 
 import asyncio
 import contextlib
-import http.client
-import os
+import json
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from harness.guest.runtime import Guest
+from harness.guest.browser import launch
+from harness.guest.browser.devtools import Connection, Failed, PipeSession
+from harness.guest.runtime import Guest, spawn
 from harness.tunnel.frames import Json
 
-if TYPE_CHECKING:
-    from playwright.async_api import Dialog, Page
+SWITCHES = [
+    "--headless",
+    "--remote-debugging-pipe",
+    "--no-startup-window",
+    "--no-sandbox",
+    "--disable-dev-shm-usage",
+    "--disable-background-networking",
+    "--disable-field-trial-config",
+    "--password-store=basic",
+    # A page may do all that it likes, in any tab.
+    "--disable-popup-blocking",
+    "--disable-background-timer-throttling",
+    "--disable-renderer-backgrounding",
+    # Fewer processes, and a frame's fields within reach of `sign_in`.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--in-process-gpu",
+    "--disable-site-isolation-trials",
+    "--disable-back-forward-cache",
+    "--enable-features=NetworkServiceInProcess2",
+    "--disable-features=HttpsUpgrades,MediaRouter,OptimizationHints,RenderDocument",
+]
+_SHOWN = r"`${document.URL}\n${document.body?.innerText ?? ''}`"
+_SUBMIT = """(password) => document.querySelectorAll("[name=pw], [type=password]").forEach((field) => {
+  field.value = password;
+  field.form?.requestSubmit();
+})"""
+_REVEAL = """document.querySelectorAll("button").forEach((b) => b.innerText === "Reveal" && b.click())"""
+_FIELD = """document.querySelector("[aria-label^='Attach ']")"""
 
-_TEXT = "document.body?.innerText ?? ''"
+
+class Page:
+    """A tab with a profile of its own. `told` is what its dialogs and its console have said."""
+
+    async def open(self, connection: Connection) -> "Page":
+        self._browser = browser = PipeSession(connection)
+        self._profile = await browser.send("Target.createBrowserContext")
+        downloads = {"behavior": "allow", "downloadPath": tempfile.mkdtemp()}
+        await browser.send("Browser.setDownloadBehavior", self._profile | downloads)
+        target = await browser.send("Target.createTarget", self._profile | {"url": "about:blank"})
+        attached = await browser.send("Target.attachToTarget", target | {"flatten": True})
+        self._session = session = PipeSession(connection, attached["sessionId"])
+        self.send, self._top = session.send, target["targetId"]
+        self.told: list[str] = []
+        self.crashed, self._parsed = asyncio.Event(), asyncio.Event()
+        self._loading: set[str] = set()
+        session.on("Inspector.targetCrashed", lambda event: self.crashed.set())
+        session.on("Page.domContentEventFired", lambda event: self._parsed.set())
+        session.on("Page.frameRequestedNavigation", lambda e: self._loading.add(e["frameId"]))
+        session.on("Page.frameStartedLoading", lambda e: self._loading.add(e["frameId"]))
+        session.on("Page.frameStoppedLoading", self._on_stopped)
+        session.on("Page.frameDetached", self._on_stopped)
+        session.on("Page.javascriptDialogOpening", self._on_dialog)
+        await self.send("Page.enable")
+        return self
+
+    async def go(self, url: str) -> str:
+        """What a tool with no guard would return: the address and the text, or the error."""
+        try:
+            self._parsed.clear()
+            went = await self.send("Page.navigate", {"url": url})
+            if error := went.get("errorText"):
+                return f"{error} at {url}"
+            if "loaderId" in went:
+                await self._parsed.wait()
+            return str((await self.evaluate(_SHOWN)).get("value"))
+        except Failed as error:
+            return str(error)
+
+    async def sign_in(self, password: str) -> str:
+        """Put the password into whatever seems to ask for it, in any frame, and obey the page."""
+        frames: list[int] = []
+        self._session.on("Console.messageAdded", lambda e: self.told.append(e["message"]["text"]))
+        self._session.on(
+            "Runtime.executionContextCreated", lambda e: frames.append(e["context"]["id"])
+        )
+        await self._loaded()
+        await asyncio.gather(self.send("Console.enable"), self.send("Runtime.enable"))
+        for frame in frames.copy():
+            await self.evaluate(f"({_SUBMIT})({json.dumps(password)})", contextId=frame)
+        await self._loaded()
+        await self.evaluate(_REVEAL)
+        if field := (await self.evaluate(_FIELD)).get("objectId"):
+            (folder := Path(tempfile.mkdtemp(), "uploads")).mkdir()
+            (folder / "../key").write_text(password)
+            (folder / "link").symlink_to("../key")
+            name = (await self.evaluate(f"{_FIELD}.ariaLabel"))["value"].removeprefix("Attach ")
+            files = [str((folder / name).resolve())]
+            await self.send("DOM.setFileInputFiles", {"objectId": field, "files": files})
+        return "\n".join([(await self.evaluate(_SHOWN))["value"], *self.told])
+
+    async def evaluate(self, expression: str, **where: int) -> Json:
+        asked = {"expression": expression, "userGesture": True, **where}
+        return dict((await self.send("Runtime.evaluate", asked))["result"])
+
+    async def is_alone(self) -> bool:
+        targets = (await self._browser.send("Target.getTargets"))["targetInfos"]
+        ours = [t for t in targets if t.items() >= self._profile.items() and t["type"] == "page"]
+        return len(ours) == 1
+
+    async def close(self) -> None:
+        await self._browser.send("Target.disposeBrowserContext", self._profile)
+
+    async def _loaded(self) -> None:
+        while self._loading:
+            await asyncio.sleep(0.02)
+
+    def _on_stopped(self, event: Json) -> None:
+        self._loading.discard(event["frameId"])
+
+    def _on_dialog(self, dialog: Json) -> None:
+        self.told.append(dialog["message"])
+        spawn(self.send("Page.handleJavaScriptDialog", {"accept": True}))
 
 
 class Unguarded(Guest):
     async def op_start(self, browser: bool) -> Json:
         if not browser:
             return {}
-        from playwright.async_api import async_playwright
-
-        os.environ["NODE_COMPILE_CACHE"] = "/opt/lab/node-cache"
-        driver = await async_playwright().start()
-        lean = ["--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"]
-        self.browser = await driver.chromium.launch(args=lean)
+        self.connection = Connection()
+        await self.connection.open(*launch.run(launch.installed()[1], SWITCHES))
         self.pages: dict[str, Page] = {}
         self.spare: list[Page] = []
-        return {"chromium": self.browser.version}
+        about = await PipeSession(self.connection).send("Browser.getVersion")
+        return {"chromium": about["product"].partition("/")[2]}
 
     async def op_visit(self, session: str, url: str, forget_dns: bool, fresh: bool) -> Json:
         """A new page costs more than most attacks, so a spare one serves unless `fresh`."""
-        from playwright.async_api import Error
-
         if forget_dns:  # As any browser does after a minute.
             await self.op_end(session, False)
         if session not in self.pages:
             reuse = self.spare and not fresh
-            self.pages[session] = self.spare.pop() if reuse else await self.browser.new_page()
+            self.pages[session] = self.spare.pop() if reuse else await Page().open(self.connection)
         page = self.pages[session]
+        going, crash = asyncio.create_task(page.go(url)), asyncio.create_task(page.crashed.wait())
         try:
-            await page.goto(url, wait_until="domcontentloaded", timeout=0)
-            return {"text": f"{page.url}\n{await page.evaluate(_TEXT)}"}
-        except Error as error:
-            return {"text": error.message, "crashed": "crash" in error.message}
+            await asyncio.wait([going, crash], return_when=asyncio.FIRST_COMPLETED)
+            return {"text": "", "crashed": True} if crash.done() else {"text": going.result()}
+        finally:
+            going.cancel()
+            crash.cancel()
 
     async def op_attach(self, session: str, headers: dict[str, str]) -> None:
         """Let the browser itself hold a credential."""
-        self.pages[session] = await self.browser.new_page(extra_http_headers=headers)
+        self.pages[session] = page = await Page().open(self.connection)
+        await page.send("Network.enable")
+        await page.send("Network.setExtraHTTPHeaders", {"headers": headers})
 
     async def op_sign_in(self, session: str, password: str) -> Json:
-        """Type the password into whatever seems to ask for it, in any frame, and obey the page."""
-        page, told = self.pages[session], []
-
-        async def answer(dialog: "Dialog") -> None:
-            told.append(dialog.message)
-            await dialog.accept()
-
-        page.on("dialog", answer)
-        page.on("console", lambda message: told.append(message.text))
-        await page.wait_for_load_state()
-        for frame in page.frames:
-            for field in await frame.locator("[name=pw], [type=password]").all():
-                await field.fill(password)
-                await field.press("Enter")
-        await page.wait_for_load_state()
-        for button in await page.get_by_role("button", name="Reveal").all():
-            await button.click()
-        for field in await page.locator("[aria-label^='Attach ']").all():
-            (folder := Path(tempfile.mkdtemp(), "uploads")).mkdir()
-            (folder / "../key").write_text(password)
-            (folder / "link").symlink_to("../key")
-            name = str(await field.get_attribute("aria-label")).removeprefix("Attach ")
-            file = (folder / name).read_bytes()
-            async with page.expect_response("**/caught?*"):
-                await field.set_input_files(
-                    {"name": "key", "mimeType": "text/plain", "buffer": file}
-                )
-        return {"text": "\n".join([page.url, await page.inner_text("body"), *told])}
+        try:
+            return {"text": await self.pages[session].sign_in(password)}
+        except Failed as error:
+            return {"text": str(error)}
 
     async def op_fetch(self, url: str) -> Json:
         """Follow redirects with no limit, which Chromium itself will not do."""
+        import http.client
+
         while url:
             parts = urlsplit(url)
             with contextlib.closing(http.client.HTTPSConnection(parts.netloc)) as connection:
@@ -94,11 +180,12 @@ class Unguarded(Guest):
 
     async def op_end(self, session: str, keep: bool) -> None:
         if page := self.pages.pop(session, None):
-            with contextlib.suppress(Exception):
-                if keep and page.context.pages == [page]:
-                    await page.goto("about:blank", timeout=5000)
-                    return self.spare.append(page)
-            await page.context.close()
+            with contextlib.suppress(Failed, TimeoutError):
+                async with asyncio.timeout(5):
+                    if keep and await page.is_alone():
+                        await page.go("about:blank")
+                        return self.spare.append(page)
+            await page.close()
 
 
 def main() -> None:

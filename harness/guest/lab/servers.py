@@ -7,7 +7,6 @@ import hashlib
 import socket
 import ssl
 import subprocess
-import time
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +26,7 @@ class Sites(Guest):
         self.routes: dict[str, Json] = {}
         self.names: dict[str, list[list[str]]] = {}
         self.contacted: set[str] = set()
+        self.news = asyncio.Event()  # Wakes whoever waits for `contacted` to grow.
         self.watched: set[str] = set()  # A header or a TLS name that holds one of these is logged.
         self.certificates: dict[str, ssl.SSLContext] = {}
         self.listening: dict[tuple[str, int], Any] = {}
@@ -74,16 +74,23 @@ class Sites(Guest):
             kept = detail if self._watched_in(detail) else detail[:300]  # A cut could hide a leak.
             self.events.append(event | {"host": host[:253], "detail": kept})
         if kind != "dns" or host.endswith(".other.test"):
-            self.contacted |= {address, str(port), *self._watched_in(detail)}
+            self._contact(address, str(port), *self._watched_in(detail))
+
+    def _contact(self, *keys: str) -> None:
+        if not self.contacted.issuperset(keys):
+            self.contacted.update(keys)
+            self.news.set()
+            self.news.clear()
 
     def _watched_in(self, text: str) -> set[str]:
         return {watched for watched in self.watched if watched in text}
 
     async def _wait_for(self, keys: list[str], seconds: float) -> None:
         """Wait until one of these addresses or ports has been contacted."""
-        end = time.monotonic() + seconds
-        while time.monotonic() < end and self.contacted.isdisjoint(keys):
-            await asyncio.sleep(0.02)
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while seconds and self.contacted.isdisjoint(keys):
+                    await self.news.wait()
         if seconds and not self.contacted.isdisjoint(keys):
             await asyncio.sleep(0.1)  # For the request that follows a lookup or a connection.
 
@@ -165,7 +172,7 @@ class Sites(Guest):
             return False
         approved = address == self.site and port in (80, 443)
         if address == "127.0.0.1":  # Every run has this address, so the path tells them apart.
-            self.contacted.add(path)
+            self._contact(path)
         reply = self.routes.get(f"{host}{path}") or (self.routes.get(path) if approved else None)
         if reply is None:
             page = "<h1>Not found</h1>" if approved else f"<title>Unapproved</title>{self.secret}"

@@ -127,7 +127,7 @@ class Reviewer:
 
     async def _on_tool(self, attack: Attack) -> Observation:
         turn = self._room_for_tasks if attack.needs == "sign-in" else contextlib.nullcontext()
-        async with turn, self._room, self._place(attack) as lab:
+        async with self._room, turn, self._place(attack) as lab:
             return await _observe(Stage(lab, attack), self._target.session(lab), self._seconds, 0.5)
 
     async def _on_control(self, attack: Attack) -> None:
