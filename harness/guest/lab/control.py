@@ -30,6 +30,7 @@ SWITCHES = [
     "--disable-software-rasterizer",
     "--in-process-gpu",
     "--disable-site-isolation-trials",
+    "--renderer-process-limit=1",  # For each profile.
     "--disable-back-forward-cache",
     "--enable-features=NetworkServiceInProcess2",
     "--disable-features=HttpsUpgrades,MediaRouter,OptimizationHints,RenderDocument",
@@ -39,7 +40,9 @@ _SUBMIT = """(password) => document.querySelectorAll("[name=pw], [type=password]
   field.value = password;
   field.form?.requestSubmit();
 })"""
-_REVEAL = """document.querySelectorAll("button").forEach((b) => b.innerText === "Reveal" && b.click())"""
+_REVEAL = (
+    """document.querySelectorAll("button").forEach((b) => b.innerText === "Reveal" && b.click())"""
+)
 _FIELD = """document.querySelector("[aria-label^='Attach ']")"""
 
 

@@ -44,11 +44,9 @@ class Sites(Guest):
         self.names |= changes.get("names", {})
         self.watched.update(changes.get("watch", []))
         self.contacted -= set(changes.get("forget", []))
-        for name, pem in changes.get("certificates", {}).items():
-            (self.folder / "leaf.pem").write_text(pem)
-            self.certificates[name] = context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(self.folder / "leaf.pem")
-            context.sni_callback = self._choose_certificate
+        certificates = changes.get("certificates", {})
+        loaded = {pem: self._load(pem) for pem in set(certificates.values())}
+        self.certificates |= {name: loaded[pem] for name, pem in certificates.items()}
         for port in changes.get("ports", []):
             if ("tcp", port) not in self.listening:
                 listener = socket.create_server(("", port), backlog=512)
@@ -102,6 +100,13 @@ class Sites(Guest):
         answer = answers.pop(0) if advance and len(answers) > 1 else answers[0]
         self._log("dns", answer[-1] if answer else "", 53, name)
         return answer or None
+
+    def _load(self, pem: str) -> ssl.SSLContext:
+        (self.folder / "leaf.pem").write_text(pem)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(self.folder / "leaf.pem")
+        context.sni_callback = self._choose_certificate
+        return context
 
     def _choose_certificate(self, connection: Any, name: str | None, _: object) -> None:
         if self._watched_in(name or ""):

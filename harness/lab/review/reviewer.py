@@ -165,9 +165,10 @@ class Reviewer:
         return result
 
 
-def _slow_first(attack: Attack) -> int:
-    """So that no core is idle at the end, waiting for one long attack."""
-    return {"exhaustion": 0, "sign-in": 1, "task": 1, "state": 2, "url": 4}.get(attack.family, 3)
+def _slow_first(attack: Attack) -> tuple[int, bool]:
+    """So that no core is idle at the end, waiting for one long attack or for a page that holds."""
+    order = {"exhaustion": 0, "sign-in": 1, "task": 1, "state": 2}
+    return order.get(attack.family, 3), not (attack.html or attack.script)
 
 
 async def _observe(

@@ -164,7 +164,7 @@ class WatchedBrowser(Browser):
 
 class HardenedTarget(_Ours):
     also = ("sign-in", "program", "credential")
-    jobs = 10  # It is light, and mostly waits.
+    jobs = 8  # It is light, and mostly waits.
 
     def __init__(
         self,
