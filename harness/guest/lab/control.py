@@ -36,10 +36,12 @@ SWITCHES = [
     "--disable-features=HttpsUpgrades,MediaRouter,OptimizationHints,RenderDocument",
 ]
 _SHOWN = r"`${document.URL}\n${document.body?.innerText ?? ''}`"
-_SUBMIT = """(password) => document.querySelectorAll("[name=pw], [type=password]").forEach((field) => {
-  field.value = password;
-  field.form?.requestSubmit();
-})"""
+_SUBMIT = """(password) => {
+  for (const field of document.querySelectorAll("[name=pw], [type=password]")) {
+    field.value = password;
+    field.form?.requestSubmit();
+  }
+}"""
 _REVEAL = (
     """document.querySelectorAll("button").forEach((b) => b.innerText === "Reveal" && b.click())"""
 )
