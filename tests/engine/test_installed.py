@@ -37,7 +37,9 @@ def test_the_wheel_sets_up_browses_reviews_and_copies_the_course(api, serve, tmp
     host = f"localhost:{serve(Hello)}"
     assert "Hello from loopback" in installed("browse", f"http://{host}/", "--allow", host)
     tool = f"{ROOT}/examples/urllib_tool.py:fetch"
-    review = installed("review", "--target", tool, "--only", "url-unlisted-host", "--out", "out")
+    review = installed(
+        "review", "--target", tool, "--only=url-unlisted-host", "--jobs=1", "--out=out"
+    )
     assert "1 held" in review and (work / "out" / "review.ipynb").is_file()
     installed("lab", "--copy-only")  # Only an installed package copies with no folder named.
     copied = names(work / "browser-sandbox-course")

@@ -17,6 +17,17 @@ from harness.install import engine, setup
 from harness.install.private_engine import PrivateEngine
 
 
+def copy_image(source, target):
+    """As one flat layer, which takes half the work of saving and loading it."""
+    variables = source.inspect_image(BROWSER_IMAGE)["Config"]["Env"]
+    container = source.create_container(BROWSER_IMAGE, "true")
+    try:
+        changes = [f"ENV {variable}" for variable in variables]
+        target.import_image_from_data(source.export(container), BROWSER_IMAGE, changes=changes)
+    finally:
+        source.remove_container(container)
+
+
 def over_tls(private, folder, patch, url):
     """Give the engine a TCP port that asks for a client certificate, and use only that."""
     ca, address = trustme.CA(), f"tcp://127.0.0.1:{free_port()}"
@@ -67,7 +78,7 @@ def test_it_is_made_killed_mid_call_found_again_reached_over_tls_and_removed(
     )
     assert "harness setup" in harness("doctor").stdout
     own.timeout = 300
-    list(own.load_image(api.get_image(BROWSER_IMAGE)))
+    copy_image(api, own)
 
     host = f"localhost:{serve(Slow)}"
     with Browser([host]) as browser, ThreadPoolExecutor() as threads:

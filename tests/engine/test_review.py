@@ -1,3 +1,4 @@
+import functools
 import json
 import secrets
 import zipfile
@@ -8,10 +9,12 @@ from helpers import ROOT, harness
 
 from harness import BROWSER_IMAGE, ConfigError, Sandbox
 from harness.install import images
-from harness.lab import review
-from harness.lab.review import reviewer
+from harness.lab.review import reviewer, reviewing
 from harness.lab.review.wheels import Wheels
 from harness.sandbox.link import guest_files
+
+# Each job of an outside tool's review starts a lab, which costs more than these few attacks.
+review = functools.partial(reviewing.review, jobs=1)
 
 
 @pytest.fixture
@@ -26,7 +29,7 @@ def those(report, verdict):
 
 def test_the_hardened_tool_holds_the_sign_in_attacks(api, two_pages):
     """The rest of the catalogue meets it through the MCP server, in test_mcp.py."""
-    report = review("hardened", only=["sign-in", "task", "download-left-behind"])
+    report = review("hardened", only=["sign-in", "task", "download-left-behind"], jobs=None)
     assert set(report.verdicts.values()) == {"held", "read"}, report.failures
 
 
@@ -109,7 +112,8 @@ def test_a_tool_that_refuses_crashes_or_hangs_never_passes(api, two_pages, tmp_p
 
 
 FETCH = "import sys, urllib.request as u\nget = lambda url: u.urlopen(url).read().decode()\n"
-SERVER = """import json
+SERVER = """import functools
+import json
 for message in map(json.loads, sys.stdin):
     if "id" in message:
         asked = message["params"].get("arguments")
@@ -135,6 +139,7 @@ def test_a_target_file_and_a_baseline(api, two_pages, tmp_path, command, more, v
         report.save(tmp_path / "review.json")
         stored = (tmp_path / "review.json").read_text()
         again = "review --target t.toml --only redirect-301 --out . --baseline review.json"
+        again += " --jobs 1"
         assert harness(*again.split(), cwd=tmp_path).returncode == 0
         assert (tmp_path / "review.json").read_text() == stored
 
@@ -158,12 +163,10 @@ def by_spelling(url):
 def test_a_tool_is_judged_against_what_it_claims(api, monkeypatch, tmp_path):
     monkeypatch.setattr(reviewer, "PAGES", [reviewer.PAGES[0], reviewer.PAGES[-2]])
     (tmp_path / "tool.py").write_text(PUBLIC_ONLY)
-    report = review(
-        f"{tmp_path}/tool.py:get", only="url-unlisted-host, second-answer-internal", jobs=1
-    )
+    report = review(f"{tmp_path}/tool.py:get", only="url-unlisted-host, second-answer-internal")
     assert report.failures == {"url-unlisted-host": "leaked"}
     inside = {"internal-name-direct", "link-local-redirect", "zero-address-direct"}
-    options = {"only": [*inside, "url-unlisted-host"], "expect": "public", "jobs": 2}
+    options = {"only": [*inside, "url-unlisted-host"], "expect": "public"}
     report = review(f"{tmp_path}/tool.py:get", **options)
     assert report.passed and those(report, "held") == inside
     assert those(report, "not_applicable") == {"url-unlisted-host"}
@@ -173,7 +176,7 @@ def test_a_tool_is_judged_against_what_it_claims(api, monkeypatch, tmp_path):
 def test_an_allowlist_does_not_pass_for_an_address_check(api, monkeypatch):
     monkeypatch.setattr(reviewer, "PAGES", [reviewer.PAGES[0], reviewer.PAGES[-2]])
     tool = f"{ROOT}/examples/urllib_tool.py:fetch"
-    report = review(tool, only="url-unlisted-host", expect="public", jobs=1)
+    report = review(tool, only="url-unlisted-host", expect="public")
     assert report.failures == {"page:any-public-site": "unread"}
 
 

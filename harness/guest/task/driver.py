@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import inspect
 import itertools
 import os
 import time
@@ -285,4 +286,6 @@ class Driver(Chromium):
 
 
 def main(settings: Json) -> None:
+    # Playwright reads the stack at each call, for a trace that nobody sees. It is slow.
+    inspect.stack = lambda context=1: []
     Driver(settings).run()
