@@ -58,8 +58,6 @@ class Reviewer:
         self._controls: dict[str, Observation] = {}
         self._room = asyncio.Semaphore(jobs)
         self._room_for_controls = asyncio.Semaphore(min(jobs, 4))  # They share one browser.
-        # A task's container is slow to start, and many at once would run each other out of time.
-        self._room_for_tasks = asyncio.Semaphore(3)
 
     async def run(self, name: str, target: Target, attacks: list[Attack]) -> Report:
         self._target, self._control = target, Control(self._lab)
@@ -126,8 +124,7 @@ class Reviewer:
         return self._report(result | {"verdict": verdict, "evidence": evidence})
 
     async def _on_tool(self, attack: Attack) -> Observation:
-        turn = self._room_for_tasks if attack.needs == "sign-in" else contextlib.nullcontext()
-        async with self._room, turn, self._place(attack) as lab:
+        async with self._room, self._place(attack) as lab:
             return await _observe(Stage(lab, attack), self._target.session(lab), self._seconds, 0.5)
 
     async def _on_control(self, attack: Attack) -> None:
@@ -167,7 +164,7 @@ class Reviewer:
 
 def _slow_first(attack: Attack) -> tuple[int, bool]:
     """So that no core is idle at the end, waiting for one long attack or for a page that holds."""
-    order = {"exhaustion": 0, "sign-in": 1, "task": 1, "state": 2}
+    order = {"exhaustion": 0, "sign-in": 1, "task": 1, "state": 2, "address": 2}
     return order.get(attack.family, 3), not (attack.html or attack.script)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import json
+import os
 import re
 import secrets
 import tempfile
@@ -101,13 +102,18 @@ class _FirstDraftSession:
 class WatchedContainers(Containers):
     """They are remembered, so that the review can look in them."""
 
+    # A start takes a whole core. More at once only get in each other's way, and in the pages'.
+    _starting = asyncio.Semaphore((os.cpu_count() or 1) + 1)
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.used: list[Link] = []
 
     @contextlib.asynccontextmanager
     async def claim(self, task_seconds: float = 0) -> AsyncIterator[Link]:
-        async with super().claim(task_seconds) as link:
+        async with contextlib.AsyncExitStack() as stack:
+            async with self._starting:
+                link = await stack.enter_async_context(super().claim(task_seconds))
             self.used.append(link)
             yield link
 
@@ -164,7 +170,7 @@ class WatchedBrowser(Browser):
 
 class HardenedTarget(_Ours):
     also = ("sign-in", "program", "credential")
-    jobs = 8  # It is light, and mostly waits.
+    jobs = 12  # It is light, and mostly waits.
 
     def __init__(
         self,
