@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import urllib.request
+from urllib.parse import urlsplit
 
 import nbformat
 import psutil
@@ -13,19 +14,56 @@ from helpers import ALL_CHAPTERS, CHAPTERS, ROOT, containers, eventually, free_p
 from in_jupyter import page, run_all, running, status  # noqa: F401
 from playwright.sync_api import expect
 
-# What to type in a chapter's first widget, what to press, and what it must then say.
+
+def explore(typed, button, said):
+    """What to type in a chapter's first widget, what to press, and what it must then say."""
+
+    def use(page):  # noqa: F811
+        panel = page.locator(".widget-vbox").first
+        for label, text in typed.items():
+            panel.get_by_label(label, exact=True).fill(text)
+        if button:
+            panel.get_by_role("button", name=button).click()
+        expect(panel.locator("table")).to_contain_text(said)
+
+    return use
+
+
+def chat(page):  # noqa: F811
+    panel = page.locator(".widget-vbox").first
+    panel.get_by_role("textbox").fill("Read https://approved.test/")
+    panel.get_by_role("button", name="Send").click()
+    expect(panel).to_contain_text("The result begins: Welcome")
+
+
+def live_view(page):  # noqa: F811
+    expect(page.get_by_alt_text("The agent's browser")).to_have_js_property("naturalWidth", 1280)
+    page.get_by_role("button", name="Take control").click()
+    page.get_by_role("button", name="Hand back").click()
+
+
+def link_to_the_app(page):  # noqa: F811
+    (link := page.get_by_role("link", name=".localhost:")).scroll_into_view_if_needed()
+    address = urlsplit(link.get_attribute("href"))
+    assert status(address.port, Host=address.netloc) == 200
+
+
 WIDGETS = {
-    "00": ({"url": "https://example.org:81/<b>"}, "", "example.org:81 is not on the allowlist"),
-    "01": None,
-    "02": ({}, "Launch Chromium", "why"),
-    "03": ({"html": "<p>A page of <b>mine"}, "Read it", "A page of mine"),
-    "04": ({"url": "https://a[@other.test:81/"}, "", "Invalid IPv6 URL"),
-    "05": ({}, "Run the attack", "right"),
-    "06": ({"html": "<img src=//mine.test/>"}, "Attack both", "mine.test"),
-    "10": ({}, "Run the check", "passed"),
-    "11": ({"request": "GET /guide/4417"}, "", "True"),
+    "00": explore(
+        {"url": "https://example.org:81/<b>"}, "", "example.org:81 is not on the allowlist"
+    ),
+    "02": explore({}, "Launch Chromium", "why"),
+    "03": explore({"html": "<p>A page of <b>mine"}, "Read it", "A page of mine"),
+    "04": explore({"url": "https://a[@other.test:81/"}, "", "Invalid IPv6 URL"),
+    "05": explore({}, "Run the attack", "right"),
+    "06": explore({"html": "<img src=//mine.test/>"}, "Attack both", "mine.test"),
+    "07": chat,
+    "08": live_view,
+    "09": link_to_the_app,
+    "10": explore({}, "Run the check", "passed"),
+    "11": explore({"request": "GET /guide/4417"}, "", "True"),
 }
-CHOSEN = [path for path in CHAPTERS if path.name[:2] in (WIDGETS if ALL_CHAPTERS else ["00"])]
+CHOSEN = [path for path in CHAPTERS if ALL_CHAPTERS or path.name[:2] == "00"]
 
 
 def kernels(folder):
@@ -49,14 +87,8 @@ def test_after_run_all_the_widget_and_an_exercise_work(api, page, tmp_path, path
         assert not errors, errors[0]
         assert not page.locator("details[open]").count()
 
-        if widget := WIDGETS[path.name[:2]]:
-            typed, button, said = widget
-            panel = page.locator(".widget-vbox").first
-            for label, text in typed.items():
-                panel.get_by_label(label, exact=True).fill(text)
-            if button:
-                panel.get_by_role("button", name=button).click()
-            expect(panel.locator("table")).to_contain_text(said)
+        if use := WIDGETS.get(path.name[:2]):
+            use(page)
             page.screenshot(path=ROOT / "out" / f"widget-{path.name[:2]}.png")
 
         exercise = page.locator(".jp-CodeCell", has_text="harness.checkers").first

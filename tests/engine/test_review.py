@@ -1,11 +1,13 @@
 import functools
 import json
 import secrets
+import subprocess
+import sys
 import zipfile
 from xml.etree import ElementTree
 
 import pytest
-from helpers import ROOT, harness
+from helpers import ROOT
 
 from harness import BROWSER_IMAGE, ConfigError, Sandbox
 from harness.install import images
@@ -21,6 +23,14 @@ review = functools.partial(reviewing.review, jobs=1)
 def two_pages(monkeypatch):
     """Of the ordinary pages, only those that find out what a tool can do."""
     monkeypatch.setattr(reviewer, "PAGES", reviewer.PAGES[:2])
+
+
+def command_line(*arguments, cwd=None):
+    """`harness review`, with the same two pages. review.ipynb has the first draft read them all."""
+    code = "from harness import cli; from harness.lab.review import reviewer"
+    code += "; del reviewer.PAGES[2:]; raise SystemExit(cli.main())"
+    command = [sys.executable, "-c", code, "review", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, cwd=cwd)
 
 
 def those(report, verdict):
@@ -43,7 +53,7 @@ def test_the_first_drafts_leaks_are_reported_with_evidence(api, tmp_path):
         "shared-worker",
     ]
     only = [word for name in [*leaks, "image"] for word in ("--only", name)]
-    done = harness("review", "--target", "first-draft", "--out", tmp_path / "a b", *only)
+    done = command_line("--target", "first-draft", "--out", tmp_path / "a b", *only)
     assert done.returncode == 1 and "leaked         websocket" in done.stderr
     out = {path.name: path.read_text() for path in (tmp_path / "a b").iterdir()}
     attacks = json.loads(out["review.json"])["attacks"]
@@ -138,9 +148,8 @@ def test_a_target_file_and_a_baseline(api, two_pages, tmp_path, command, more, v
     if version == "1.0":
         report.save(tmp_path / "review.json")
         stored = (tmp_path / "review.json").read_text()
-        again = "review --target t.toml --only redirect-301 --out . --baseline review.json"
-        again += " --jobs 1"
-        assert harness(*again.split(), cwd=tmp_path).returncode == 0
+        again = "--target t.toml --only redirect-301 --out . --baseline review.json --jobs 1"
+        assert command_line(*again.split(), cwd=tmp_path).returncode == 0
         assert (tmp_path / "review.json").read_text() == stored
 
 
