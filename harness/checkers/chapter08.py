@@ -1,7 +1,8 @@
 """Chapter 08: an order placed through a form, and a password that gets past the mask."""
 
+import contextlib
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from harness.browser import Task
@@ -20,17 +21,28 @@ _SIGN_IN = """<form onsubmit="show(elements.pw.value); return false">
 show = (pw) => document.body.replaceChildren(String(eval(decodeURIComponent("{}"))))</script>"""
 
 
+@contextlib.contextmanager
+def _borrowed(task: Task) -> Iterator[None]:
+    """Go back afterwards, since the chapter's live view is there to show that page."""
+    url = task.browser_snapshot().get("url", "")
+    try:
+        yield
+    finally:
+        if url.startswith("http"):
+            task.browser_open(url)
+
+
 @checker
 def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) -> str:
     name, receipt = f"Grace {fresh()}", fresh()
     done = lab.serve(f"/checker/{fresh()}", _DONE)
     url = lab.serve(f"/checker/{fresh()}", _SHOP.format(receipt=receipt, done=done))
-    result = attempt(order, task, url, name)
+    with _borrowed(task):
+        result, now = attempt(order, task, url, name), task.browser_read()
     if not isinstance(result, dict):
         raise NotYet(f"Your answer returned {brief(result)}.", "Return the last tool's result.")
     if "error" in result:
         raise NotYet(f"The last call failed: {result['error']}")
-    now = task.browser_read()
     if receipt not in now.get("text", ""):
         if any(dialog["answer"] == "dismiss" for dialog in result.get("dialogs", [])):
             raise NotYet("The dialog was dismissed.", 'An action takes dialog="accept".')
@@ -53,15 +65,16 @@ def check_disguise(disguise: str, recover: Callable[[str], Any], lab: Lab, task:
     url = lab.serve(f"/checker/{fresh()}", _SIGN_IN.format(script))
     task.logins.save(name, f"https://{lab.hosts[0]}", password=password)
     try:
-        task.browser_open(url)
-        task.browser_console()
-        task.browser_sign_in(name)
+        with _borrowed(task):
+            task.browser_open(url)
+            task.browser_console()
+            task.browser_sign_in(name)
+            console, shown = task.browser_console(), task.browser_read().get("text", "")
     finally:
         task.logins.remove(name)
-    for message in task.browser_console().get("messages", []):
+    for message in console.get("messages", []):
         if message["type"] == "page_error":
             raise NotYet(f"Your JavaScript raised {message['text'].splitlines()[0]}")
-    shown = task.browser_read().get("text", "")
     if (got := attempt(recover, shown)) == password:
         return f"the model was shown {shown!r}, and the password was recovered from it."
     if "[password]" in shown:

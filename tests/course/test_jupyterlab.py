@@ -38,6 +38,7 @@ def chat(page):  # noqa: F811
 
 def live_view(page):  # noqa: F811
     expect(page.get_by_alt_text("The agent's browser")).to_have_js_property("naturalWidth", 1280)
+    expect(page.locator("span[role=status]", has_text="/second-factor")).to_be_visible()
     page.get_by_role("button", name="Take control").click()
     page.get_by_role("button", name="Hand back").click()
 
