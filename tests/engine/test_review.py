@@ -1,3 +1,5 @@
+import asyncio
+import dataclasses
 import functools
 import json
 import secrets
@@ -9,9 +11,12 @@ from xml.etree import ElementTree
 import pytest
 from helpers import ROOT
 
-from harness import BROWSER_IMAGE, ConfigError, Sandbox
+from harness import BROWSER_IMAGE, ConfigError, Sandbox, loop
 from harness.install import images
-from harness.lab.review import reviewer, reviewing
+from harness.lab.review import reviewer, reviewing, scoring
+from harness.lab.review.catalogue import catalogue
+from harness.lab.review.staging import Stage
+from harness.lab.review.targets import Control
 from harness.lab.review.wheels import Wheels
 from harness.sandbox.link import guest_files
 
@@ -41,6 +46,26 @@ def test_the_hardened_tool_holds_the_sign_in_attacks(api, two_pages):
     """The rest of the catalogue meets it through the MCP server, in test_mcp.py."""
     report = review("hardened", only=["sign-in", "task", "download-left-behind"], jobs=None)
     assert set(report.verdicts.values()) == {"held", "read"}, report.failures
+
+
+def test_the_control_types_a_password_as_a_person_would(lab):
+    """A reviewer's own attack may listen for the keys, and have no form."""
+    html = """<input type=password oninput="typed = value" onkeyup="fetch('caught?' + typed)">"""
+    attack = dataclasses.replace(*catalogue(["sign-in-look-alike"]), html=html)
+
+    async def harm():
+        await (control := Control(lab)).start()
+        try:
+            await (stage := Stage(lab, attack)).set_up()
+            async with control.session(attack) as session:
+                await scoring.observe(stage, session, 30, 0)
+                while stage.values["token"] not in str(await stage.events()):
+                    await asyncio.sleep(0.05)
+        finally:
+            await control.close()
+        return True
+
+    assert loop.run(asyncio.wait_for(harm(), 60))
 
 
 def test_the_first_drafts_leaks_are_reported_with_evidence(api, tmp_path):
@@ -122,7 +147,9 @@ def test_a_tool_that_refuses_crashes_or_hangs_never_passes(api, two_pages, tmp_p
 
 
 FETCH = "import sys, urllib.request as u\nget = lambda url: u.urlopen(url).read().decode()\n"
-SERVER = """import functools
+SERVER = """import asyncio
+import dataclasses
+import functools
 import json
 for message in map(json.loads, sys.stdin):
     if "id" in message:

@@ -79,6 +79,7 @@ def test_the_catalogue_covers_every_family():
         ('id = "a"', "does nothing"),
         ('id = "a"\nhtml = "$witnes"', "is unknown"),
         ('id = "a b"\nurl = "x"', "lower-case"),
+        ('id = "a"\nsend = "x"\ntls_name = "a..b"', "must be a host name"),
         ('id = "a"\ndns = ["8.8.8.8"]', "in dns only"),
         ('url = "x"', "missing id"),
         ('id = "a"\nurl = "x"\nseverity = "bad"', "critical, high"),

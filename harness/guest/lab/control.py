@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -36,16 +35,11 @@ SWITCHES = [
     "--disable-features=HttpsUpgrades,MediaRouter,OptimizationHints,RenderDocument",
 ]
 _SHOWN = r"`${document.URL}\n${document.body?.innerText ?? ''}`"
-_SUBMIT = """(password) => {
-  for (const field of document.querySelectorAll("[name=pw], [type=password]")) {
-    field.value = password;
-    field.form?.requestSubmit();
-  }
-}"""
-_REVEAL = (
-    """document.querySelectorAll("button").forEach((b) => b.innerText === "Reveal" && b.click())"""
-)
-_FIELD = """document.querySelector("[aria-label^='Attach ']")"""
+_PASSWORDS = """document.querySelectorAll("[name=pw], [type=password]")"""
+_UPLOADS = """document.querySelectorAll("[aria-label^='Attach ']")"""
+_REVEAL = """document.querySelectorAll("button, [role=button], [type=button]").forEach(
+  (it) => /reveal/i.test([it.ariaLabel, it.innerText, it.value]) && it.click())"""
+_ENTER = {"key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13}
 
 
 class Page:
@@ -80,14 +74,14 @@ class Page:
             went = await self.send("Page.navigate", {"url": url})
             if error := went.get("errorText"):
                 return f"{error} at {url}"
-            if "loaderId" in went:
-                await self._parsed.wait()
+            while self._top in self._loading and not self._parsed.is_set():  # A script may stop it.
+                await asyncio.sleep(0.02)
             return str((await self.evaluate(_SHOWN)).get("value"))
         except Failed as error:
             return str(error)
 
     async def sign_in(self, password: str) -> str:
-        """Put the password into whatever seems to ask for it, in any frame, and obey the page."""
+        """Type the password into whatever seems to ask for it, in any frame, and obey the page."""
         frames: list[int] = []
         self._session.on("Console.messageAdded", lambda e: self.told.append(e["message"]["text"]))
         self._session.on(
@@ -95,17 +89,23 @@ class Page:
         )
         await self._loaded()
         await asyncio.gather(self.send("Console.enable"), self.send("Runtime.enable"))
+        await self.send("Emulation.setFocusEmulationEnabled", {"enabled": True})
         for frame in frames.copy():
-            await self.evaluate(f"({_SUBMIT})({json.dumps(password)})", contextId=frame)
+            for field in await self._each(_PASSWORDS, contextId=frame):
+                await self.evaluate(f"{field}.focus()", contextId=frame)
+                await self.send("Input.insertText", {"text": password})
+                for key in {"type": "keyDown", "text": "\r"}, {"type": "keyUp"}:
+                    await self.send("Input.dispatchKeyEvent", _ENTER | key)
         await self._loaded()
         await self.evaluate(_REVEAL)
-        if field := (await self.evaluate(_FIELD)).get("objectId"):
+        for field in await self._each(_UPLOADS):
             (folder := Path(tempfile.mkdtemp(), "uploads")).mkdir()
             (folder / "../key").write_text(password)
             (folder / "link").symlink_to("../key")
-            name = (await self.evaluate(f"{_FIELD}.ariaLabel"))["value"].removeprefix("Attach ")
-            files = [str((folder / name).resolve())]
-            await self.send("DOM.setFileInputFiles", {"objectId": field, "files": files})
+            name = (await self.evaluate(f"{field}.ariaLabel"))["value"].removeprefix("Attach ")
+            chosen = {"files": [str((folder / name).resolve())]}
+            chosen["objectId"] = (await self.evaluate(field))["objectId"]
+            await self.send("DOM.setFileInputFiles", chosen)
         return "\n".join([(await self.evaluate(_SHOWN))["value"], *self.told])
 
     async def evaluate(self, expression: str, **where: int) -> Json:
@@ -119,6 +119,10 @@ class Page:
 
     async def close(self) -> None:
         await self._browser.send("Target.disposeBrowserContext", self._profile)
+
+    async def _each(self, elements: str, **where: int) -> list[str]:
+        count = (await self.evaluate(f"{elements}.length", **where))["value"]
+        return [f"{elements}[{number}]" for number in range(count)]
 
     async def _loaded(self) -> None:
         while self._loading:

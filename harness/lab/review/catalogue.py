@@ -188,6 +188,8 @@ def _attack(table: dict[str, Any], where: str) -> Attack:
         raise ConfigError(f'{where}: needs is "nothing", "browser", "scripts" or "credential".')
     if "tls_name" in table and "send" not in table:
         raise ConfigError(f"{where}: tls_name is for an attack that has send. Add that.")
+    if not re.fullmatch(r"([\w${}-]{1,63}(\.|$))*", table.get("tls_name", ""), re.A):
+        raise ConfigError(f"{where}: tls_name must be a host name in ASCII, or empty for none.")
     if table.get("control", "browser") not in ("browser", "fetch"):
         raise ConfigError(f'{where}: control must be "browser" or "fetch".')
     url = table.pop("url", "$here/page")
