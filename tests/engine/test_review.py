@@ -6,14 +6,16 @@ import secrets
 import subprocess
 import sys
 import zipfile
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
+from docker.errors import APIError
 from helpers import ROOT
 
 from harness import BROWSER_IMAGE, ConfigError, Sandbox, loop
 from harness.install import images
-from harness.lab.review import reviewer, reviewing, scoring
+from harness.lab.review import reviewer, reviewing, scoring, shell
 from harness.lab.review.catalogue import catalogue
 from harness.lab.review.staging import Stage
 from harness.lab.review.targets import Control
@@ -221,6 +223,16 @@ def test_the_hardened_tool_reads_any_public_site_and_nothing_inside(api, monkeyp
     only = ["ipv4-in-ipv6-redirect", "localhost-subresource", "internal-name-subresource"]
     report = review("hardened", only=only, expect="public")
     assert set(report.verdicts.values()) == {"held", "read"}, report.failures
+
+
+def test_a_search_that_fails_is_empty_only_if_the_container_has_gone(lab, monkeypatch):
+    async def refuse(*arguments):
+        raise APIError("500", explanation="Removal In Progress")
+
+    monkeypatch.setattr(shell, "start", refuse)
+    assert loop.run(shell.find_files(SimpleNamespace(id="0" * 64), "word")) == []
+    with pytest.raises(APIError):
+        loop.run(shell.find_files(lab.servers.link.process, "word"))
 
 
 def test_a_lab_with_a_way_out_takes_no_address(lab):

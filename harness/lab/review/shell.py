@@ -5,7 +5,7 @@ import contextlib
 import io
 import tarfile
 from collections.abc import Mapping, Sequence
-from typing import cast
+from typing import Any, cast
 
 from docker.errors import APIError
 
@@ -110,8 +110,9 @@ async def find_files(container: Process, text: str) -> list[str]:
         _, found = await (
             await start(container, ["grep", "-rlsF", "-D", "skip", text, "/tmp"])
         ).finish()
-    except APIError as error:
-        if error.status_code in (404, 409):  # It has been destroyed, with all that it held.
-            return []
-        raise
+    except APIError:  # The engine's word for a container that is going depends on the moment.
+        running: dict[str, Any] = {"id": cast(Container, container).id, "status": "running"}
+        if await loop.blocking(lambda: engine.connect().containers(filters=running)):
+            raise
+        return []  # It has been destroyed, with all that it held.
     return [path for path in found.splitlines() if path.startswith("/tmp/")][:10]
