@@ -1,5 +1,6 @@
 """An action does what was asked, or says that it did not. Each page says what it got in `out`."""
 
+import asyncio
 import json
 import re
 
@@ -231,6 +232,18 @@ def test_dialogs_are_told_and_answered_as_asked_for_one_action_only(do):
     assert [one["type"] for one in result["dialogs"]] == ["alert", "prompt"] and do.got == "Bo"
     assert do("click", '"P"', dialog="accept") and do.got == "usual"
     assert do.open("<script>alert('Hello')</script>")["dialogs"][0]["message"] == "Hello"
+
+
+def test_an_action_that_was_given_up_does_not_spoil_the_next(do):
+    """Each click waits for its button, so the first would run out of patience during the second."""
+    page = do.open(
+        "<button disabled>A</button><button id=b disabled onclick='say(confirm(1))'>B</button>"
+        "<button onclick='setTimeout(() => b.disabled = false, 5500)'>Begin</button>"
+    )
+    do("click", '"Begin"')
+    with pytest.raises(TimeoutError):
+        asyncio.run(asyncio.wait_for(do.task.acall("browser_click", ref=ref(page, '"A"')), 3))
+    assert do("click", '"B"', dialog="accept") and do.got == "true"
 
 
 def test_double_and_right_clicks_drags_and_scrolling(do):

@@ -27,6 +27,7 @@ SETTLE = 2  # Seconds that an action waits for what it set off. browser_wait is 
 
 class Driver(Chromium):
     tab: TaskTab
+    acting: asyncio.Task[Any] | None = None
 
     async def op_start(self, certificates: list[str], rehearse: bool) -> Json:
         version, _ = launch.installed()
@@ -61,6 +62,9 @@ class Driver(Chromium):
     async def op_act(
         self, action: str, view: str, options: Json, given: Json, timeout: float, wait: float
     ) -> Json:
+        before, self.acting = self.acting, asyncio.current_task()
+        if before and before.cancel():  # Its caller gave up, and it must not end during this one.
+            await asyncio.wait([before])
         self.refusal = "BlockedByClient" if action == "open" else "Aborted"
         self.answer = {name: given.pop(name) for name in ("dialog", "dialog_text") if name in given}
         try:
