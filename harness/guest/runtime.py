@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import socket
 import sys
@@ -29,6 +30,8 @@ class Guest:
     local: Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awaitable[None]] | None = None
 
     def run(self) -> NoReturn:
+        gc.freeze()  # What has been imported is here to stay.
+        gc.enable()
         asyncio.run(self._run())
 
     async def _run(self) -> NoReturn:

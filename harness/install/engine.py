@@ -112,7 +112,9 @@ def _find() -> APIClient:
     private = PrivateEngine.default()
     if private.exists():
         private.start()
-        return APIClient(private.address, timeout=30, max_pool_size=256)
+        api = APIClient(private.address, timeout=30, max_pool_size=256)
+        api.trust_env = False  # Or each request would search the environment for a proxy.
+        return api
     for socket in _podman_sockets():
         with contextlib.suppress(DockerException, OSError):
             return _client(f"unix://{socket}")

@@ -2,8 +2,11 @@
 
 import asyncio
 import functools
+import importlib.util
 import logging
+import marshal
 import re
+import sys
 import weakref
 from pathlib import Path
 from typing import ClassVar, Self
@@ -36,6 +39,15 @@ def guest_files(module: str) -> dict[str, bytes]:
     return files | {f"{_SOURCES}/harness/__init__.py": b""}
 
 
+@functools.cache
+def _bytecode(path: str, source: bytes) -> tuple[str, bytes]:
+    """A source's cache file, as PEP 552 has it. Another version of Python passes it over."""
+    folder, _, name = path.removesuffix(".py").rpartition("/")
+    head = importlib.util.MAGIC_NUMBER + b"\3\0\0\0" + importlib.util.source_hash(source)
+    code = marshal.dumps(compile(source, path, "exec", dont_inherit=True, optimize=0))
+    return f"{folder}/__pycache__/{name}.{sys.implementation.cache_tag}.pyc", head + code
+
+
 async def _refuse(request: Json, stream: Stream) -> None:
     """Until someone sets `tunnel.serve`, the container can ask for nothing."""
 
@@ -61,11 +73,12 @@ class Link:
 
         `early` is the source of `main`'s arguments, for what cannot wait until that call.
         """
-        code = f"import sys; sys.path.insert(0, {_SOURCES!r})\n"
+        # `Guest.run` turns the collector on again, once the imports are done.
+        code = f"import gc, sys; gc.disable(); sys.path.insert(0, {_SOURCES!r})\n"
         code += f"from harness.guest.{module} import main; main({early})"
-        link = cls(
-            await sandbox.start(code, seconds=seconds, files=guest_files(module), keep_stdin=True)
-        )
+        files = guest_files(module)
+        files = files | dict(_bytecode(*file) for file in files.items() if file[0].endswith(".py"))
+        link = cls(await sandbox.start(code, seconds=seconds, files=files, keep_stdin=True))
         try:
             async with asyncio.timeout(START_SECONDS):
                 link.about = await link.tunnel.call("start", settings, 1 << 20)

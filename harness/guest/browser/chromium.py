@@ -6,7 +6,6 @@ import os
 from contextvars import ContextVar
 
 from harness.guest.browser import documents
-from harness.guest.browser.confinement import confinement
 from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.browser.roots import ROOTS
 from harness.guest.browser.tab import Tab
@@ -47,6 +46,8 @@ class Chromium(Guest):
     async def renderer(self) -> Json:
         if not self.settings["sandboxed"]:
             return {}
+        from harness.guest.browser.confinement import confinement
+
         processes = (await self.devtools.send("SystemInfo.getProcessInfo"))["processInfo"]
         return confinement([found["id"] for found in processes if found["type"] == "renderer"])
 

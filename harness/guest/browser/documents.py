@@ -6,7 +6,6 @@ import json
 import re
 import sys
 
-from harness.guest.browser import pdf
 from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.browser.traffic import Navigation
 from harness.tunnel.frames import Json
@@ -152,6 +151,8 @@ def _is_utf8(body: bytes) -> bool:
 
 
 async def _from_pdf(body: bytes, notes: list[str]) -> bytes:
+    from harness.guest.browser import pdf  # Few reads need it, and every start would wait.
+
     parser = await asyncio.create_subprocess_exec(
         sys.executable, "-P", pdf.__file__, stdin=-1, stdout=-1
     )
