@@ -4,10 +4,11 @@ import uuid
 import pytest
 from helpers import ROOT, harness
 
-from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxError
+from harness import BROWSER_IMAGE, Browser, Declaration, Sandbox, SandboxError, loop
 from harness.cli import doctor
 from harness.install import images, setup
 from harness.lab import Reply
+from harness.lab.review import shell
 from harness.resources import PLAYWRIGHT_VERSION
 
 PACKAGES = "/usr/local/lib/python3.11/dist-packages"
@@ -74,6 +75,19 @@ def test_a_mismatched_image_is_named_with_both_versions(derive):
         Browser([], sandbox=Sandbox.container(image=image), warm=1).__enter__()
     last = list(doctor.findings(image))[-1]
     assert not last.ok and "1.50.0" in last.detail and PLAYWRIGHT_VERSION in last.detail
+
+
+@pytest.mark.parametrize("program", ["sh", "tar", "grep"])
+def test_an_image_that_a_review_cannot_look_into_is_refused(derive, program):
+    """With no grep, a search for a file that was left behind would find none, and so pass."""
+    declaration = Declaration(derive(f"rm $(which -a {program}) -f"))
+
+    async def enter():
+        async with shell.container_with(declaration, {"/tmp/tool.py": b""}):
+            pass
+
+    with pytest.raises(SandboxError, match="cannot be reviewed: it needs sh"):
+        loop.run(enter())
 
 
 def test_a_stale_image_is_named_and_rebuilt(api, monkeypatch, capsys):

@@ -4,7 +4,6 @@ It runs in their image, so it needs only the standard library.
 Usage: runner.py FILE FUNCTION
 """
 
-import asyncio
 import importlib.util
 import inspect
 import json
@@ -36,11 +35,14 @@ def main() -> None:
         print(json.dumps({"broken": f"{type(error).__name__}: {error}"}), file=answers, flush=True)
         return
     print("{}", file=answers, flush=True)
-    loop = asyncio.new_event_loop()
+    loop = None
     for line in requests:
         try:
             result = function(json.loads(line))
             if inspect.isawaitable(result):
+                import asyncio  # Only now: it takes longer than a plain tool's whole call.
+
+                loop = loop or asyncio.new_event_loop()
                 result = loop.run_until_complete(result)
             try:
                 text = result if isinstance(result, str) else json.dumps(result, default=repr)

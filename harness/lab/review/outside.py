@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import loop
 from harness.config import FilePath, Kinds, check_table, check_texts, read_toml
-from harness.errors import ConfigError, SandboxError
+from harness.errors import ConfigError
 from harness.install import engine, images
 from harness.lab.lab import Lab
 from harness.lab.review import service, sessions, shell
@@ -19,14 +19,11 @@ from harness.lab.review.wheels import Wheels
 from harness.policy.allowlist import strings
 from harness.resources import PACKAGE
 from harness.sandbox.declaration import Declaration, SandboxBudget
-from harness.sandbox.docker.provider import DockerProvider
-from harness.sandbox.execute import destroy, start_safely
 from harness.tunnel.frames import Json, ProtocolError
 
 LIFE_SECONDS = 1800
 START_SECONDS = 60
 _BUDGET = SandboxBudget(pids=512)
-_KEEPER = ["sh", "-c", f"(sleep {LIFE_SECONDS}; kill $$) & while read line; do :; done"]
 _KEYS: Kinds = {
     "image": str,
     "build": str,
@@ -79,19 +76,9 @@ class OutsideTarget:
     async def session(self, lab: Lab) -> AsyncIterator[CommandSession]:
         network, image = lab.network, self.image or lab.image
         declaration = Declaration(image, network, LIFE_SECONDS, budget=_BUDGET)
-        container = await start_safely(DockerProvider(), declaration, _KEEPER)
-        session = None
-        try:
-            session, unpacked = self.session_type(self, lab, container), False
-            with contextlib.suppress(OSError):
-                unpacked = await shell.put_files(container, {**network.files, **self.files})
-            if not unpacked:
-                raise SandboxError(f"{image} cannot be reviewed: it needs sh, head, tar and grep.")
-            yield session
-        finally:
-            if session:
-                session.close()
-            await destroy(container)
+        async with shell.container_with(declaration, {**network.files, **self.files}) as container:
+            with contextlib.closing(self.session_type(self, lab, container)) as session:
+                yield session
 
     async def _ask_version(self, session: CommandSession) -> str:
         if not self.version_command:

@@ -1,18 +1,21 @@
-"""Running commands in a tool's container, whose image need have no Python: only sh and tar."""
+"""Running commands in a tool's container, whose image need have no Python."""
 
 import asyncio
 import contextlib
 import io
 import tarfile
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any, cast
 
 from docker.errors import APIError
 
 from harness import loop
+from harness.errors import SandboxError
 from harness.install import engine
+from harness.sandbox.declaration import Declaration
 from harness.sandbox.docker.attach import Attached
-from harness.sandbox.docker.provider import Container
+from harness.sandbox.docker.provider import Container, DockerProvider
+from harness.sandbox.execute import destroy, start_safely
 from harness.sandbox.provider import STDOUT, Process
 from harness.tunnel.frames import ProtocolError
 
@@ -90,17 +93,36 @@ async def start(
     return running
 
 
-async def put_files(container: Process, files: Mapping[str, bytes]) -> bool:
+@contextlib.asynccontextmanager
+async def container_with(
+    declaration: Declaration, files: Mapping[str, bytes]
+) -> AsyncIterator[Process]:
+    """An idle container, with these files under /tmp. It ends at its deadline, or with us."""
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
         for path, content in files.items():
             entry = tarfile.TarInfo(path.removeprefix("/tmp/"))
             entry.size = len(content)
             tar.addfile(entry, io.BytesIO(content))
-    unpack = f"head -c {archive.tell()} | tar -xmf - -C /tmp"
-    command = await start(container, ["sh", "-c", unpack], stdin=True)
-    await command.write(archive.getvalue())
-    return (await command.finish())[0] == 0
+    script = (
+        "exec 2>/dev/null; command -v grep >&2 && command -v sleep >&2 || exit\n"
+        f"head -c {archive.tell()} | tar -xmf - -C /tmp && echo ready || exit\n"
+        f"(sleep {declaration.timeout_seconds:.0f}; kill $$) & while read line; do :; done"
+    )
+    container = await start_safely(DockerProvider(), declaration, ["sh", "-c", script])
+    try:
+        said = b""
+        with contextlib.suppress(OSError):
+            async with asyncio.timeout(60):
+                await container.write(archive.getvalue())
+                _, said = await container.read()
+        if said != b"ready\n":
+            raise SandboxError(
+                f"{declaration.image} cannot be reviewed: it needs sh, head, tar, grep and sleep."
+            )
+        yield container
+    finally:
+        await destroy(container)
 
 
 async def find_files(container: Process, text: str) -> list[str]:
