@@ -151,7 +151,8 @@ def _is_utf8(body: bytes) -> bool:
 
 
 async def _from_pdf(body: bytes, notes: list[str]) -> bytes:
-    from harness.guest.browser import pdf  # Few reads need it, and every start would wait.
+    # Few reads need it, and every start would wait.
+    from harness.guest.browser import pdf
 
     parser = await asyncio.create_subprocess_exec(
         sys.executable, "-P", pdf.__file__, stdin=-1, stdout=-1
