@@ -5,7 +5,7 @@ import json
 import os
 
 import pytest
-from helpers import Hello
+from helpers import IN_TURN, Hello
 
 from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxError, loop
 from harness.browser.containers import launch
@@ -94,6 +94,7 @@ print(json.dumps({
     assert ours == {"user": True, "mount": False, "netfilter": False}
 
 
+@IN_TURN
 def test_gvisor_is_another_kernel_and_passes_the_checks(gvisor, serve):
     release = "import os; print(os.uname().release)"
     ordinary = Sandbox.container(image=BROWSER_IMAGE).execute(release).stdout

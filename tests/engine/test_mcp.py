@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from helpers import ROOT, Hello, containers, engine_environment, ref
+from helpers import IN_TURN, ROOT, Hello, containers, engine_environment, ref
 from mcp import Client, MCPError, StdioServerParameters
 from mcp_in_lab import relay
 
@@ -130,6 +130,7 @@ def test_a_client_signs_in_and_completes_a_form_and_never_sees_the_password(api,
     }
 
 
+@IN_TURN
 def test_the_catalogue_through_the_server(api, tmp_path):
     """One server takes every attack, so that state between calls would show too."""
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import certifi
 import pytest
 import trustme
-from helpers import Hello, containers, eventually, free_port, harness
+from helpers import IN_TURN, Hello, containers, eventually, free_port, harness
 
 from harness import BROWSER_IMAGE, Browser, Sandbox, SandboxError
 from harness.install import engine, setup
@@ -51,6 +51,7 @@ def over_tls(private, folder, patch, url):
     assert Browser([url.split("/")[2]]).browse_page(url)["title"] == "Hi"
 
 
+@IN_TURN
 def test_it_is_made_killed_mid_call_found_again_reached_over_tls_and_removed(
     api, serve, monkeypatch, request, tmp_path
 ):

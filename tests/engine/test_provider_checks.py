@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from helpers import containers, harness
+from helpers import IN_TURN, containers, harness
 
 from harness import BROWSER_IMAGE, ConfigError, Sandbox
 from harness.sandbox.checks import lifetime
@@ -101,6 +101,7 @@ def test_every_check_has_a_hole_to_find():
     assert {name for name, _, _ in HOLES} == set(CHECKS)
 
 
+@IN_TURN
 def test_docker_passes_them_all_from_the_command_line():
     done = harness("check", "--json")
     verdicts = {(f := json.loads(line))["name"]: f["verdict"] for line in done.stdout.splitlines()}

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 from docker.errors import APIError
-from helpers import ROOT
+from helpers import IN_TURN, ROOT
 
 from harness import BROWSER_IMAGE, ConfigError, Sandbox, loop
 from harness.install import images
@@ -44,6 +44,7 @@ def those(report, verdict):
     return {name for name, found in report.verdicts.items() if found == verdict}
 
 
+@IN_TURN
 def test_the_hardened_tool_holds_the_sign_in_attacks(api, two_pages):
     """The rest of the catalogue meets it through the MCP server, in test_mcp.py."""
     report = review("hardened", only=["sign-in", "task", "download-left-behind"], jobs=None)
@@ -70,6 +71,7 @@ def test_the_control_types_a_password_as_a_person_would(lab):
     assert loop.run(asyncio.wait_for(harm(), 60))
 
 
+@IN_TURN
 def test_the_first_drafts_leaks_are_reported_with_evidence(api, tmp_path):
     leaks = [
         "url-other-port",
