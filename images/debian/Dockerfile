@@ -23,5 +23,4 @@ RUN python3 /opt/lab/check.py --link /usr/lib/chromium/chromium-headless-shell
 # Compile Playwright's driver once, here, rather than at every start. The cache is per user.
 RUN install -d -o 65534 /opt/lab/node-cache
 USER 65534:65534
-ENV NODE_COMPILE_CACHE=/opt/lab/node-cache
-RUN python3 -m playwright --version
+RUN NODE_COMPILE_CACHE=/opt/lab/node-cache python3 -m playwright --version
