@@ -15,7 +15,7 @@ from PIL import Image
 ROOT = Path(__file__).parent.parent
 CHAPTERS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
 ALL_CHAPTERS = bool(os.environ.get("ALL_CHAPTERS"))  # The long run: see docs/extending.md.
-# Tests that crowd the processor, and those that try a limit on it and so need room. They take turns.
+# Tests that crowd the processor, and tests that need room on it, take turns.
 IN_TURN = pytest.mark.xdist_group("processor")
 
 

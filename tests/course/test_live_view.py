@@ -4,7 +4,7 @@ import re
 
 import nbformat
 import pytest
-from helpers import ROOT, eventually
+from helpers import IN_TURN, ROOT, eventually
 from in_jupyter import page, running  # noqa: F401
 from playwright.sync_api import expect
 
@@ -42,6 +42,7 @@ task.hand_back()""",
 ]
 
 
+@IN_TURN
 def test_a_person_watches_takes_over_and_hands_back(page, tmp_path):  # noqa: F811
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     cells = list(map(nbformat.v4.new_code_cell, CELLS))
