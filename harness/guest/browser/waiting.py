@@ -50,7 +50,7 @@ class Wait:
             if page["state"] == "loading" and not self.traffic.shown.failure:
                 if page["overflow"] and "content-length" in self.traffic.shown.headers:
                     await self.frames.evaluate("() => (stop(), {})")  # We keep no more of it.
-                await self.pause(0.1)
+                await self.pause(0.25)  # The end of parsing is news, and cuts this short.
                 continue
             self.parsed = self.parsed or time.monotonic()
             if self.over or page["state"] == "loading" or self._settled(page):
