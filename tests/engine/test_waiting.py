@@ -80,6 +80,22 @@ def test_a_site_is_never_asked_early(api, serve, code):
         assert browser.browse_page(f"http://{host}/")["text"] == "ready"
 
 
+@pytest.mark.parametrize(
+    ("shown", "work", "text", "flagged"),
+    [
+        ("", "setTimeout(() => postMessage(`late`), 2000)", "late", False),
+        ("Loading", "0", "Loading", True),
+        ("An article", "0", "An article", False),
+    ],
+    ids=["slow", "silent", "not needed"],
+)
+def test_a_page_with_nothing_to_show_waits_for_its_worker(lab, shown, work, text, flagged):
+    page = script(f"new Worker('data:,{work}').onmessage = (m) => say(m.data)", shown)
+    with lab.browser(timeout_seconds=60, wait_seconds=2 if flagged else 30) as browser:
+        read = browser.browse_page(lab.serve("/working", page))
+    assert (read["text"], "incomplete" in read) == (text, flagged)
+
+
 def test_a_timer_is_not_sat_through(lab):
     """It is due long after any test would have been given up on."""
     with lab.browser(timeout_seconds=600, wait_seconds=300) as browser:

@@ -21,8 +21,9 @@ async ({ horizon, skip, quiet, refresh, skips, scroll }) => {
   const refreshing = !!refresh && (parseFloat(refresh) || 0) * 1000 < horizon + now;
   const timer = due < horizon - (performance.now() - now) ? due : NEVER;
   const still = performance.now() - (globalThis.watch?.changed ?? 0), shown = () => ask("body")?.innerText.trim() ?? "";
+  const bare = () => /^$|^.{0,40}(loading|wait).{0,40}$/is.test(shown());
   // An animation matters if it is writing text, as a counter does, or is all that the page has to show.
-  const drawing = looping && (still < 250 || /^$|^.{0,40}(loading|wait).{0,40}$/is.test(shown()));
+  const drawing = looping && (still < 250 || bare());
   let blank;
   if (skips && state === "complete" && timer === NEVER) {
     for (const animation of ask("getAnimations")) {
@@ -33,6 +34,7 @@ async ({ horizon, skip, quiet, refresh, skips, scroll }) => {
   }
   return {
     state, scripted, live, timer, lazy, youngest,
+    promised: skips && live && bare(), // It shows nothing yet, and a worker or a socket may bring it.
     later: due < 30_000,
     changes: globalThis.watch?.changes ?? 0,
     busy: state === "loading" || refreshing || expecting,

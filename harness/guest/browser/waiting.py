@@ -94,12 +94,13 @@ class Wait:
         self.news.clear()
 
     def cut_short(self, page: Json) -> bool:
-        """Did the wait end on a page that still has a request out, or is still polling?"""
+        """Did the wait end on a page that is still waiting for an answer, or still polling?"""
         answered = self.traffic.last_answered
         polling = (
             page["later"] and answered > self.parsed + self.seconds * 0.3 and self.patience < 1
         )
-        return bool(page["fetching"] or polling or self.traffic.navigations > 20)
+        waiting = page["fetching"] or page["promised"]
+        return bool(waiting or polling or self.traffic.navigations > 20)
 
     def _settled(self, page: Json) -> bool:
         if page["fetching"]:
@@ -112,7 +113,7 @@ class Wait:
         if page["scripted"] and time.monotonic() - self.traffic.last_ended < QUIET:
             return False
         return self.patience <= 0 or not (
-            page["busy"] or page["restless"] or page["timer"] < _NEVER
+            page["busy"] or page["restless"] or page["promised"] or page["timer"] < _NEVER
         )
 
     def _may_skip(self, page: Json) -> bool:
