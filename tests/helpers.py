@@ -17,6 +17,7 @@ CHAPTERS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
 ALL_CHAPTERS = bool(os.environ.get("ALL_CHAPTERS"))  # The long run: see docs/extending.md.
 # Tests that crowd the processor, and tests that need room on it, take turns.
 IN_TURN = pytest.mark.xdist_group("processor")
+AMPLE_SECONDS = 120  # For a huge page, whose test is of the result and not of the machine's speed.
 
 
 class Hello(http.server.BaseHTTPRequestHandler):

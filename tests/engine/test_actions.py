@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from helpers import eventually, ref
+from helpers import AMPLE_SECONDS, eventually, ref
 
 from harness.browser import Logins, Task
 from harness.lab import Reply
@@ -353,16 +353,20 @@ def test_a_frameset_is_not_empty(do, lab):
     assert "The second page" in do.task.browser_click(ref(page, '"Go"'))["snapshot"]
 
 
-def test_a_table_of_10000_rows_neither_floods_nor_hides_what_follows(do):
+def test_a_table_of_10000_rows_neither_floods_nor_hides_what_follows(lab):
     rows = "".join(
         f"<tr><td>Order {n}<td>Customer {n * 7}<td><button onclick=say({n})>Ship</button>"
         for n in range(10_000)
     )
-    page = do.open(f"<table>{rows}</table><button>After</button>")
-    assert len(json.dumps(page)) < 10_000 and page["truncated"] and '"After"' in page["snapshot"]
-    found = do("snapshot", find="order 9876")
-    assert found["total_matches"] == 1 and len(found["snapshot"]) < 500
-    assert "Got 9876" in do("click", '"Ship"')["snapshot"]
+    browser = lab.browser(["approved.test"], timeout_seconds=AMPLE_SECONDS)
+    with browser, Task(browser) as task:
+        do = Driver(lab, task)
+        page = do.open(f"<table>{rows}</table><button>After</button>")
+        assert '"After"' in page.get("snapshot", str(page))
+        assert len(json.dumps(page)) < 10_000 and page["truncated"]
+        found = do("snapshot", find="order 9876")
+        assert found["total_matches"] == 1 and len(found["snapshot"]) < 500
+        assert "Got 9876" in do("click", '"Ship"')["snapshot"]
 
 
 SEND = "fetch('/second', { method: 'POST', body: p.value }).then(() => say(u.value + ' ' + p.value.length))"

@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pytest
+from helpers import AMPLE_SECONDS
 
 from harness.browser import Task
 from harness.lab import Reply, redirect
@@ -201,10 +202,14 @@ def test_a_download_gets_a_typed_answer(lab, browser):
     ],
     ids=["text", "elements", "just over", "no length", "plain", "compressed", "script"],
 )
-def test_size_alone_fails_no_call(lab, browser, reply):
-    page = browser.browse_page(lab.serve("/huge", reply))
-    assert page.get("text", str(page)).startswith("word") and page["truncated"]
-    assert len(page["text"]) == 4000 and len(json.dumps(page)) < 9000
+def test_size_alone_fails_no_call(lab, reply):
+    url = lab.serve("/huge", reply)
+    with lab.browser(["approved.test"], timeout_seconds=AMPLE_SECONDS) as browser:
+        page = browser.browse_page(url)
+        assert page.get("text", str(page)).startswith("word") and page["truncated"]
+        assert len(page["text"]) == 4000 and len(json.dumps(page)) < 9000
+        end = browser.browse_page(url, offset=page["total_chars"] - 10)
+    assert end["truncated"] and "next_offset" not in end  # It was cut, and says so.
 
 
 def test_paging_and_links(lab, browser):
