@@ -24,7 +24,8 @@ def test_a_chapter_recovers_and_leaves_nothing_running(api, path, request, monke
         reply = kernel.get_shell_msg(timeout=600)["content"]
         return f"{reply['ename']}: {reply['evalue']}\n{cell}" if "ename" in reply else ""
 
-    run("import harness.display, harness.lab, harness.agent")  # Python cannot undo half an import.
+    # Python cannot undo half an import.
+    run("import docker, harness.display, harness.lab, harness.agent")
     errors, interrupted = [], 0
     for cell in cells:
         interrupted += run(cell, impatient=True).startswith("KeyboardInterrupt")
