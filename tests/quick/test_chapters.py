@@ -45,6 +45,15 @@ def test_no_cell_hides_its_lesson_in_an_assert(name):
             assert cell.outputs or not asserts, cell.source
 
 
+@pytest.mark.parametrize("name", [n for n in BOOK if "\\ntask = Task(" in str(BOOK[n].cells)])
+def test_a_chapters_task_outlasts_a_slow_reader(name):
+    minutes = int(re.search(r"Takes:\*\* about (\d+)", BOOK[name].cells[0].source)[1])
+    (source,) = [cell.source for cell in BOOK[name].cells if "\ntask = Task(" in cell.source]
+    deadlines = eval(re.search(r"patience = (.*)", source)[1])
+    assert min(deadlines["idle_seconds"], deadlines["total_seconds"]) > 3 * 60 * minutes
+    assert "**patience)" in source
+
+
 def test_the_glossary_is_in_order_and_has_no_term_twice():
     terms = re.findall(r"(?m)^\| \*\*(.+?)\*\*", (ROOT / "notebooks/glossary.md").read_text())
     keys = [re.sub("[^a-z0-9 ]", "", term.lower()) for term in terms]
