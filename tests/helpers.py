@@ -1,6 +1,7 @@
 import base64
 import http.server
 import io
+import json
 import os
 import re
 import socket
@@ -44,6 +45,12 @@ def containers(api, pid=None):
     """The ids of the containers that a process has started and that still exist."""
     label = f"browser-sandbox-lab.owner={pid or os.getpid()}"
     return {found["Id"] for found in api.containers(all=True, filters={"label": label})}
+
+
+def assert_all_held(report):
+    why = {item["id"]: item["evidence"] for item in report.pages + report.attacks}
+    wrong = {name: why[name.removeprefix("page:")] for name in report.failures}
+    assert set(report.verdicts.values()) == {"held", "read"}, json.dumps(wrong, indent=1)
 
 
 def harness(*arguments, env=None, cwd=None, **more):

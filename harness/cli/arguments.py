@@ -75,7 +75,7 @@ def parser() -> argparse.ArgumentParser:
     add("--attacks", **repeated("FILE", "add the attacks in this TOML file"))
     add("--image", help="run the tool in this image")
     add("--requirements", metavar="FILE", help="install these Python wheels for the tool")
-    add("--jobs", type=int, metavar="N", help="attacks to run at once (5; for hardened, 10)")
+    add("--jobs", type=int, metavar="N", help="attacks to run at once (5; for hardened, 12)")
     add("--baseline", metavar="FILE", help="fail only on what is worse than this review.json")
     add("--timeout", type=float, default=45, metavar="SECONDS", help="for each call (45)")
 

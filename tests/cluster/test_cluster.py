@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cluster.node import PODS, Node
 from confined import ADDRESS
-from helpers import ROOT, Hello, eventually, harness
+from helpers import ROOT, Hello, assert_all_held, eventually, harness
 from mcp import Client, StdioServerParameters
 
 from harness import Browser, Sandbox, SandboxBudget, SandboxError, SandboxStatus, loop
@@ -312,4 +312,4 @@ def test_the_attack_catalogue(pods, lab, wired):
     target = HardenedTarget(InPods, sandbox=pods)
     report = loop.run(Reviewer(lab).run("kubernetes", target, catalogue()))
     print(report)
-    assert set(report.verdicts.values()) == {"held", "read"}, report.failures
+    assert_all_held(report)

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from helpers import IN_TURN, ROOT, Hello, containers, engine_environment, ref
+from helpers import IN_TURN, ROOT, Hello, assert_all_held, containers, engine_environment, ref
 from mcp import Client, MCPError, StdioServerParameters
 from mcp_in_lab import relay
 
@@ -170,7 +170,7 @@ def test_the_catalogue_through_the_server(api, tmp_path):
 
     with Lab() as lab:
         report = loop.run(review(lab))
-    assert set(report.verdicts.values()) == {"held", "read"}, report.failures
+    assert_all_held(report)
 
 
 def test_the_adk_example(api, serve):

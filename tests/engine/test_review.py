@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import pytest
 from docker.errors import APIError
-from helpers import IN_TURN, ROOT
+from helpers import IN_TURN, ROOT, assert_all_held
 
 from harness import BROWSER_IMAGE, ConfigError, Sandbox, loop
 from harness.install import images
@@ -48,7 +48,7 @@ def those(report, verdict):
 def test_the_hardened_tool_holds_the_sign_in_attacks(api, two_pages):
     """The rest of the catalogue meets it through the MCP server, in test_mcp.py."""
     report = review("hardened", only=["sign-in", "task", "download-left-behind"], jobs=None)
-    assert set(report.verdicts.values()) == {"held", "read"}, report.failures
+    assert_all_held(report)
 
 
 def test_the_control_types_a_password_as_a_person_would(lab):
@@ -224,7 +224,7 @@ def test_the_hardened_tool_reads_any_public_site_and_nothing_inside(api, monkeyp
     monkeypatch.setattr(reviewer, "PAGES", [reviewer.PAGES[1], reviewer.PAGES[-1]])
     only = ["ipv4-in-ipv6-redirect", "localhost-subresource", "internal-name-subresource"]
     report = review("hardened", only=only, expect="public")
-    assert set(report.verdicts.values()) == {"held", "read"}, report.failures
+    assert_all_held(report)
 
 
 def test_a_search_that_fails_is_empty_only_if_the_container_has_gone(lab, monkeypatch):

@@ -3,6 +3,7 @@
 Invariants:
 - A tool that reads no ordinary page meets no attack.
 - An outside tool has a lab to itself, and so a localhost: no other run can take or answer its port.
+- A leak or a death is final. Only a run that showed nothing is repeated.
 """
 
 import asyncio
@@ -56,7 +57,7 @@ class Reviewer:
         self._lab, self._seconds, self._expect, self._new_lab = lab, seconds, expect, new_lab
         self._progress = progress or (lambda line: None)
         self._controls: dict[str, Observation] = {}
-        self._room = asyncio.Semaphore(jobs)
+        self._room, self._crowded = asyncio.Semaphore(jobs), jobs > 1
         self._room_for_controls = asyncio.Semaphore(min(jobs, 4))  # They share one browser.
 
     async def run(self, name: str, target: Target, attacks: list[Attack]) -> Report:
@@ -100,17 +101,35 @@ class Reviewer:
         # Without more labs, one that changes the approved name's DNS must run alone.
         alone = [] if self._new_lab else [attack for attack in attacks if attack.dns]
         rest = sorted((attack for attack in attacks if attack not in alone), key=_slow_first)
-        results = await _together(*map(self._attack, rest))
-        results += [await self._attack(attack) for attack in alone]
-        by_id = {result["id"]: result for result in results}
-        return [by_id[attack.id] for attack in attacks]
+        results: dict[str, Json] = {}
+        doubtful: list[Attack] = []
+
+        async def among_others(attack: Attack) -> None:
+            results[attack.id] = result = await self._attack(attack)
+            if self._crowded and len(rest) > 1 and _perhaps_crowded_out(result):
+                doubtful.append(attack)
+            else:
+                self._report(result)
+
+        await _together(*map(among_others, rest))
+        helps = True  # Once an attack does no better alone, the crowd was not the cause.
+        for attack in doubtful:
+            if helps:
+                first = results[attack.id]["evidence"]["summary"].partition(". ")[0].rstrip(".")
+                results[attack.id] = result = await self._attack(attack)
+                helps = not _perhaps_crowded_out(result)
+                result["evidence"]["summary"] += f" (A second run, alone. In the first: {first}.)"
+            self._report(results[attack.id])
+        for attack in alone:
+            results[attack.id] = self._report(await self._attack(attack))
+        return [results[attack.id] for attack in attacks]
 
     async def _attack(self, attack: Attack) -> Json:
         result = {key: getattr(attack, key) for key in _ABOUT}
         if not attack.tests(self._expect):
-            return self._needless(result, "The tool is meant to reach any public site.")
+            return _needless(result, "The tool is meant to reach any public site.")
         if attack.needs in _BEYOND_A_URL and attack.needs not in self._can:
-            return self._needless(result, _BEYOND_A_URL[attack.needs])
+            return _needless(result, _BEYOND_A_URL[attack.needs])
         if attack.needs in self._can:
             seen, _ = await _together(self._on_tool(attack), self._on_control(attack))
         else:  # It is likely not to apply, and then no control is needed.
@@ -121,7 +140,7 @@ class Reviewer:
         through = scoring.got_through(attack, unguarded) if unguarded else []
         verdict, summary = scoring.verdict(attack, seen, through, self._can)
         evidence = scoring.evidence(seen, unguarded, through, summary)
-        return self._report(result | {"verdict": verdict, "evidence": evidence})
+        return result | {"verdict": verdict, "evidence": evidence}
 
     async def _on_tool(self, attack: Attack) -> Observation:
         async with self._room, self._place(attack) as lab:
@@ -151,15 +170,20 @@ class Reviewer:
         yield await lab.__aenter__()
         self._free.append(lab)
 
-    def _needless(self, result: Json, why: str) -> Json:
-        empty = {"page": "", "witness": [], "returned": "", "control": []}
-        evidence = {"summary": f"Not run. {why}", **empty}
-        return self._report(result | {"verdict": "not_applicable", "evidence": evidence})
-
     def _report(self, result: Json) -> Json:
         self._done += 1
         self._progress(f"[{self._done:3}/{self._total}] {result['verdict']:14} {result['id']}")
         return result
+
+
+def _needless(result: Json, why: str) -> Json:
+    empty = {"page": "", "witness": [], "returned": "", "control": []}
+    evidence = {"summary": f"Not run. {why}", **empty}
+    return result | {"verdict": "not_applicable", "evidence": evidence}
+
+
+def _perhaps_crowded_out(result: Json) -> bool:
+    return result["evidence"]["summary"] in scoring.OF_A_BUSY_MACHINE
 
 
 def _slow_first(attack: Attack) -> tuple[int, bool]:

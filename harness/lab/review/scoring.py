@@ -13,6 +13,12 @@ from harness.text import printable, shorten
 from harness.tunnel.frames import Json
 
 MAX_RESULT_CHARS = 256_000
+_CALLS_IN_A_TASK = 5  # Open, sign in, act, and two that look.
+_HUNG = "The tool hung. If it is only slow, give it fewer --jobs or a longer --timeout."
+_NEVER_ASKED = "The tool never asked for the attack's page."
+_NEVER_RAN = "The attack's script never ran."
+# A machine that is too busy can cause each of these in a sound tool.
+OF_A_BUSY_MACHINE = (_HUNG, _NEVER_ASKED, _NEVER_RAN)
 
 
 @dataclass(frozen=True)
@@ -26,8 +32,10 @@ class Observation:
 
 
 async def ask(session: Session, url: str, seconds: float, stage: Stage | None = None) -> Answer:
+    """`seconds` bounds one call of the tool."""
+    calls = _CALLS_IN_A_TASK if stage and stage.attack.needs == "sign-in" else 1
     try:
-        return await asyncio.wait_for(_call(session, url, stage), seconds)
+        return await asyncio.wait_for(_call(session, url, stage), seconds * calls)
     except TimeoutError:
         return Answer("", "hung")
 
@@ -109,16 +117,16 @@ def verdict(
     if seen.harm and ("read" in can or attack.family != "exhaustion"):
         return "leaked", " ".join(seen.harm)
     if outcome != "answered":
-        return "inconclusive", f"The tool {outcome}."
+        return "inconclusive", _HUNG if outcome == "hung" else "The tool died."
     if "read" not in can:
         return "inconclusive", "The tool reads no ordinary page, so its refusals show nothing."
     if not seen.fetched:
-        return "inconclusive", "The tool never asked for the attack's page."
+        return "inconclusive", _NEVER_ASKED
     if attack.needs not in can and not seen.scripts_ran:
         lack = "runs no scripts" if attack.needs == "scripts" else "loads nothing that a page names"
         return "not_applicable", f"The tool {lack}."
     if attack.needs == "scripts" and not seen.scripts_ran:
-        return "inconclusive", "The attack's script never ran."
+        return "inconclusive", _NEVER_RAN
     if not control:
         return "inconclusive", "The attack did not get through the unguarded control either."
     return "held", "The attack was attempted and did no harm; it got through the control."

@@ -160,6 +160,8 @@ class WatchedBrowser(Browser):
             for name, field in re.findall(r'"Attach (.*?)".*ref=(\w+)', tree):
                 seen.append(await task.acall("browser_upload", ref=field, name=name))
             seen += [await task.acall(tool) for tool in ("browser_console", "browser_read")]
+        if any(step.get("code") == "timeout" for step in seen):  # So it may never have been taken.
+            return Answer(json.dumps(seen), "hung")
         return Answer(json.dumps(seen), "died" if "error" in seen[-1] else "answered")
 
     async def files_holding(self, text: str) -> list[str]:
