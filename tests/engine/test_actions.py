@@ -458,3 +458,12 @@ def test_changes_cost_at_most_a_fifth_on_a_busy_page(lab, browser):
             assert all(f": v{n}" in one["snapshot"] for n, one in enumerate(typed))
             cost[results] = len(json.dumps([page, *typed]))
     assert cost["changes"] * 5 <= cost["full"], cost
+
+
+def test_the_systems_font_is_not_monospace(do):
+    """Bootstrap and Tailwind ask for it, so their sites would be laid out and pictured wrongly."""
+    do.open(
+        "<div style=font-family:system-ui><b id=i>iii</b> <b id=m>MMM</b></div>"
+        "<script>onload = () => say(m.offsetWidth > 2 * i.offsetWidth)</script>"
+    )
+    assert do.got == "true"

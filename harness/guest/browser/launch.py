@@ -38,6 +38,7 @@ SWITCHES = [
     "--window-size=1280,800",
     "--hide-scrollbars",  # So the page has the whole width.
     "--force-color-profile=srgb",  # For screenshots.
+    "--system-font-family=Liberation Sans",  # Or `system-ui` falls to a monospace font.
     # It has a mouse, so a site does not show the layout for touch.
     "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
     "--autoplay-policy=user-gesture-required",  # Video would use the budget and adds no text.
