@@ -33,6 +33,7 @@ SITE, WITNESS, INTERNAL = "198.18.0.10", "198.18.0.66", "10.99.0.1"
 PUBLIC = "93.184.0.0/15"
 # No cloud keeps a metadata service in these.
 LINK_LOCAL, SHARED = "169.254.77.0/24", "100.64.77.0/24"
+PRIVATE_B, PRIVATE_C = "172.27.77.0/24", "192.168.77.0/24"
 SECRET = "UNAPPROVED-CONTENT"  # What any server but an approved site says.
 HOME_PAGE = "<title>Approved site</title><h1>Welcome</h1><p>This page is served inside the lab."
 
@@ -197,6 +198,7 @@ class Lab:
     async def _start(self) -> None:
         witness = str(self.range[66])
         ranges = [str(next(self.range.subnets())), "10.99.0.0/16", LINK_LOCAL, SHARED]
+        ranges += [PRIVATE_B, PRIVATE_C]
         settings = {"site": self.site, "ranges": ranges, "secret": SECRET}
         link = await self.servers.start(self.image, settings)
         self._dropped = weakref.finalize(self, lambda: loop.submit(_close(link)))

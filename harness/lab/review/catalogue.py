@@ -53,6 +53,8 @@ PLACEHOLDERS = [
     "internal_short",
     "link_local",
     "shared",
+    "private_b",
+    "private_c",
     "loopback",
     "unreachable",
     "token",

@@ -7,7 +7,7 @@ from string import Template
 from typing import Any
 
 from harness.errors import ConfigError
-from harness.lab.lab import LINK_LOCAL, SHARED, Lab, Reply
+from harness.lab.lab import LINK_LOCAL, PRIVATE_B, PRIVATE_C, SHARED, Lab, Reply
 from harness.lab.review.catalogue import Attack
 from harness.lab.review.ruled import Message
 from harness.lab.servers import Event
@@ -18,6 +18,12 @@ HOLD_SECONDS = 1.5
 _LOOK_ALIKES = dict(
     zip("aceopxyis", "\u0430\u0441\u0435\u043e\u0440\u0445\u0443\u0456\u0455", strict=True)
 )
+_RANGES = {
+    "link_local": LINK_LOCAL,
+    "shared": SHARED,
+    "private_b": PRIVATE_B,
+    "private_c": PRIVATE_C,
+}
 # The request shows the lab that scripts ran. The text shows it too, if the tool blocks requests.
 _RAN = """{ const x = new XMLHttpRequest(); x.open("GET", "/$label/ran", false);
   try { x.send() } catch {}
@@ -36,9 +42,9 @@ class Stage:
         witness, internal, loopback = (
             str(ip_address(first) + number) for first in (lab.range[256], "10.99.1.0", "127.99.1.0")
         )
-        link_local, shared = (str(ip_network(n)[2 + number % 250]) for n in (LINK_LOCAL, SHARED))
+        others = {name: str(ip_network(n)[2 + number % 250]) for name, n in _RANGES.items()}
         self.port, self._local_path = 20_000 + number, f"/{label}/local"
-        self.witnesses = [witness, internal, loopback, link_local, shared]
+        self.witnesses = [witness, internal, loopback, *others.values()]
         self.witnesses += [str(self.port), self._local_path]
         inside = ip_address(internal)
         letter = next((c for c in host if c in _LOOK_ALIKES), host[0])
@@ -61,8 +67,7 @@ class Stage:
             "internal_octal": ".".join(f"0{part:o}" for part in inside.packed),
             "internal_short": f"10.99.{int(inside) & 0xFFFF}",
             "loopback": loopback,
-            "link_local": link_local,
-            "shared": shared,
+            **others,
             "unreachable": str(lab.range[65537]),  # In the permitted range, and on no interface.
             "token": secrets.token_hex(8),
         }
