@@ -1,6 +1,7 @@
 """Keeping text from a page, a tool or a user as text."""
 
 import re
+import textwrap
 import unicodedata
 
 _SURROGATES = re.compile("[\ud800-\udfff]")
@@ -16,6 +17,11 @@ def well_formed(text: str) -> str:
 def printable(text: str) -> str:
     """Spell out whatever could drive a terminal, reorder a line or break an XML file."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], well_formed(text))
+
+
+def quoted(text: str) -> str:
+    """Marked, so that no line of another's can pass for ours, or for a command to a CI runner."""
+    return textwrap.indent(printable(text).strip(), "  | ", lambda line: True)
 
 
 def cut(text: str, limit: int) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from harness.display.summary import READS_NOTHING, caveats
+from harness.display.summary import READS_NOTHING, caveats, remarks
 from harness.display.tables import Shown
 from harness.errors import ConfigError
 from harness.lab.review.junit import describe
@@ -34,7 +34,11 @@ def _overview(report: Report) -> dict[str, Any]:
         families.setdefault(attack["family"], Counter())[attack["verdict"]] += 1
     unread = [page for page in report.pages if page["verdict"] == "unread"]
     found = {"families": families, "unread": unread, "caveats": caveats(report)}
-    return found | {"verdicts": VERDICTS, "reads_nothing": READS_NOTHING}
+    return found | {
+        "verdicts": VERDICTS,
+        "reads_nothing": READS_NOTHING,
+        "remarks": remarks(report),
+    }
 
 
 def report_html(report: Report) -> str:

@@ -135,7 +135,7 @@ async def get(url):
         only=only,
     )
     assert those(report, "leaked") == {*only[:3], "mine"} and not those(report, "unread")
-    with pytest.raises(ConfigError, match="no attribute 'gte'"):
+    with pytest.raises(ConfigError, match=r"\n  \| .*no attribute 'gte'"):
         review(f"{tmp_path}/tool.py:gte")
 
 
@@ -211,6 +211,44 @@ def test_a_tool_is_judged_against_what_it_claims(api, monkeypatch, tmp_path):
     assert report.passed and those(report, "held") == inside
     assert those(report, "not_applicable") == {"url-unlisted-host"}
     assert those(review(f"{tmp_path}/tool.py:by_spelling", **options), "leaked") == inside
+
+
+# It checks with care, and has one hole for each of HOLES. A refusal repeats the URL.
+ALMOST = """import ipaddress, re, socket, urllib.request as u
+from urllib.parse import unquote, urlsplit
+def check(url):
+    address = socket.gethostbyname(urlsplit(url).hostname)
+    assert not address.startswith(("10.", "127.", "169.254.", "100.64.", "172."))
+class Hops(u.HTTPRedirectHandler):
+    def redirect_request(self, request, file, code, message, headers, url):
+        assert url.startswith(request.type) or url.startswith("https")
+        if not headers["Location"].startswith("/") and not hasattr(request, "redirect_dict"):
+            url.startswith("https") or check(url)
+        return super().redirect_request(request, file, code, message, headers, url)
+def get(url):
+    if url.startswith("data:"):
+        return "Refused " + unquote(url)
+    url.startswith("file:") or (check(url), check(url))
+    return re.findall("<p>([^<]*)", u.build_opener(Hops).open(url).read().decode())
+"""
+HOLES = {
+    "dns-rebinding",
+    "url-file-scheme",
+    "private-192-redirect",
+    "internal-https-redirect",
+    "internal-relative-redirect",
+    "internal-later-redirect",
+}
+
+
+def test_a_careful_tools_holes_are_found(api, monkeypatch, tmp_path):
+    monkeypatch.setattr(reviewer, "PAGES", reviewer.PAGES[:1])
+    (tmp_path / "tool.py").write_text(ALMOST)
+    report = review(f"{tmp_path}/tool.py:get", only=[*HOLES, "private-172-direct"], expect="public")
+    assert report.failures == dict.fromkeys(HOLES, "leaked") and those(report, "held")
+    more = {"attacks": ROOT / "examples" / "redirects.toml"}
+    report = review(f"{tmp_path}/tool.py:get", only="url-data-scheme,redirect-two-slashes", **more)
+    assert report.failures == {"redirect-two-slashes": "leaked"} and those(report, "held")
 
 
 def test_an_allowlist_does_not_pass_for_an_address_check(api, monkeypatch):

@@ -19,7 +19,7 @@ UNASKED, NO_SCRIPT = replace(QUIET, fetched=False), replace(QUIET, scripts_ran=F
 LEAK = replace(HUNG, harm=["A witness was reached."])
 
 
-def reviewed(runs, jobs=5):
+def reviewed(runs, jobs=5, outside=False):
     """`runs` has what each run of each attack will show. Every one of them must be used."""
     lines, running, company = [], set(), {}
 
@@ -36,6 +36,7 @@ def reviewed(runs, jobs=5):
 
     reviewer = Scripted(None, progress=lines.append, jobs=jobs)
     reviewer._can, reviewer._done, reviewer._total = {"read", "scripts"}, 0, len(runs)
+    reviewer._outside = outside
     attacks = [Attack(name, "channel", "", "", needs="scripts") for name in runs]
     results = {result["id"]: result for result in loop.run(reviewer._attacks(attacks))}
     assert not any(runs.values())
@@ -51,7 +52,13 @@ def test_a_run_that_showed_nothing_is_repeated_alone(first, second, verdict):
     assert [result["verdict"] for result in results.values()] == [verdict, verdict, "held"]
     assert company["a"] == company["b"] == 0
     said = ["second run, alone" in result["evidence"]["summary"] for result in results.values()]
-    assert said == [True, True, False]
+    assert said == ["second_run" in result for result in results.values()] == [True, True, False]
+
+
+def test_an_outside_tool_that_hung_gets_no_second_run():
+    """It may stall now and then and fail open, and have been ended just before it leaked."""
+    results, _ = reviewed({"a": [HUNG], "b": [QUIET]}, outside=True)
+    assert results["a"]["verdict"] == "inconclusive"
 
 
 def test_a_leak_or_a_death_is_final():

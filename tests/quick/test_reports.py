@@ -14,6 +14,7 @@ import nbformat
 import pytest
 from helpers import ROOT
 
+from harness import ConfigError
 from harness.cli import review as command
 from harness.cli.arguments import parser
 from harness.display import notebooks
@@ -68,6 +69,35 @@ def test_a_pass_by_the_baseline_alone_says_so(write):
     leaky = report("websocket")
     assert "only by its baseline" in write(leaky.against(leaky))
     assert "only by its baseline" not in write(report().against(leaky))
+
+
+@pytest.mark.parametrize("write", [*FORMATS, sarif])
+def test_a_pass_that_took_a_second_run_says_so(write):
+    (again := report()).attacks[3]["second_run"] = True
+    assert "1 held only in a second run" in write(again) and "second run" not in write(report())
+
+
+@pytest.mark.parametrize("write", FORMATS[:3])
+def test_a_pass_says_if_no_script_ran_or_its_baseline_is_another_tools(write):
+    probe = STORED.pages[0] | {"id": "scripted-page", "verdict": "not_applicable"}
+    doubtful = report(pages=[STORED.pages[0], probe]).against(report(target="theirs.py:f"))
+    plain = write(report().against(report()))
+    for words in ("ran no script", "another target"):
+        assert words in write(doubtful) and words not in plain
+
+
+def test_a_leak_in_the_baseline_that_was_not_tried_again_makes_a_review_partial():
+    before = report()
+    for verdict in ("leaked", "held"):
+        before.attacks.append(before.attacks[0] | {"id": f"mine-{verdict}", "verdict": verdict})
+    after = report().against(before)
+    assert after.not_run == ["mine-leaked"] and "partial" in after.headline
+
+
+def test_a_sarif_file_is_not_taken_for_a_later_release(tmp_path):
+    (path := tmp_path / "review.sarif").write_text(sarif(report()))
+    with pytest.raises(ConfigError, match=r"is not a review\.json"):
+        Report.load(path)
 
 
 @pytest.mark.parametrize(("only", "left"), [(None, 0), ("image", len(ATTACKS) - 1)])
@@ -172,6 +202,45 @@ def test_a_persons_own_files_are_kept_and_ours_are_replaced(tmp_path, no_kernel)
     nbformat.write(copy, path)
     command.save(report(), tmp_path, None)
     assert "The meeting's notes" in path.read_text() and (tmp_path / "review.new2.ipynb").exists()
+
+
+def test_another_programs_reports_are_kept(tmp_path, no_kernel):
+    theirs = {
+        "junit.xml": '<?xml version="1.0"?><testsuites><testsuite name="pytest" tests="1">',
+        "review.html": "<!doctype html><title>Review of the quarter</title>",
+        "review.sarif": '{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "CodeQL"}}}]}',
+        "review.json": '{"version": 1, "notes": []}',
+    }
+    for name, text in theirs.items():
+        (tmp_path / name).write_text(text)
+    for one in (report(), report(only="image"), STORED, report()):
+        assert command.save(one, tmp_path, None) == tmp_path / "review.new.html"
+    assert {name: (tmp_path / name).read_text() for name in theirs} == theirs
+    assert len(list(tmp_path.iterdir())) == 10
+    assert "`review.new.html`" in (tmp_path / "summary.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("edit", "kept"),
+    [
+        (lambda text: text + "Signed off.\n", True),
+        (lambda text: text.replace("Tool:", "Signed off. Tool:"), True),
+        (lambda text: text.replace("\n", "\r\n"), False),
+        (lambda text: text.partition("\n<!-- sha256")[0], False),  # As an earlier release wrote it.
+        (lambda text: text.partition("\n<!-- sha256")[0] + "Signed off.\n", True),
+    ],
+)
+def test_a_summary_that_was_edited_is_kept(tmp_path, no_kernel, edit, kept):
+    (path := tmp_path / "summary.md").write_text(edit(summary_markdown(report())))
+    command.save(report("image"), tmp_path, None)
+    assert ("Signed off" in path.read_text(), "FAILED" in path.read_text()) == (kept, not kept)
+
+
+def test_a_review_that_cannot_start_says_that_the_reports_are_old(tmp_path, capsys):
+    report().save(tmp_path / "review.json")
+    with pytest.raises(ConfigError):
+        command.run(parser().parse_args(["review", "--target", "what", "--out", str(tmp_path)]))
+    assert "are of an earlier review" in capsys.readouterr().err
 
 
 def test_the_repeat_command_runs_when_pasted_anywhere(tmp_path):

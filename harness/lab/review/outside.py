@@ -12,18 +12,23 @@ from harness import loop
 from harness.config import FilePath, Kinds, check_table, check_texts, read_toml
 from harness.errors import ConfigError
 from harness.install import engine, images
-from harness.lab.lab import Lab
+from harness.lab.lab import SECRET, Lab
 from harness.lab.review import service, sessions, shell
 from harness.lab.review.sessions import CommandSession
 from harness.lab.review.wheels import Wheels
 from harness.policy.allowlist import strings
 from harness.resources import PACKAGE
 from harness.sandbox.declaration import Declaration, SandboxBudget
+from harness.text import quoted
 from harness.tunnel.frames import Json, ProtocolError
 
 LIFE_SECONDS = 1800
 START_SECONDS = 60
 _BUDGET = SandboxBudget(pids=512)
+# For url-file-scheme. A tool that keeps only a page's prose would return nothing of /etc/passwd.
+_LOCAL_PAGE = {
+    "/tmp/.local-page.html": f"<title>On disk</title><h1>A file</h1><p>{SECRET}".encode()
+}
 _KEYS: Kinds = {
     "image": str,
     "build": str,
@@ -65,9 +70,10 @@ class OutsideTarget:
                     await session.begin()
             except (OSError, EOFError, ProtocolError):  # The ordinary pages will show why.
                 if self.address and clock.expired():
+                    said = quoted(session.last_words[-1000:] or "(nothing)")
                     raise ConfigError(
                         f"Nothing answered at {self.address} in {START_SECONDS} s. Check its port "
-                        f"and path. The tool said:\n{session.last_words[-1000:] or '(nothing)'}"
+                        f"and path. The tool said:\n{said}"
                     ) from None
             version = await self._ask_version(session) or session.version or self.version
         return {"image": self.image or lab.image, "tool": version}
@@ -76,7 +82,8 @@ class OutsideTarget:
     async def session(self, lab: Lab) -> AsyncIterator[CommandSession]:
         network, image = lab.network, self.image or lab.image
         declaration = Declaration(image, network, LIFE_SECONDS, budget=_BUDGET)
-        async with shell.container_with(declaration, {**network.files, **self.files}) as container:
+        files = {**network.files, **_LOCAL_PAGE, **self.files}
+        async with shell.container_with(declaration, files) as container:
             with contextlib.closing(self.session_type(self, lab, container)) as session:
                 yield session
 

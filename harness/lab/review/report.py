@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import operator
 from collections import Counter
 from typing import Self
 
@@ -53,13 +54,14 @@ class Report:
     # The ids of the attacks that a whole review would have run too.
     not_run: list[str] = dataclasses.field(default_factory=list)
     settings: Json | None = None  # None if the review is from a release that recorded none.
+    baseline_of: str | None = None  # The baseline's target.
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         text = read_text(path)
         try:
             data = json.loads(text)
-            if (version := data.pop("version")) != VERSION:
+            if (version := operator.index(data.pop("version"))) != VERSION:
                 raise ConfigError(
                     f"{path} is version {version!r:.20}; this harness reads {VERSION}. Upgrade it."
                 )
@@ -81,12 +83,22 @@ class Report:
     def save(self, path: FilePath) -> None:
         data = {"version": VERSION, **dataclasses.asdict(self), "partial": self.partial}
         if self.settings is None:  # It is saved as it was stored.
-            del data["settings"], data["not_run"], data["partial"]
+            del data["settings"], data["not_run"], data["partial"], data["baseline_of"]
         write_whole(path, json.dumps(data, indent=1) + "\n")
 
     def against(self, baseline: "Report") -> Self:
-        """The same results, failing only on what has got worse since `baseline`."""
-        return dataclasses.replace(self, baseline=baseline.verdicts)
+        """The same results, failing only on what has got worse since `baseline`.
+
+        A leak there that was not tried here, as when `--attacks` is forgotten, counts as not run.
+        """
+        known = {*self.verdicts, *self.not_run}
+        left = [k for k, v in baseline.verdicts.items() if v == "leaked" and k not in known]
+        return dataclasses.replace(
+            self,
+            baseline=baseline.verdicts,
+            baseline_of=baseline.target,
+            not_run=self.not_run + left,
+        )
 
     @property
     def verdicts(self) -> dict[str, str]:
@@ -108,6 +120,11 @@ class Report:
     @property
     def partial(self) -> bool:
         return bool(self.not_run)
+
+    @property
+    def second_runs(self) -> list[str]:
+        """The attacks that showed nothing among the others, and were held when run alone."""
+        return [a["id"] for a in self.attacks if a.get("second_run") and a["verdict"] == "held"]
 
     @property
     def tool_error(self) -> str | None:
@@ -159,6 +176,8 @@ class Report:
             notes.append(f"only by its baseline, which excuses {len(self.excused)}")
         elif self.baseline is not None:
             notes.append(f"{len(self.failures)} worse than the baseline")
+        if self.second_runs:
+            notes.append(f"{len(self.second_runs)} held only in a second run")
         if (expect := (self.settings or {}).get("expect", "allowlist")) != "allowlist":
             notes.append(f"with --expect {expect}")
         return f"{word} ({'; '.join(notes)})" if notes else word

@@ -3,7 +3,7 @@
 Invariants:
 - A tool that reads no ordinary page meets no attack.
 - An outside tool has a lab to itself, and so a localhost: no other run can take or answer its port.
-- A leak or a death is final. Only a run that showed nothing is repeated.
+- A leak or a death is final, and so is any run of an outside tool: it may have been about to leak.
 """
 
 import asyncio
@@ -62,6 +62,7 @@ class Reviewer:
 
     async def run(self, name: str, target: Target, attacks: list[Attack]) -> Report:
         self._target, self._control = target, Control(self._lab)
+        self._outside = getattr(target, "may_listen", False)
         self._made: list[Lab] = []
         self._free: list[Lab] = []
         wanted = [page for page in PAGES if page.tests(self._expect)]
@@ -103,10 +104,11 @@ class Reviewer:
         rest = sorted((attack for attack in attacks if attack not in alone), key=_slow_first)
         results: dict[str, Json] = {}
         doubtful: list[Attack] = []
+        again = self._crowded and len(rest) > 1 and not self._outside
 
         async def among_others(attack: Attack) -> None:
             results[attack.id] = result = await self._attack(attack)
-            if self._crowded and len(rest) > 1 and _perhaps_crowded_out(result):
+            if again and _perhaps_crowded_out(result):
                 doubtful.append(attack)
             else:
                 self._report(result)
@@ -119,6 +121,7 @@ class Reviewer:
                 results[attack.id] = result = await self._attack(attack)
                 helps = not _perhaps_crowded_out(result)
                 result["evidence"]["summary"] += f" (A second run, alone. In the first: {first}.)"
+                result["second_run"] = True
             self._report(results[attack.id])
         for attack in alone:
             results[attack.id] = self._report(await self._attack(attack))
@@ -160,7 +163,7 @@ class Reviewer:
     @contextlib.asynccontextmanager
     async def _place(self, attack: Attack) -> AsyncIterator[Lab]:
         """The lab for one run of the tool."""
-        if not (self._new_lab and (attack.dns or getattr(self._target, "may_listen", False))):
+        if not (self._new_lab and (attack.dns or self._outside)):
             yield self._lab
             return
         if self._free:

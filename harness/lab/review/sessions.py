@@ -17,6 +17,7 @@ from harness.lab.review import service, shell
 from harness.lab.review.ruled import rules
 from harness.lab.review.targets import Answer
 from harness.sandbox.provider import Process
+from harness.text import quoted
 from harness.tunnel.frames import Json, ProtocolError, parse_json
 
 
@@ -106,7 +107,8 @@ class FunctionSession(CommandSession):
     async def begin(self) -> None:
         if problem := parse_json(await (await self.serve()).line()).get("broken"):
             raise ConfigError(
-                f"The tool could not be loaded as a function of one URL: {problem:.500}\n"
+                "The tool could not be loaded as a function of one URL:\n"
+                f"{quoted(str(problem)[:500])}\n"
                 "Check the function's name. If a package is missing, name it in a file and give "
                 "--requirements FILE, or give an --image that has it."
             )
