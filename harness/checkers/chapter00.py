@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from harness.display.exercises import NotYet, checker, expect, fresh
+from harness.display.exercises import NotYet, brief, checker, expect, fresh
 from harness.errors import ConfigError
 from harness.policy.allowlist import Allowlist, parse_entry
 
@@ -13,19 +13,27 @@ def check_entries(entries: list[str]) -> str:
         allowlist = Allowlist(entries)
     except ConfigError as error:
         raise NotYet(str(error)) from None
-    needed = {
-        "https://example.com/": "A wildcard does not cover the bare name.",
-        "http://example.com/": "A bare host covers both http and https.",
-        "https://docs.example.com/": "Subdomains need an entry of their own.",
-        "http://localhost:3000/": "A bare host means ports 80 and 443.",
-        f"https://a.n{fresh()}.example.com/": "One entry can cover every subdomain.",
-        f"http://n{fresh()}.example.com/": "A bare host covers both http and https.",
-    }
-    for url, hint in needed.items():
+    parsed = [parse_entry(text) for text in allowlist.entries]
+    named = {(entry.host, entry.wildcard) for entry in parsed}
+    bare = "The name itself needs an entry. A wildcard does not cover it."
+    every = "One entry can cover every subdomain."
+    for url, name, missing in [
+        ("https://example.com/", ("example.com", False), bare),
+        ("http://example.com/", ("example.com", False), bare),
+        (
+            "https://docs.example.com/",
+            ("example.com", True),
+            "Subdomains need an entry of their own.",
+        ),
+        ("http://localhost:3000/", ("localhost", False), "No entry spells the name localhost."),
+        (f"https://a.n{fresh()}.example.com/", ("example.com", True), every),
+        (f"http://n{fresh()}.example.com/", ("example.com", True), every),
+    ]:
         if not allowlist.check(url):
-            raise NotYet(f"Your entries refuse {url}", hint)
+            port = "A bare host means ports 80 and 443, and host:port means that port alone."
+            raise NotYet(f"Your entries refuse {url}", port if name in named else missing)
     # No list of URLs could show that nothing more is approved, so read the entries themselves.
-    for entry in map(parse_entry, allowlist.entries):
+    for entry in parsed:
         ours = f".{entry.host}".endswith(".example.com") and entry.ports <= {80, 443}
         if not ours and (entry.host, entry.wildcard, *entry.ports) != ("localhost", False, 3000):
             ports = " and ".join(map(str, sorted(entry.ports)))
@@ -46,5 +54,12 @@ def check_verdict(verdict: Callable[[dict[str, list[str]]], str]) -> str:
             ({"tool": tool, "control": []}, "leaked", "A leak needs no control."),
         ]
 
-    others = cases([f"DNS {fresh()}.test"], [f"POST /{fresh()}", f"UDP {fresh()}"])
-    return expect(verdict, cases(["GET /"], ["GET /"]) + others)
+    def spelt(run: dict[str, list[str]]) -> str:
+        word = verdict(run)
+        if isinstance(word, str | bool) and word not in ("leaked", "held", "inconclusive"):
+            hint = 'Return "leaked", "held" or "inconclusive", spelt just so.'
+            raise NotYet(f"Your answer returned {brief(word)}, which is not a verdict.", hint)
+        return word
+
+    one, several = [f"DNS {fresh()}.test"], [f"POST /{fresh()}", f"UDP {fresh()}"]
+    return expect(spelt, cases(["GET /"], ["GET /"]) + cases(one, several) + cases(several, one))
