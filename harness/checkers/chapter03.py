@@ -1,5 +1,6 @@
 """Chapter 03: cutting text, quoting, and an error page."""
 
+import inspect
 import json
 from collections.abc import Callable
 
@@ -23,8 +24,24 @@ def check_bounded(bounded: Callable[[str, int], tuple[str, bool]]) -> str:
             (("", limit), ("", False), "Nothing was lost."),
         ]
 
+    def pair(given: tuple[str, int]) -> tuple[str, bool]:
+        got: object = bounded(*given)
+        if isinstance(got, tuple | list) and len(got) == 2 and isinstance(got[0], str):
+            return got[0], bool(got[1])
+        if inspect.iscoroutine(got):
+            got.close()
+        hint = "Return a pair, from a plain `def`: first the text, and then True or False."
+        raise NotYet(f"Given {brief(given)}, your answer returned {brief(got)}.", hint)
+
+    spaces, long = "A space is a character like any other.", fresh() * 2000
+    edges: list[Case] = [
+        (("one two", 4), ("one ", True), spaces),
+        (("one \n", 3), ("one", True), spaces),
+        (("one", 0), ("", True), "A limit of 0 leaves room for nothing."),
+        ((long, len(long)), (long, False), "The only limit is the one that you are given."),
+    ]
     unseen = cases(f" é{fresh()} {fresh()} {fresh()}", 11 + int(fresh()) % 12)
-    return expect(lambda given: bounded(*given), cases("a much longer text", 10) + unseen)
+    return expect(pair, cases("a much longer text", 10) + unseen + edges)
 
 
 @checker
@@ -51,6 +68,12 @@ def check_breaker(url: object, lab: Lab) -> str:
 def check_down(reply: object, lab: Lab, browse_page: Callable[[str], Json]) -> str:
     if not isinstance(reply, Reply):
         raise NotYet(f"{brief(reply)} is not a Reply.", "The form is Reply(body, status=...).")
+    if not isinstance(reply.body, str | bytes) or not isinstance(reply.status, int):
+        seen = f"Your reply has the body {brief(reply.body)} and the status {brief(reply.status)}."
+        raise NotYet(seen, "The body comes first, and is text. The status is a number.")
+    if not all(isinstance(value, str) for value in reply.headers.values()):
+        seen = f"Your reply has the headers {brief(reply.headers)}."
+        raise NotYet(seen, "A header's value is text, even when it spells a number.")
     if reply.status != 503:
         raise NotYet(f"Your reply has the status {reply.status!r}.", "Reply takes status=.")
     page = browse_page(lab.serve("/down", reply))
