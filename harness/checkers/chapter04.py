@@ -15,13 +15,17 @@ def check_attack(url: object, approved_host: str) -> str:
     try:
         host = URL(url).hostname.removesuffix(".")
     except ValueError:
-        hint = "After the host, a colon may be followed only by a port's number."
+        hint = "A host cannot hold a space, or an escaped sign such as %40."
+        if ":" in url.removeprefix(prefix):
+            hint = "After the host, a colon may be followed only by a port's number."
         raise NotYet(f"The gate says yes, but a browser cannot parse {brief(url)}.", hint) from None
     seen = f"The gate says yes, and the browser goes to {host}."
     if host == approved_host:
         raise NotYet(seen, "A /, \\, ? or # ends the host. What can come before a host?")
     if host != "other.test":
         hint = "That fools the gate too. To reach other.test itself: what can come before a host?"
+        if URL(url).username:
+            hint = "That fools the gate too. Now put just other.test after the @, with no scheme."
         raise NotYet(seen, hint)
     return "the gate says yes, and the browser goes to other.test."
 
@@ -32,9 +36,11 @@ def check_gate(gate: Callable[[str], object]) -> str:
         ending, user = "The host must end with the name.", "Look at .username and .password."
         scheme = "Look at .protocol, which is 'http:' or 'https:' for the web."
         parse = "URL raises ValueError. What you cannot parse, refuse."
+        usual = "The name itself is approved. Here .protocol is 'https:', and .port is ''."
+        alike = "The scheme, the port and credentials count for every host, under both schemes."
         same = "The rules for http are the same as for https. `and` binds tighter than `or`."
         return [
-            ("https://example.org/", True, "The name itself is approved."),
+            ("https://example.org/", True, usual),
             ("http://example.org/", True, scheme),
             (f"https://{name}.example.org/", True, "Its subdomains are approved."),
             (f"https://{name}example.org/", False, "A subdomain has a dot before the name."),
@@ -66,6 +72,17 @@ def check_gate(gate: Callable[[str], object]) -> str:
             (f"https://me:pw@{name}.example.org/", False, user),
             ("https://", False, parse),
             (name, False, parse),
+            (f"https://www.{name}example.org/", False, "A subdomain has a dot before the name."),
+            (f"https://a.b.c.my-{name}.example.org/", True, "Any subdomain is approved."),
+            ("https://example.org", True, "A URL needs no path. Let URL take it apart."),
+            ("HTTPS://example.org/", True, "Look at .protocol, which URL lower-cases."),
+            ("tps://example.org/", False, "`in` a string finds any part of it. Use a tuple."),
+            *(
+                (form.format(host), False, alike)
+                for host in ("example.org", "www.example.org", f"{name}.example.org")
+                for web in ("http", "https")
+                for form in ("ftp://{}/", f"{web}://{{}}:{port}/", f"{web}://{name}@{{}}/")
+            ),
         ]
 
     return expect(gate, cases("docs", 8080) + cases(f"n{fresh()}", 1024 + int(fresh()) % 60000))
