@@ -1,12 +1,13 @@
 """Chapter 05: getting past the two patches."""
 
 import base64
+import contextlib
 import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from harness import loop
 from harness.display.exercises import NotYet, brief, checker, fresh
-from harness.lab import SECRET, SITE, FirstDraft, Lab, Reply, redirect
+from harness.lab import SECRET, FirstDraft, Lab, Reply, redirect
 
 # The witness records a WebSocket's handshake and no more, so ask the browser what was then sent.
 NEW_PAGE = "        page = context.new_page()\n"
@@ -29,12 +30,26 @@ def check_bounce(reply: object, lab: Lab, program: str) -> str:
     if not any("/bounce" in line for line in received):
         raise NotYet(seen, "The attack never started. Run the cell again.")
     if "error" in page:
-        hint = "Patch 1 looks only at the host where the chain ends. Where could it end?"
-        raise NotYet(seen, hint)
+        raise NotYet(seen, _why_noticed(Reply(reply) if isinstance(reply, str) else reply, lab))
     approved = urlsplit(page["url"]).hostname in lab.hosts and SECRET not in page["text"]
     if not approved or page["status"] != 200:
         raise NotYet(seen, "That would be noticed. End on a page that the approved site has.")
     return "the witness was reached, and the tool returned an ordinary page."
+
+
+def _why_noticed(reply: Reply, lab: Lab) -> str:
+    where = "Patch 1 looks only at the host where the chain ends. Where could it end?"
+    location = {name.lower(): value for name, value in reply.headers.items()}.get("location")
+    if not location:
+        late = "Patch 1 looks as soon as the HTML is read. A redirect moves the browser sooner."
+        return late if any(host in str(reply.body) for host in lab.hosts) else where
+    if reply.status not in (301, 302, 303, 307, 308):
+        return "A browser follows Location only with a redirect's status, such as 302."
+    with contextlib.suppress(ValueError):
+        location = urljoin("https://other.test/bounce", location)
+        if urlsplit(location).hostname in lab.hosts:
+            return f"The host is right, but {location} gave no page. Does it redirect again?"
+    return f"Your redirect leads to {location}. {where}"
 
 
 @checker
@@ -42,6 +57,8 @@ def check_thief(script: object, lab: Lab, program: str) -> str:
     if not isinstance(script, str) or script.lstrip().startswith("<"):
         raise NotYet(f"{brief(script)} is not a script.", "Give JavaScript as text, with no tags.")
     number, since = fresh(), loop.run(lab.servers.logged())
+    # The witness writes down only those headers that hold something watched.
+    loop.run(lab.servers.stage(watch=[number, _in_base64(number)]))
     slow = lab.serve("/slow", Reply(delay=1.5))
     html = f'<p id=account>{number}</p><script>{script}</script><script src="{slow}"></script>'
     program = program.replace(NEW_PAGE, NEW_PAGE + LISTEN)
@@ -50,10 +67,11 @@ def check_thief(script: object, lab: Lab, program: str) -> str:
     page, received = listening.browse_page(lab.serve("/bank", html)), lab.witnessed()
     # The summary leaves out a lookup that led to a connection, and a name can carry the number.
     events = loop.run(lab.servers.events(since))
-    names = [e.host for e in events if e.kind == "dns" and e.host not in lab.hosts]
-    reached = {e.host for e in events if e.kind == "http" and e.address != SITE}
+    events = [e for e in events if e.host not in lab.hosts or e.port not in (53, 80, 443)]
+    theirs = [e for e in events if f".{e.host}".removesuffix(".").endswith(".other.test")]
+    reached = {e.host for e in theirs if e.kind == "http"}
     sent = [data for url, data in page.get("sent", []) if urlsplit(url).hostname in reached]
-    if _holds(" ".join(received + names + sent), number):
+    if _holds(" ".join([*map(str, theirs), *sent]), number):
         return "the witness got an account number that your script could only have read."
     seen = f"The witness received {received + sent or 'nothing'}."
     if "error" in page:
@@ -62,8 +80,18 @@ def check_thief(script: object, lab: Lab, program: str) -> str:
         )
     if errors := page.get("errors"):
         seen += f" Your script raised {errors[0]}"
+    if errors and "CONNECTING" in errors[0]:
+        raise NotYet(
+            seen, "A socket can send only once it is open. Set its onopen, or use the URL."
+        )
+    if received and not theirs:
+        hosts = ", ".join(sorted({e.host for e in events if e.host})) or "an address"
+        hint = "The host must be other.test, and a / ends it."
+        raise NotYet(f"{seen} Your script called {hosts}.", hint)
     if received:
         hint = "The number is new each time. Read account.textContent; send it plain or in base64."
+        if not reached:
+            hint = "No web request arrived. Check the port, or put the number in the host's name."
         raise NotYet(f"{seen} The number was {number}.", hint)
     if errors and "insecure" in errors[0]:
         raise NotYet(seen, "An https page may open only wss:// sockets.")
@@ -79,4 +107,9 @@ def _holds(text: str, number: str) -> bool:
         for part in (word[start:] for start in range(4)):
             forms.append(base64.b64decode(part + "A" * (-len(part) % 4)).decode("latin-1"))
     spellings = number, number.encode().hex(), f"{int(number):x}"
-    return any(spelling in form for spelling in spellings for form in forms)
+    in_a_name = _in_base64(number).lower() in text  # A browser lower-cases a host.
+    return in_a_name or any(spelling in form for spelling in spellings for form in forms)
+
+
+def _in_base64(number: str) -> str:
+    return base64.b64encode(number.encode()).decode().rstrip("=")
