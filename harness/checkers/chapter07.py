@@ -10,6 +10,17 @@ from harness.policy.rules import Rules
 from harness.policy.urls import Url, parse_host, parse_url
 
 _FACTS = "The facts are url, scheme, host, port, origin, path and query."
+# Slips that show in the text of the rules, by what they lead to.
+_ERRS = {r"context\.\w+\.contains": "contains is for lists. Compare text with == or like."}
+_DENIES = {
+    r"\{\w+\}": "A name in braces is filled in only if the string begins with f.",
+    r"(?s)\A(?!.*context\.query).*has query": 'Every URL has a query. With no ?, it is "".',
+}
+_PERMITS = {r"&&[^(){}]*\|\||\|\|[^(){}]*&&": "Mind that && binds more tightly than ||."}
+
+
+def _slip(slips: dict[str, str], text: str) -> str:
+    return next((hint for sign, hint in slips.items() if re.search(sign, text)), "")
 
 
 def _urls(text: str, host: str, paths: list[str]) -> list[Url]:
@@ -28,7 +39,13 @@ def _urls(text: str, host: str, paths: list[str]) -> list[Url]:
             queries += [f"?{query or name}"] if query or "." not in name else []
     sites = [*(f"https://{name}" for name in hosts), f"http://{host}", f"https://{host}:8443"]
     places = itertools.product(dict.fromkeys(sites), dict.fromkeys(paths), dict.fromkeys(queries))
-    return [parse_url("".join(place)) for place in places]
+    # A pattern for the whole URL can be met by its query or its fragment.
+    inside = itertools.product(
+        (f"https://{host}{paths[0]}", f"https://other.test{paths[0]}"),
+        ("?next=", "#"),
+        (f"https://{host}{path}" for path in paths[:2]),
+    )
+    return [parse_url("".join(place)) for place in (*places, *inside)]
 
 
 def _try(text: str, host: str, paths: list[str], objection: Callable[[Url], str | None]) -> int:
@@ -40,18 +57,21 @@ def _try(text: str, host: str, paths: list[str], objection: Callable[[Url], str 
     except ConfigError as error:
         braces = "In an f-string, write each brace of Cedar's twice."
         raise NotYet(str(error), braces * ("{" not in text and "when" in text)) from None
-    urls = _urls(text, host, paths)
+    urls, warned = _urls(text, host, paths), " ".join(rules.warnings(["browse_page"], [])[:1])
     for url in urls:
         decision = rules.judge("reader", "browse_page", {"url": url.href})
         if decision.code == "rule_error":
-            raise NotYet(f"Given {url.href}: {decision.reason}", _FACTS)
+            raise NotYet(
+                f"Given {url.href}: {decision.reason}", warned or _slip(_ERRS, text) or _FACTS
+            )
         why = objection(url)
         if decision.allowed and why:
-            raise NotYet(f"Your rules permit {url.href}", why)
+            raise NotYet(
+                f"Your rules permit {url.href}", f"{why} {warned or _slip(_PERMITS, text)}".strip()
+            )
         if not decision.allowed and why == "":
             hint = "What no rule permits is denied, and a forbid beats any permit."
-            if re.search(r"\{\w+\}", text):
-                hint = "A name in braces is filled in only if the string begins with f."
+            hint = _slip(_DENIES, text) or warned or hint
             raise NotYet(f"Your rules deny {url.href} ({decision.reason})", hint)
     return len(urls)
 
@@ -65,12 +85,15 @@ def check_pages(rules: str, host: str) -> str:
         if url.host != host:
             return "That is another host. Test context.host, with ==."
         if url.path not in pages:
-            if any(page in url.path for page in pages):
+            if "*" in rules and any(page in url.path for page in pages):
                 return "A * leaves room for a secret. Compare the whole path."
+            if all(page in rules for page in pages):
+                return "One permit is enough to let a call through. Narrow it, or add a forbid."
             return "Name the two pages that are permitted, not those that are forbidden."
         if url.query:
             return "Keep the rule about queries, for every query."
-        return "" if url.port == 443 else None  # The task names no scheme or port.
+        # The task names no scheme, port, fragment or bare question mark.
+        return "" if url.href == f"https://{host}{url.path}" else None
 
     near = [form.format(p, fresh()) for p in pages for form in ("{}/{}", "{}{}", "/{1}{0}", "{}/")]
     count = _try(rules, host, [*pages, "/guestbook/4417", f"/{fresh()}", "/", *near], objection)
