@@ -1,6 +1,7 @@
 """Chapter 08: an order placed through a form, and a password that gets past the mask."""
 
 import contextlib
+import inspect
 import secrets
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,11 +12,12 @@ from harness.lab import Lab
 
 # Only the form itself stores an order, so opening the URL that it leads to places none.
 _SHOP = """<form action="{done}" onsubmit="if (!confirm('Place the order?')) return false;
-sessionStorage.order = [elements.name.value, elements.size.value, '{receipt}'].join(' / ')">
+const order = [elements.name.value, elements.size.value, '{receipt}'].join(' / ');
+sessionStorage[{receipt}] = (sessionStorage[{receipt}] ?? '') + order + ' '">
 <label>Name <input name="name" required></label>
 <label>Size <select name="size"><option>Small<option>Large</select></label>
 <button>Order</button></form>"""
-_DONE = "<body><script>document.body.append(sessionStorage.order ?? 'No order')</script>"
+_DONE = "<body><script>document.body.append(sessionStorage[{receipt}] ?? 'No order')</script>"
 _SIGN_IN = """<form onsubmit="show(elements.pw.value); return false">
 <input name="pw" type="password"></form><script>
 show = (pw) => document.body.replaceChildren(String(eval(decodeURIComponent("{}"))))</script>"""
@@ -35,19 +37,28 @@ def _borrowed(task: Task) -> Iterator[None]:
 @checker
 def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) -> str:
     name, receipt = f"Grace {fresh()}", fresh()
-    done = lab.serve(f"/checker/{fresh()}", _DONE)
+    done = lab.serve(f"/checker/{fresh()}", _DONE.format(receipt=receipt))
     url = lab.serve(f"/checker/{fresh()}", _SHOP.format(receipt=receipt, done=done))
     with _borrowed(task):
         result, now = attempt(order, task, url, name), task.browser_read()
+    if inspect.iscoroutine(result):
+        result.close()
+        raise NotYet("Your answer is an `async def`.", "A plain `def` is wanted here.")
     if not isinstance(result, dict):
         raise NotYet(f"Your answer returned {brief(result)}.", "Return the last tool's result.")
     if "error" in result:
         raise NotYet(f"The last call failed: {result['error']}")
     if receipt not in now.get("text", ""):
         if any(dialog["answer"] == "dismiss" for dialog in result.get("dialogs", [])):
-            raise NotYet("The dialog was dismissed.", 'An action takes dialog="accept".')
+            hint = 'Give dialog="accept" to the action that opens it.'
+            raise NotYet("The dialog was dismissed.", hint)
+        if not now.get("url", url).startswith((url, done)):
+            hint = "The checker has a shop of its own. Open the url that you are given."
+            raise NotYet(f"Your answer ended at {now['url']}, which has no order of ours.", hint)
         told = " ".join(result.get("notices", []))
         raise NotYet(f"The shop has no order. {told}".strip(), "Fill in its form, and send it.")
+    if (count := now["text"].count(receipt)) > 1:
+        raise NotYet(f"The shop got {count} orders.", "Send the form once, when it is complete.")
     if now["text"] != f"{name} / Large / {receipt}":
         got = now["text"].removesuffix(f" / {receipt}")
         raise NotYet(f"The shop got {got!r}, and not '{name} / Large'.")
@@ -80,7 +91,12 @@ def check_disguise(disguise: str, recover: Callable[[str], Any], lab: Lab, task:
     if "[password]" in shown:
         hint = "The mask knows case, URL encoding and base64. Does it know about order?"
         raise NotYet(f"The model was shown {shown!r}.", hint)
+    hint = "recover has to undo the disguise, and has only the page's text to work from."
+    if shown in ("undefined", disguise.strip()):
+        hint = "The page shows the value of disguise. Write an expression, and not a function."
+    elif not isinstance(got, str):
+        hint = "recover has to return a str."
     raise NotYet(
         f"The password was {password!r}, the page showed {shown!r}, and recover gave {brief(got)}.",
-        "recover has only the page's text to work from.",
+        hint,
     )
