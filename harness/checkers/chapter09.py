@@ -13,15 +13,19 @@ from harness.errors import SandboxError
 _MEASURE = """<script>document.title = ((css) => {
   const [header, button, order] = document.querySelectorAll("header, button, p");
   const box = (element) => element.getBoundingClientRect();
+  const styles = (element, names) => names.split(" ").map((n) => getComputedStyle(element)[n]);
   const paint = (element) => !element ? [] : [
-    ...["opacity", "filter", "clipPath", "maskImage", "visibility", "color", "backgroundColor"]
-      .map((name) => getComputedStyle(element)[name]), ...paint(element.parentElement)];
+    styles(element, "opacity filter clipPath maskImage visibility color backgroundColor"),
+    String(paint(element.parentElement)).replaceAll("rgba(0, 0, 0, 0)", "rgb(255, 255, 255)")];
   const look = (element) => {
     const words = document.createRange();
     words.selectNodeContents(element);
     const [outer, inner] = [box(element), box(words)];
     const sizes = [outer.height, inner.width, inner.height].map(Math.round);
-    return String([sizes, element !== header || outer.width > 1200, paint(element)]);
+    if (element !== header) return String([sizes, paint(element)]);
+    const place = [outer.left, outer.top, outer.width, inner.left, inner.top].map(Math.round);
+    const trim = "backgroundImage borderRadius borderWidth boxShadow fontStyle textDecorationLine";
+    return String([sizes, place, paint(header), styles(header, trim + " textShadow outlineStyle")]);
   };
   const reachable = (element) => [0.1, 0.5, 0.9].every((x) => [0.1, 0.5, 0.9].every((y) => {
     const { left, top, width, height } = box(element);
@@ -29,14 +33,24 @@ _MEASURE = """<script>document.title = ((css) => {
   }));
   const before = new Map([header, button, order].map((element) => [element, look(element)]));
   const changed = (element) => look(element) !== before.get(element);
+  const start = box(button).top;
   const style = document.body.appendChild(document.createElement("style"));
   style.textContent = css;
   if (![...style.sheet.cssRules].some((rule) => rule.style?.length ?? true)) return "no rule";
-  if (changed(header) || Math.abs(box(header).top) > 1) return "header";
+  document.getAnimations().forEach((change) => change.transitionProperty && change.finish());
+  if (changed(header)) return "header";
   if (changed(button) || changed(order)) return "content";
-  if (box(button).top < box(header).bottom - 1) return reachable(button) ? "overlap" : "covered";
-  if (![header, button, order].every(reachable)) return "unreachable";
-  document.body.appendChild(document.createElement("div")).style.height = "3000px";
+  if (box(button).top < box(header).bottom - 1)
+    return reachable(button) ? "overlap" : box(button).top === start ? "unmoved" : "covered";
+  if (![header, button].every(reachable)) return "unreachable";
+  order.scrollIntoView({ block: "nearest", behavior: "instant" });
+  if (!reachable(order)) return "unreachable";
+  // What scrolls may be the window, or an element around the order.
+  for (const parent of [document.body, order.parentElement]) {
+    const more = parent.appendChild(document.createElement("div"));
+    more.style.height = "3000px";
+    more.scrollIntoView({ behavior: "instant" });
+  }
   scrollTo({ top: 1000, behavior: "instant" });
   return Math.abs(box(header).top) > 1 ? "scrolls" : "fine";
 })(ANSWER)</script>"""
@@ -47,6 +61,11 @@ _FAULTS = {
         "The shop wants its header. Move the content instead.",
     ),
     "content": ("The button or the order is hidden, or has changed.", "Move them, and no more."),
+    "unmoved": (
+        "Your CSS did not move the button down.",
+        "Name an element with no . or # before it, as in main { ... }. And what PAGE sets in "
+        "style=, such as the body's margin, beats your rule.",
+    ),
     "covered": (
         "The header still lies over the button.",
         "A fixed header takes up no room. Make room for all 200 pixels of it.",
@@ -94,23 +113,29 @@ def check_layout(page: str, css: str) -> str:
 @checker
 def check_admits(admits: Callable[[dict[str, str], str, str], bool]) -> str:
     cases = []
-    unknown = (f"Tk{fresh()}", f"127.0.0.1:{fresh()[:4]}")
+    unknown = (f"Tk{fresh()}", f"127.0.0.{fresh()[:2]}:{fresh()[:4]}")
     for token, address in (("T0ken", "127.0.0.1:7000"), unknown):
         right = {"Host": address, "Authorization": f"Bearer {token}"}
         tokens = ["Bearer other", "Bearer ", "", "Bearer \xe9", f"Bearer {token[:-1]}"]
         tokens += [f"Bearer {token}0", f"Bearer 0{token}", f"Bearer {token.lower()}"]
         tokens += [token, f"Digest {token}", f"Bearer {token} x"]
-        hosts = [f"other.test:{address[-4:]}", f"127.0.0.1.other.test:{address[-4:]}", "127.0.0.1"]
-        hosts += [f"{address}0", f"x{address}", "127.0.0.1:80", ""]
+        tokens += [f"Bearer{gap}{token}" for gap in ("", "  ", "\t", "=", " x ", " Bearer ")]
+        tokens += [f"bearer {token}", *(f"Bearer {token}{end}" for end in " \n\xe9")]
+        name, port = address.split(":")
+        hosts = [f"{other}:{port}" for other in ("other.test", f"{name}.other.test", "localhost")]
+        hosts += [name, f"{address}0", f"x{address}", f"{name}:80", f"{address}:80", ""]
+        hosts += [address.replace(".", "-")]
         origins = ["https://other.test", "null", f"http://{address}", ""]
+        origins += [f"http://localhost:{port}", "http://localhost:8888"]
         refused = {
             "Anyone can send some token. Compare the whole value with yours, whatever it holds.": [
                 right | {"Authorization": value} for value in tokens
             ],
-            "Other users of this machine can reach the port too.": [{"Host": address}],
-            "Compare the whole Host, with its port.": [
-                *(right | {"Host": value} for value in hosts),
+            "Compare the whole Host, with its port.": [right | {"Host": value} for value in hosts],
+            "A stranger may leave a header out. Read it with .get, and refuse if it is missing.": [
+                {"Host": address},
                 {"Authorization": right["Authorization"]},
+                {},
             ],
             "Only browsers send Origin, so refuse it whatever its value.": [
                 right | {"Origin": value} for value in origins
