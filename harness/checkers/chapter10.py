@@ -3,11 +3,11 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from math import ceil
+from math import ceil, floor
 from typing import Any
 
 from harness import loop
-from harness.display.exercises import Case, NotYet, brief, checker, expect, fresh, own_error
+from harness.display.exercises import NotYet, attempt, brief, checker, expect, fresh, own_error
 from harness.resources import BROWSER_IMAGE
 from harness.sandbox.declaration import Declaration, SandboxBudget, SandboxStatus
 from harness.sandbox.docker import DockerProvider
@@ -28,10 +28,11 @@ class Recorder:
         return self
 
 
-async def _passed_on(wrapper: Callable[[Any], Any], declaration: Declaration) -> dict[str, Any]:
-    inner, command = Recorder(), ["python3", fresh()]
+async def _passed_on(outer: Any, inner: Recorder, declaration: Declaration) -> dict[str, Any]:
+    command = ["python3", fresh()]
+    inner.asked.clear()
     try:
-        got = await wrapper(inner).start(declaration, list(command))
+        got = await outer.start(declaration, list(command))
         if inspect.iscoroutine(got):
             got.close()
         settings = [_settings(given) for given, passed in inner.asked if passed == command]
@@ -51,12 +52,18 @@ def _settings(declaration: Declaration) -> dict[str, Any]:
 def check_capped(wrapper: Callable[[Any], Any]) -> str:
     n = 2 + int(fresh()) % 90
     tight = Declaration(BROWSER_IMAGE, budget=SandboxBudget(0.5, 1024 * MIB, 32, 16 * MIB))
-    odd = SandboxBudget(n / 100, (100 + n) * MIB, 10 + n, n * MIB)
+    odd = SandboxBudget(n / 100, (100 + n) * MIB + n, 10 + n, n * MIB)
     unusual = Declaration(f"image{n}", True, n + 0.5, n, odd, True, "runsc", True, False)
-    roomy = replace(tight, budget=SandboxBudget(n, CAP + n, 1000 + n, (1000 + n) * MIB))
-    for asked in tight, unusual, roomy:
+    roomy = SandboxBudget(n, CAP + n, 1000 + n, (1000 + n) * MIB)
+    budgets = odd, roomy, replace(odd, memory_bytes=CAP)
+    # One provider serves every call, and an answer may treat each side of the cap differently.
+    outer = attempt(wrapper, inner := Recorder())
+    for asked in tight, *(replace(d, budget=b) for b in budgets for d in (unusual, tight)):
         wanted = _settings(asked) | {"memory_bytes": min(asked.budget.memory_bytes, CAP)}
-        before, got = _settings(asked), loop.run(_passed_on(wrapper, asked))
+        before, got = _settings(asked), loop.run(_passed_on(outer, inner, asked))
+        if _settings(asked) != before:
+            hint = "The caller goes on using it. Make a changed copy with `replace`."
+            raise NotYet("Your provider changed the caller's own declaration.", hint)
         if wrong := [name for name in wanted if got[name] != wanted[name]]:
             changes = (f"{k}={brief(before[k])}, and passed on {brief(got[k])}" for k in wrong)
             hint = "Start from what was declared, and replace one field of its budget."
@@ -69,17 +76,24 @@ def check_capped(wrapper: Callable[[Any], Any]) -> str:
     return "memory is capped, on the real engine too, and nothing else is changed."
 
 
+def _count(got: Any, rate: float, seconds: float) -> None:
+    """The hint follows from how far off the answer is."""
+    calls, hint = rate * seconds, "How many calls arrive while one spare is starting?"
+    if got == calls:
+        hint = "There is no part of a container."
+    elif got == floor(calls):
+        hint = "Round up, however small the part."
+    elif got == calls + 1:
+        hint = "That is one more than the fewest. A whole number needs no rounding."
+    elif calls % 1:
+        hint += " Round once, at the end."
+    expect(lambda _: got, [((rate, seconds), ceil(calls), hint)])
+
+
 @checker
 def check_spares(spares: Callable[[float, float], int]) -> str:
-    rate, seconds = 1 + int(fresh()) % 500, (1 + int(fresh()) % 40) / 4
-    during = "How many calls arrive while one spare is starting?"
-    cases: list[Case] = [
-        ((100, 1.5), 150, during),
-        ((0.1, 3), 1, "There is no part of a container."),
-        ((2, 3.2), 7, "Round up, once, at the end."),
-        ((2.5, 4), 10, "Round up, once, at the end."),
-        ((3, 1), 3, "A whole number needs no rounding."),
-        ((7, 0.145), 2, "Round up, however small the part."),
-        ((rate, seconds), ceil(rate * seconds), during),
-    ]
-    return expect(lambda load: spares(*load), cases)
+    unknown = 1 + int(fresh()) % 500, (1 + int(fresh()) % 40) / 4
+    loads = [(100, 1.5), (0.1, 3), (2, 3.2), (2.5, 4), (3, 1), (7, 0.143), unknown]
+    for rate, seconds in loads:
+        _count(attempt(spares, rate, seconds), rate, seconds)
+    return f"{len(loads)} of {len(loads)} cases."
