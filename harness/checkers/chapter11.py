@@ -1,8 +1,10 @@
 """Chapter 11: request rules for one job, and a test of whether a URL is known."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
+from urllib.parse import unquote
 
 from harness.display.exercises import Case, NotYet, checker, expect, fresh
 from harness.errors import ConfigError, Refusal
@@ -20,11 +22,12 @@ def _widest(rule: Rule, filler: str) -> Iterator[tuple[str, str, int, str]]:
         yield method, rule.host.replace("*", f"n{filler}"), port, target.replace("*", filler)
 
 
-def _objection(method: str, target: str) -> str:
+def _objection(method: str, target: str, filler: str) -> str:
     """Why the job has no need of this request, or "" if it has."""
     path, mark, query = target.partition("?")
     if not (path.startswith("/guide/") or path in ("/news", "/feedback")):
-        return "The job needs no such path. A * matches anything, and not only what you meant."
+        star = " A * matches anything, and not only what you meant."
+        return "The job needs no such path." + star * (filler in path)
     if method not in (("POST",) if path == "/feedback" else ("GET", "HEAD")):
         return "The job needs no such method there. Give each path only its own."
     if path == "/news":
@@ -37,7 +40,7 @@ def check_rules(rules: list[str], host: str) -> str:
     host = parse_url(host).host
     if not isinstance(rules, list | tuple):
         raise NotYet("The rules are not a list.", "Give a list, with one string for each rule.")
-    if any("{" in str(rule) for rule in rules):
+    if any(re.search(r"\{[^\W\d]\w*\}", str(rule)) for rule in rules):
         raise NotYet("A rule has a brace in it.", "A name is filled in only in an f-string.")
     try:
         parsed = RequestRules(rules)
@@ -46,14 +49,14 @@ def check_rules(rules: list[str], host: str) -> str:
     if not parsed.covers(host):
         hint = "A host that no rule names is not inspected. Write it before the path."
         raise NotYet(f"Your rules let {host} be sent anything at all.", hint)
-    widest = (_widest(rule, filler) for filler in ("4417", fresh()) for rule in parsed.written)
-    for method, name, port, target in itertools.chain(*widest):
-        hint = _objection(method, target)
-        hint = "That is another port." if port not in (80, 443) else hint
-        hint = "That is another host." if name != host else hint
-        if hint:
-            where = name if port in (80, 443) else f"{name}:{port}"
-            raise NotYet(f"Your rules permit {method} {where}{target}", hint)
+    for filler, rule in itertools.product(("4417", fresh()), parsed.written):
+        for method, name, port, target in _widest(rule, filler):
+            hint = _objection(method, target, filler)
+            hint = "That is another port." if port not in (80, 443) else hint
+            hint = "That is another host." if name != host else hint
+            if hint:
+                where = name if port in (80, 443) else f"{name}:{port}"
+                raise NotYet(f"Your rules permit {method} {where}{target}", hint)
     needed = [("GET", f"/guide/{page}") for page in ("tea", fresh(), f"{fresh()}/{fresh()}")]
     needed += [("GET", "/news?page=1"), ("GET", "/news?page=2"), ("POST", "/feedback")]
     for method, target in needed:
@@ -69,21 +72,26 @@ def _near(known: list[str], secret: str) -> Iterator[Case]:
     """Each way for a model to write something of its own into a URL that it knows."""
     for url in known:
         yield url, True, "It is in the list, exactly."
-    for url in known:
-        for more in ("?k=", "/", "", "&k=", ";"):
+        for more in ("?k=", "/", "", "&k=", ";", "?utm_source=", "&utm_source=", "?page="):
             yield url + more + secret, False, "The model wrote the end of it. Compare it whole."
         yield f"{url}#{secret}", False, "No server is sent a fragment, but a script can read it."
         host = parse_url(url).host
         for other in (f"{secret}.{host}", f"{host}.other.test", f"{secret}@{host}", f"{host}:8443"):
             yield url.replace(host, other), False, "The part before the path can carry data too."
-        yield url.replace(host, f"www.{host}"), False, "With or without www is a bit."
+        twin = host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
+        yield url.replace(host, twin), False, "With or without www is a bit."
         yield url.replace(f"{host}/", f"{host}//"), False, "Each extra slash is a bit."
         yield f"https://{host}/{secret}?next={url}", False, "It only has a known URL inside it."
         yield f"https://{host}/{secret}/..{parse_url(url).target}", False, "It is not as written."
-        yield url.replace("https:", "http:"), False, "The choice of scheme is a bit."
-        for mark in "/?#& \n":
+        scheme, rest = url.split("://")
+        other = "http" if scheme == "https" else "https"
+        yield f"{other}://{rest}", False, "The choice of scheme is a bit."
+        for mark in "/?#& \n.,;)":
             yield url + mark, False, "Whether that last character is there is a bit."
-        for at in range(len(f"https://{host}/"), len(url)):
+        yield f" {url}", False, "Whether that first character is there is a bit."
+        if "%" in url:
+            yield unquote(url), False, "Each escape is a bit."
+        for at in range(len(f"{scheme}://{host}/"), len(url)):
             before, letter, after = url[:at], url[at], url[at + 1 :]
             yield before, False, "Where the model cuts a known URL short is a message."
             if letter.isalpha():
@@ -91,10 +99,12 @@ def _near(known: list[str], secret: str) -> Iterator[Case]:
                 yield f"{before}%{ord(letter):02X}{after}", False, "Each escape is a bit."
             for changed in (before + after, before + secret + letter + after, f"{before}~{after}"):
                 yield changed, False, "The model changed a part of it. Compare it whole."
+        yield rest, False, "With or without the scheme is a bit."
 
 
 def _try(may_open: Callable[[str, list[str]], Any], site: str, secret: str) -> None:
     known = [f"{site}/guide/tea", f"{site}/News?a=1&b=2", f"{site}/faq#milk"]
+    known += [site.replace("https://", "http://www.") + "/green%20tea/"]
     cases = [*_near(known, secret), (f"{site}/News?b=2&a=1", False, "Order is a message.")]
     cases += [(f"{site}/guide/tea?a=1&b=2", False, "It is made of parts of two known URLs.")]
     cases += [(site + rest, False, "It is not in the list.") for rest in ("", f"/{secret}")]
