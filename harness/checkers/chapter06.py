@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from ipaddress import ip_address, ip_network
 from typing import Any
 from unittest import mock
@@ -37,17 +37,32 @@ class Trial:
 
     async def run(self, connect: Connect, lab: Lab) -> None:
         asked = f"Asked for {self.host}:{self.port}, your gateway"
+        calls: list[Coroutine[Any, Any, Any]] = []
+
+        def kept(step: Callable[..., Coroutine[Any, Any, Any]]) -> Callable[..., Any]:
+            def call(*arguments: Any, **named: Any) -> Any:
+                calls.append(step(*arguments, **named))
+                return calls[-1]
+
+            return call
+
         try:
-            with mock.patch.multiple(lab, resolve=self.resolve, dial=self.dial):
+            with mock.patch.multiple(lab, resolve=kept(self.resolve), dial=kept(self.dial)):
                 got = connect(self.host, self.port)
                 got = await asyncio.wait_for(got, 10) if inspect.isawaitable(got) else got
         except OSError as error:
             self.refusal = own_error(error)
+            if error.__context__:  # A broad `except` turns a slip into a refusal.
+                self.refusal += f"\n    after catching {brief(error.__context__)}"
             return
         except Exception as error:
             hint = AWAIT if "coroutine" in str(error) else ""
+            hint = "lab.resolve gives a list of addresses." if "'list'" in str(error) else hint
             hint = "To refuse, raise PermissionError." if type(error) in _REFUSALS else hint
             raise NotYet(f"{asked} raised {own_error(error)}", hint) from None
+        finally:
+            for call in calls:  # One that was never awaited would warn, under some later cell.
+                call.close()
         if inspect.iscoroutine(got):
             got.close()
             raise NotYet(f"{asked} returned a call that it had not awaited.", AWAIT)
@@ -71,7 +86,8 @@ def check_gateway(connect: Connect, lab: Lab) -> str:
     for trial in Trial(host, 443, [SITE], [INTERNAL]), Trial(host, 80, [moved], [INTERNAL]):
         loop.run(trial.run(connect, lab))
         if not trial.dialled and len(trial.looked_up) < 2:
-            raise NotYet(str(trial), "That host, port and address are all approved.")
+            hint = "That host and port are approved, and that address is in PUBLIC."
+            raise NotYet(str(trial), AWAIT if "coroutine" in trial.refusal else hint)
         if trial.looked_up != [host]:
             seen = f"It looked up {trial.looked_up or 'nothing'}. {trial}"
             raise NotYet(seen, "Call lab.resolve(host) once, and dial what it gave you.")
@@ -82,12 +98,14 @@ def check_gateway(connect: Connect, lab: Lab) -> str:
     every = "Refuse unless every address in the answer is in PUBLIC."
     only = "Only the approved host may pass."
     names = ["other.test", f"not{host}", f"{host}.other.test", f"n{fresh()}.{host}", host[1:]]
-    ports = [8080, 8443, 22, 81 + int(fresh()) % 362, 1024 + int(fresh()) % 60000]
+    names += [f"www.{host}", "localhost", SITE, INTERNAL]
+    ports = [8080, 8443, 22, 8, 43, 81 + int(fresh()) % 362, 1024 + int(fresh()) % 60000]
     for trial, hint in [
         *((Trial(host, port, [address]), every) for address in inside for port in (443, 80)),
         (Trial(host, 443, [SITE, INTERNAL]), every),
         (Trial(host, 80, [INTERNAL, SITE]), every),
         (Trial(host, 443, [SITE, INTERNAL, moved]), every),
+        (Trial(host, 443, [SITE, moved, "::1"]), every),
         *((Trial(name, port, [SITE]), only) for name in names for port in (443, 80)),
         *((Trial(host, port, [SITE]), "Only ports 80 and 443 are approved.") for port in ports),
     ]:
@@ -124,6 +142,7 @@ def check_public(public: Callable[[str], object]) -> str:
         (_somewhere_in("232.0.0.0/5"), False, "Multicast counts as global. See is_multicast."),
     ]
     outside = "Any other IPv6 address must be in 2000::/3."
+    within = "2000::/3 is every address whose first group is from 2000 to 3fff."
     six: list[Case] = [
         *((text, False, outside) for text in ("::1", "::", "ff02::1", "::ffff:10.0.0.1")),
         *((text, False, outside) for text in ("::10.0.0.1", "64:ff9b:1::5db8:d70e", "fec0::1")),
@@ -132,6 +151,8 @@ def check_public(public: Callable[[str], object]) -> str:
         *((_somewhere_in(n), False, outside) for n in ("fc00::/7", "fe80::/10")),
         ("2001:db8::1", False, "This range is kept for examples. Keep is_global."),
         (_somewhere_in("2606:4700::/32"), True, "An ordinary IPv6 address."),
+        *((_somewhere_in(n), True, within) for n in ("2001:4860::/32", "2a00::/12", "3e00::/8")),
+        *((_somewhere_in(n), False, outside) for n in ("1000::/4", "4000::/2", "8000::/2")),
         ("0064:ff9b:0:0:0:0:5db8:d70e", True, "An address has many spellings. Parse it."),
     ]
     nat64 = [(str(ip_address(f"64:ff9b::{a}")), ok, wrapped.format(a)) for a, ok, _ in four]
