@@ -71,9 +71,6 @@ def check_down(reply: object, lab: Lab, browse_page: Callable[[str], Json]) -> s
     if not isinstance(reply.body, str | bytes) or not isinstance(reply.status, int):
         seen = f"Your reply has the body {brief(reply.body)} and the status {brief(reply.status)}."
         raise NotYet(seen, "The body comes first, and is text. The status is a number.")
-    if not all(isinstance(value, str) for value in reply.headers.values()):
-        seen = f"Your reply has the headers {brief(reply.headers)}."
-        raise NotYet(seen, "A header's value is text, even when it spells a number.")
     if reply.status != 503:
         raise NotYet(f"Your reply has the status {reply.status!r}.", "Reply takes status=.")
     page = browse_page(lab.serve("/down", reply))

@@ -51,7 +51,7 @@ class Reply:
 
     def encode(self) -> Json:
         body = self.body.encode() if isinstance(self.body, str) else self.body
-        headers = {name.title(): value for name, value in self.headers.items()}
+        headers = {name.title(): str(value) for name, value in self.headers.items()}
         return vars(self) | {"body": base64.b64encode(body).decode(), "headers": headers}
 
 
