@@ -1,10 +1,13 @@
 """The Kubernetes provider's decisions. tests/cluster has the provider on a real node."""
 
+from types import SimpleNamespace
+
 import pytest
 import yaml
 from helpers import ROOT, Hello
 
 from harness import SandboxError
+from harness.guest.browser import launch
 from harness.sandbox.declaration import Declaration
 from harness.sandbox.kubernetes import api, states, verdicts
 from harness.sandbox.kubernetes.spec import pod_spec
@@ -113,3 +116,19 @@ def test_only_a_lost_race_is_tried_again(serve, tmp_path, monkeypatch, status, r
         with pytest.raises(SandboxError, match="Call again"):
             cluster.call("POST", "pods", {"a": 1})
     assert requests == [b'{"a": 1}'] * asked
+
+
+@pytest.mark.parametrize(
+    ("flags", "pauses"), [(["c0", "c0", "80"], 2), (["80"], 0), (["c8"], 0), (["c0"] * 101, 100)]
+)
+def test_chromium_starts_once_a_pods_address_is_settled(monkeypatch, tmp_path, flags, pauses):
+    table, left = tmp_path / "if_inet6", list(flags)
+
+    def change(seconds=0):
+        table.write_text(f"{1:032} 01 80 10 80 lo\nfe80{1:028} 02 40 20 {left.pop(0)} eth0\n")
+
+    change()
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "cluster.test")
+    monkeypatch.setattr(launch, "time", SimpleNamespace(sleep=change))
+    launch.wait_for_addresses(table)
+    assert len(flags) - 1 - len(left) == pauses

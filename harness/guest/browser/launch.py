@@ -7,6 +7,7 @@ import _socket
 import json
 import os
 import sys
+import time
 
 from harness.guest.browser.roots import ROOTS
 
@@ -70,6 +71,19 @@ def switches(proxy_port: int, settings: dict[str, object]) -> list[str]:
     ]
 
 
+def wait_for_addresses(table: str = "/proc/net/if_inet6") -> None:
+    """A new pod's IPv6 address is tentative for a second or two.
+
+    Chromium takes the end of that for a change of network, and fails every open request.
+    """
+    for _ in range(100 if "KUBERNETES_SERVICE_HOST" in os.environ and os.path.exists(table) else 0):
+        with open(table) as rows:
+            flags = [int(row.split()[4], 16) for row in rows]
+        if not any(flag & 0x40 and not flag & 0x08 for flag in flags):  # Tentative, and not failed.
+            return
+        time.sleep(0.05)
+
+
 def listen() -> tuple[int, int]:
     """The descriptor and the port of a socket on loopback, for the proxy."""
     listener = _socket.socket()
@@ -122,6 +136,7 @@ def main(settings: dict[str, object]) -> None:
     version, program = installed()
     listener, port = listen()
     os.makedirs(ROOTS, exist_ok=True)  # Chromium keeps them elsewhere if it finds no such folder.
+    wait_for_addresses()
     pipes = run(program, [*switches(port, settings), "about:blank"])
 
     sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it for nothing.

@@ -33,6 +33,7 @@ class Driver(Chromium):
         version, _ = launch.installed()
         trusting, (listener, port) = asyncio.create_task(trust(certificates)), launch.listen()
         await self.listen_socks(listener)
+        launch.wait_for_addresses()
         os.environ["NODE_COMPILE_CACHE"] = "/opt/lab/node-cache"
         browser = await (await async_playwright().start()).chromium.launch(
             ignore_default_args=True,
