@@ -1,6 +1,8 @@
 """The Kubernetes provider's decisions. tests/cluster has the provider on a real node."""
 
+import asyncio
 from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 import yaml
@@ -8,6 +10,7 @@ from helpers import ROOT, Hello
 
 from harness import SandboxError
 from harness.guest.browser import launch
+from harness.guest.task import driver
 from harness.sandbox.declaration import Declaration
 from harness.sandbox.kubernetes import api, states, verdicts
 from harness.sandbox.kubernetes.spec import pod_spec
@@ -132,3 +135,23 @@ def test_chromium_starts_once_a_pods_address_is_settled(monkeypatch, tmp_path, f
     monkeypatch.setattr(launch, "time", SimpleNamespace(sleep=change))
     launch.wait_for_addresses(table)
     assert len(flags) - 1 - len(left) == pauses
+
+
+def test_a_read_and_a_task_both_wait_for_that_before_chromium_starts(monkeypatch, tmp_path):
+    class Waited(Exception):
+        pass
+
+    def too_soon(*arguments):
+        raise AssertionError("Chromium was started first")
+
+    monkeypatch.setattr(launch, "wait_for_addresses", Mock(side_effect=Waited))
+    monkeypatch.setattr(launch, "installed", lambda: ("1", "chromium"))
+    monkeypatch.setattr(launch, "listen", lambda: (0, 0))
+    monkeypatch.setattr(launch, "ROOTS", tmp_path)
+    monkeypatch.setattr(launch, "switches", too_soon)
+    monkeypatch.setattr(driver, "async_playwright", too_soon)
+    monkeypatch.setattr(driver.Driver, "listen_socks", AsyncMock())
+    with pytest.raises(Waited):
+        launch.main({})
+    with pytest.raises(Waited):
+        asyncio.run(driver.Driver({}).op_start([], False))
