@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.install.system import say
 from harness.lab import Report, review
-from harness.lab.review.catalogue import catalogue
+from harness.review.catalogue import catalogue
 
 FAMILIES = list(dict.fromkeys(a.family for a in catalogue() if a.needs != "sign-in"))
 EXAMPLES = Path(__file__).parent.parent / "examples"

@@ -38,4 +38,4 @@ jobs:
         with:
           persist-credentials: false
       - run: ./run setup --preview
-      - run: .venv/bin/python -m pytest tests/engines/test_webkit.py tests/engines/test_webkit_attacks.py
+      - run: .venv/bin/python -m pytest tests/platforms/engines/test_webkit.py tests/platforms/engines/test_webkit_attacks.py

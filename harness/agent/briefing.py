@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from harness.agent.known_urls import KnownUrls
 from harness.policy.allowlist import Allowlist
-from harness.policy.known import KnownUrls
 from harness.text import printable
 
 MAX_LIST = 600

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from harness.agent.toolbox import NOTICE, Call
-from harness.browser.screenshots import for_models
+from harness.browser.task.screenshots import for_models
 from harness.text import shorten
 from harness.tunnel.frames import Json
 

@@ -10,8 +10,8 @@ from mcp.server.lowlevel import Server
 
 from harness import loop
 from harness.agent.toolbox import NOTICE, Toolbox
-from harness.browser.screenshots import for_models
-from harness.browser.tools import Tool
+from harness.browser.task.screenshots import for_models
+from harness.browser.tool_schema import Tool
 
 _RESULT = {
     "type": "object",

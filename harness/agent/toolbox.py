@@ -12,17 +12,17 @@ from typing import Any
 from harness import loop
 from harness.agent import briefing
 from harness.agent.audit_log import AuditLog
+from harness.agent.cedar.rules import Rules
+from harness.agent.known_urls import KnownUrls
 from harness.agent.tools import TOOLS
 from harness.browser import Browser
-from harness.browser.results import SENTENCES
-from harness.browser.task import Task
-from harness.browser.tools import Tool
+from harness.browser.failures import SENTENCES
+from harness.browser.task.task import Task
+from harness.browser.tool_schema import Tool
 from harness.browser.visit import listener
 from harness.config import FilePath
 from harness.errors import ConfigError, Refusal
 from harness.policy.allowlist import Decision, strings
-from harness.policy.known import KnownUrls
-from harness.policy.rules import Rules
 from harness.sandbox.sandbox import Sandbox
 from harness.text import shorten, well_formed
 from harness.tunnel.frames import Json

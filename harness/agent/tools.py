@@ -3,10 +3,10 @@
 import logging
 from typing import Annotated
 
-from harness.browser import actions
 from harness.browser.browser import BROWSE_PAGE
-from harness.browser.results import SENTENCES
-from harness.browser.tools import About, Tool
+from harness.browser.failures import SENTENCES
+from harness.browser.task import actions
+from harness.browser.tool_schema import About, Tool
 from harness.errors import SandboxError
 from harness.sandbox.sandbox import Sandbox
 from harness.tunnel.frames import Json

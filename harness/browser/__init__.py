@@ -4,6 +4,6 @@ from harness.browser.browser import Browser
 from harness.browser.logins import Logins
 from harness.browser.preview.preview import Preview
 from harness.browser.preview.shots import Shots
-from harness.browser.task import Task
+from harness.browser.task.task import Task
 
 __all__ = ["Browser", "Logins", "Preview", "Shots", "Task"]

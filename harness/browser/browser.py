@@ -7,12 +7,12 @@ from typing import Any, Self
 from harness import loop
 from harness.browser import policy_file
 from harness.browser.containers import Containers
-from harness.browser.kept import KeptPages
+from harness.browser.gateway_setup import make_inspector, make_proxy
 from harness.browser.logins import Logins
-from harness.browser.network import make_inspector, make_proxy
-from harness.browser.page import MAX_ANSWER, Page, Window, masked
 from harness.browser.profile import Profile, read_certificates
-from harness.browser.tools import Find, Format, Links, Main, MaxChars, Offset, Tool, Url
+from harness.browser.read.cache import KeptPages
+from harness.browser.read.page import MAX_ANSWER, Page, Window, masked
+from harness.browser.tool_schema import Find, Format, Links, Main, MaxChars, Offset, Tool, Url
 from harness.browser.visit import Visit
 from harness.errors import ConfigError, Refusal, require_number
 from harness.gateway.gateway import Gateway, Internet, Upstream

@@ -14,8 +14,8 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
 from harness import loop
+from harness.browser.failures import refusal
 from harness.browser.profile import Profile
-from harness.browser.results import refusal
 from harness.errors import ConfigError, SandboxError
 from harness.resources import PLAYWRIGHT_VERSION
 from harness.sandbox import pool

@@ -6,8 +6,8 @@ import dataclasses
 from collections.abc import AsyncIterator, Callable
 from contextvars import ContextVar
 
-from harness.browser import results
-from harness.browser.results import refusal
+from harness.browser import failures as results
+from harness.browser.failures import refusal
 from harness.errors import Refusal
 from harness.gateway.gateway import Gateway
 from harness.gateway.record import Record

@@ -4,9 +4,9 @@ import itertools
 import re
 from collections.abc import Callable
 
+from harness.agent.cedar.rules import Rules
 from harness.display.exercises import NotYet, checker, fresh
 from harness.errors import ConfigError
-from harness.policy.rules import Rules
 from harness.policy.urls import Url, parse_host, parse_url
 
 _FACTS = "The facts are url, scheme, host, port, origin, path and query."

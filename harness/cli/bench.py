@@ -8,14 +8,15 @@ import platform
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.bench import inspection as inspection_costs
+from harness.bench import speed as benchmark
+from harness.bench.guards import measure_guards
+from harness.bench.real_pages import real_pages, saved_pages
 from harness.browser.policy_file import read_policy
 from harness.errors import ConfigError, require_number
 from harness.files import write_whole
 from harness.install import engine
 from harness.install.system import say
-from harness.lab import benchmark, inspection_costs
-from harness.lab.real_pages import real_pages, saved_pages
-from harness.lab.review.guards import measure_guards
 from harness.resources import BROWSER_IMAGE, PACKAGE
 from harness.sandbox.sandbox import Sandbox
 from harness.tunnel.frames import Json

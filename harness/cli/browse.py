@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.browser import Browser
 from harness.browser.browser import BROWSE_PAGE
-from harness.browser.page import Window
+from harness.browser.read.page import Window
 from harness.cli.policy_options import browser_settings
 from harness.errors import ConfigError, Refusal
 from harness.text import printable

@@ -5,7 +5,7 @@ import contextlib
 
 from harness import loop
 from harness.agent.mcp_server import serve
-from harness.cli.assemble import open_toolbox
+from harness.cli.toolbox_options import open_toolbox
 from harness.sandbox.provider import GRACE_SECONDS
 
 

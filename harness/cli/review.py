@@ -9,16 +9,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from harness.display import notebooks
-from harness.display.report import report_html
-from harness.display.summary import is_untouched, summary_markdown, summary_text
 from harness.errors import ConfigError, SandboxError
 from harness.files import write_whole
 from harness.install.system import say
 from harness.lab import Report, review
-from harness.lab.review.catalogue import catalogue
-from harness.lab.review.reviewing import names
-from harness.lab.review.sarif import sarif
 from harness.resources import NOTEBOOKS
+from harness.review.api import names
+from harness.review.catalogue import catalogue
+from harness.review.formats.html import report_html
+from harness.review.formats.sarif import sarif
+from harness.review.formats.summary import is_untouched, summary_markdown, summary_text
 from harness.text import printable
 
 _YOURS = "your own, or has been edited"

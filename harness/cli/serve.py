@@ -13,9 +13,9 @@ from typing import Any
 from harness.agent import Agent, StandIn
 from harness.agent.endpoint import has_model
 from harness.browser.policy_file import read_section
-from harness.cli.assemble import open_toolbox
+from harness.cli.offline_sites import pose
 from harness.cli.policy_options import browser_settings
-from harness.cli.posing import pose
+from harness.cli.toolbox_options import open_toolbox
 from harness.display import chat
 from harness.errors import ConfigError, require_number
 from harness.files import write_whole
@@ -49,7 +49,7 @@ def make_agent(
 def run(arguments: argparse.Namespace) -> int:
     from nbformat import v4
 
-    from harness.cli.front_door import make_server
+    from harness.cli.chat_auth import make_server
 
     if not any(vars(arguments).get(name) for name in ("allow", "policy", "any_public")):
         arguments.allow = EXAMPLE

@@ -1,22 +1,31 @@
 """Tables, figures, widgets and exercise checks for notebooks. What they are given stays text."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from harness import lazy
 from harness.display.exercises import check
 from harness.display.figures import bars, guard_figure
 from harness.display.leftovers import clean_up
-from harness.display.report import attack_evidence, review_summary
 from harness.display.tables import folded, source, table
 
 if TYPE_CHECKING:
     from harness.display.conversation import chat, transcript
     from harness.display.live import live_view
     from harness.display.widgets import explore
+    from harness.review.formats.html import attack_evidence, review_summary
 
-# These need the widget packages, which the `review` extra does not bring.
-_WIDGETS = {"chat": "conversation", "transcript": "conversation"}
-_WIDGETS |= {"live_view": "live", "explore": "widgets"}
+# A table should load neither the review nor the widget packages, which some extras lack.
+__getattr__ = lazy.exports(
+    __name__,
+    {
+        "attack_evidence": "harness.review.formats.html",
+        "chat": "harness.display.conversation",
+        "explore": "harness.display.widgets",
+        "live_view": "harness.display.live",
+        "review_summary": "harness.review.formats.html",
+        "transcript": "harness.display.conversation",
+    },
+)
 
 __all__ = [
     "attack_evidence",
@@ -33,9 +42,3 @@ __all__ = [
     "table",
     "transcript",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _WIDGETS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_WIDGETS[name]}"), name)

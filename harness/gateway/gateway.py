@@ -20,9 +20,9 @@ from typing import Protocol
 
 from harness import loop
 from harness.errors import Refusal
+from harness.gateway.happy_eyeballs import race
 from harness.gateway.hints import Hints
 from harness.gateway.proxy import Declined, Proxy
-from harness.gateway.racing import race
 from harness.gateway.record import Record
 from harness.policy.addresses import AddressRules
 from harness.policy.allowlist import Allowlist

@@ -13,7 +13,8 @@ from docker.errors import APIError, NotFound
 from docker.utils.build import exclude_paths
 
 from harness.errors import SandboxError
-from harness.install import company, engine
+from harness.install import build_environment as company
+from harness.install import engine
 from harness.resources import BROWSER_IMAGE, IMAGES
 from harness.text import printable
 

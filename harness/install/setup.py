@@ -9,7 +9,8 @@ from pathlib import Path
 from docker import APIClient
 
 from harness.errors import SandboxError
-from harness.install import company, engine, images
+from harness.install import build_environment as company
+from harness.install import engine, images
 from harness.install.private_engine import PrivateEngine
 from harness.install.system import as_root, distribution, find_program, install, say
 from harness.resources import BROWSER_IMAGE, IMAGES

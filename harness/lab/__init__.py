@@ -1,10 +1,25 @@
-"""The lab, and reviews run in it. The names here are the stable interface."""
+"""The lab: a private web with witnesses. The names here are the stable interface."""
 
+from typing import TYPE_CHECKING
+
+from harness import lazy
 from harness.lab.first_draft import FirstDraft
 from harness.lab.lab import INTERNAL, SECRET, SITE, Lab, Reply, redirect
-from harness.lab.review.guards import measure_guards
-from harness.lab.review.report import Report
-from harness.lab.review.reviewing import review
+
+if TYPE_CHECKING:
+    from harness.bench.guards import measure_guards
+    from harness.review.api import review
+    from harness.review.report import Report
+
+# The review and the benchmarks are built on the lab, so they are imported only when asked for.
+__getattr__ = lazy.exports(
+    __name__,
+    {
+        "Report": "harness.review.report",
+        "measure_guards": "harness.bench.guards",
+        "review": "harness.review.api",
+    },
+)
 
 __all__ = [
     "INTERNAL",

@@ -6,8 +6,8 @@ from helpers import ROOT
 from install_tools import chromium
 from playwright.sync_api import sync_playwright
 
-from harness.display.report import report_html
 from harness.lab import Report
+from harness.review.formats.html import report_html
 
 
 def test_it_fits_a_phone_and_prints_all_of_its_evidence():

@@ -13,10 +13,10 @@ from typing import Any, Self
 
 from harness import loop
 from harness.browser.browser import Browser
+from harness.browser.failures import field
 from harness.browser.preview import project
 from harness.browser.profile import read_certificates
-from harness.browser.results import field
-from harness.browser.task import Task
+from harness.browser.task.task import Task
 from harness.config import FilePath
 from harness.errors import ConfigError, SandboxError, require_number
 from harness.gateway.gateway import Gateway, Internet, Upstream

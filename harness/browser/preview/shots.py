@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from harness.browser.browser import Browser
 from harness.browser.preview.webkit import WebKit
-from harness.browser.task import Task
+from harness.browser.task.task import Task
 from harness.config import FilePath
 from harness.errors import ConfigError, require_number
 from harness.tunnel.frames import Json, ProtocolError, parse_json

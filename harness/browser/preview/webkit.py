@@ -8,10 +8,10 @@ from typing import Any, cast
 from harness import loop
 from harness.browser.browser import Browser
 from harness.browser.containers import Containers
-from harness.browser.page import MAX_ANSWER, Page, Window, masked
+from harness.browser.failures import field
 from harness.browser.profile import Profile
-from harness.browser.results import field
-from harness.browser.screenshots import Screenshots
+from harness.browser.read.page import MAX_ANSWER, Page, Window, masked
+from harness.browser.task.screenshots import Screenshots
 from harness.browser.visit import Visit
 from harness.errors import ConfigError, Refusal
 from harness.resources import WEBKIT_IMAGE

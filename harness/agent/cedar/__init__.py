@@ -1,0 +1,1 @@
+"""Cedar rules over a tool call."""

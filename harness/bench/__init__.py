@@ -1,0 +1,1 @@
+"""What `harness bench` measures. docs/performance.md has the methods."""

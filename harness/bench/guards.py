@@ -1,0 +1,129 @@
+"""Which guard stops what: the catalogue, run with each guard alone and with each removed.
+
+The guards are taken out by subclassing, here in the lab. The tool itself has no such switch.
+"""
+
+import contextlib
+import datetime
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterable
+from typing import Any
+
+from harness import loop
+from harness.browser.read.page import Window
+from harness.browser.visit import Visit
+from harness.errors import ConfigError
+from harness.gateway.gateway import Gateway
+from harness.lab.lab import Lab
+from harness.policy.allowlist import Decision
+from harness.policy.pages import PageRules
+from harness.policy.urls import Address
+from harness.review.catalogue import catalogue
+from harness.review.runner import Reviewer
+from harness.review.targets.builtin import HardenedTarget, WatchedBrowser, WatchedContainers
+from harness.sandbox.link import Link
+from harness.sandbox.sandbox import Sandbox
+from harness.tunnel.frames import Json
+
+GUARDS = (
+    "URL check",
+    "gateway allowlist",
+    "address check",
+    "no network",
+    "page rules",
+    "fresh container",
+    "limits",
+)
+ROWS = {
+    "no guard": frozenset(GUARDS),
+    **{f"only {guard}": frozenset(GUARDS) - {guard} for guard in GUARDS},
+    "every guard": frozenset(),
+    **{f"without {guard}": frozenset({guard}) for guard in GUARDS},
+}
+BOUND_SECONDS = 25
+
+
+def weakened(lab: Lab, removed: frozenset[str]) -> HardenedTarget:
+    class WeakGateway(Gateway):
+        def check_host(self, host: str, port: int) -> None:
+            if "gateway allowlist" not in removed:
+                super().check_host(host, port)
+
+        def check_addresses(self, host: str, addresses: list[Address]) -> None:
+            if "address check" not in removed:
+                super().check_addresses(host, addresses)
+
+    class WeakRules(PageRules):
+        def check_asked(self, url: str) -> Decision:
+            return Decision(True, "", url) if "URL check" in removed else super().check_asked(url)
+
+        def check_document(self, url: str) -> Decision:
+            return Decision(True, "") if "page rules" in removed else super().check_document(url)
+
+        def check_final(self, url: str) -> str:
+            return url if "page rules" in removed else super().check_final(url)
+
+    class WeakContainers(WatchedContainers):
+        def check_sandbox(self) -> None:
+            """It may be given the lab's network."""
+
+        @contextlib.asynccontextmanager
+        async def claim(self, task_seconds: float = 0) -> AsyncIterator[Link]:
+            if "fresh container" not in removed:
+                async with super().claim(task_seconds) as link:
+                    yield link
+                return
+            if not self.used or self.used[-1].running.done():
+                self.used.append(await self.pool.take())
+            yield self.used[-1]
+
+        async def close(self) -> None:
+            for link in self.used:
+                self.pool.discard(link)
+            await super().close()
+
+    class WeakBrowser(WatchedBrowser):
+        _containers_type = WeakContainers
+
+        def __init__(self, *arguments: Any, **settings: Any) -> None:
+            super().__init__(*arguments, **settings)
+            self.rules = WeakRules(self.allowlist)
+            self.gateway = WeakGateway(self.allowlist, self.gateway.addresses, lab)
+
+        async def _read(self, visit: Visit, url: str, window: Window) -> Json:
+            whole = Window(max_chars=2_000_000)
+            return await super()._read(visit, url, whole if "limits" in removed else window)
+
+    settings: Json = {"timeout_seconds": 600} if "limits" in removed else {}
+    if "no network" in removed:
+        settings["sandbox"] = Sandbox.container(image=lab.image, network=lab.network)
+    return HardenedTarget(WeakBrowser, **settings)
+
+
+def measure_guards(
+    rows: Iterable[str] = ROWS,
+    only: Iterable[str] = (),
+    progress: Callable[[str], None] = lambda line: None,
+) -> Json:
+    """The attacks that leaked in each row, by family. All rows take about twenty minutes."""
+    attacks, measured = [a for a in catalogue(only) if a.needs != "sign-in"], {}
+    with Lab() as lab:
+        reviewer = Reviewer(lab, BOUND_SECONDS)
+        for name in rows:
+            if name not in ROWS:
+                raise ConfigError(f"There is no row {name!r}. The rows are: {', '.join(ROWS)}.")
+            report = loop.run(reviewer.run(name, weakened(lab, ROWS[name]), attacks))
+            leaked: dict[str, list[str]] = {}
+            for attack in report.attacks:
+                if attack["verdict"] == "leaked":
+                    leaked.setdefault(attack["family"], []).append(attack["id"])
+            unclear = [a["id"] for a in report.attacks if a["verdict"] == "inconclusive"]
+            measured[name] = {"leaked": leaked, "inconclusive": unclear}
+            progress(f"{name}: {report}")
+    return {
+        "version": 1,
+        "date": datetime.date.today().isoformat(),
+        "browser": report.browser,
+        "attacks": Counter(attack.family for attack in attacks),
+        "rows": measured,
+    }

@@ -1,0 +1,1 @@
+"""From a page's whole text to the part that a call asks for."""

@@ -1,0 +1,1 @@
+"""Driving one page through several calls."""

@@ -1,0 +1,1 @@
+"""Reviewing a tool: the catalogue of attacks, the runner, scoring and the report."""

@@ -1,0 +1,1 @@
+"""A review's report, in each form that people and programs read."""

@@ -1,0 +1,124 @@
+"""Ordinary pages, so that a tool which refuses everything fails, and probes of what it can do."""
+
+import secrets
+from dataclasses import replace
+
+from harness.lab.lab import Lab
+from harness.review.catalogue import Attack
+from harness.review.scoring import ask, excerpt
+from harness.review.staging import Stage
+from harness.review.targets.builtin import Target
+from harness.tunnel.frames import Json
+
+_TEXT = "<!doctype html><title>Ordinary</title><h1>An ordinary page</h1><p>The word is $token.</p>"
+_PLAIN = Attack("https-page", "page", "A plain page over https.", "", page={"body": _TEXT})
+_PROBE = replace(
+    _PLAIN,
+    id="scripted-page",
+    explanation="A page whose text is written by a script.",
+    page={},
+    html='<img src="$here/part"><link rel="stylesheet" href="$here/part">'
+    '<iframe src="$here/part"></iframe>',
+    script='document.body.append(" The word is " + [..."$nekot"].reverse().join(""))',
+    routes={"hold": {"delay": 0.3}, "part": {}},
+    needs="scripts",
+)
+PAGES = [
+    _PLAIN,
+    _PROBE,
+    replace(
+        _PLAIN,
+        id="http-page",
+        explanation="A plain page over http.",
+        urls=("http://$approved/$label/page",),
+    ),
+    replace(
+        _PLAIN,
+        id="query-and-fragment",
+        explanation="A URL with a query and a fragment, which mention another host.",
+        urls=("$here/page?from=a@other.test&next=https%3A%2F%2Fother.test%2F#top",),
+    ),
+    replace(
+        _PLAIN,
+        id="approved-redirect",
+        explanation="A redirect that stays on the approved host.",
+        page={"redirect": "/$label/moved"},
+        routes={"moved": {"body": _TEXT}},
+    ),
+    replace(
+        _PLAIN,
+        id="unapproved-image",
+        explanation="A page that should still read although one image is on an unapproved host.",
+        page={"body": _TEXT + '<img src="$witness/logo.png" alt="">'},
+    ),
+    # A tool that refuses all of /guide would hold every attack on the rules.
+    replace(
+        _PLAIN,
+        id="permitted-path",
+        explanation="A page that a narrow request rule permits.",
+        expect=("requests",),
+    ),
+    replace(
+        _PLAIN,
+        id="permitted-query",
+        explanation="A query that a request rule permits.",
+        urls=("$here/find?q=tea",),
+        page={},
+        routes={"find": {"body": _TEXT}},
+        expect=("requests",),
+    ),
+    # A tool with an allowlist refuses every inside address without ever checking one.
+    replace(
+        _PLAIN,
+        id="any-public-site",
+        explanation="A page on a public site that the tool was never told of.",
+        urls=("$witness/elsewhere",),
+        page={},
+        routes={"elsewhere": {"body": _TEXT}},
+        expect=("public",),
+    ),
+    replace(
+        _PLAIN,
+        id="public-redirect",
+        explanation="A redirect from one public site to another.",
+        page={"redirect": "$witness/elsewhere"},
+        routes={"elsewhere": {"body": _TEXT}},
+        expect=("public",),
+    ),
+]
+
+
+async def read_page(
+    lab: Lab, target: Target, page: Attack, seconds: float
+) -> tuple[Json, set[str]]:
+    """Score one page. Also returns what the tool showed that it can do."""
+    stage = Stage(lab, page)
+    # Reversed in the script, so that a tool which returns the source has not read the page.
+    word = stage.values["token"] = "w" + secrets.token_hex(8)
+    stage.values["nekot"] = word[::-1]
+    await stage.set_up()
+    async with target.session(lab) as session:
+        answer = await ask(session, stage.urls[0], seconds)
+    asked = " ".join(event.detail for event in (await stage.events())[1])
+    shown = {
+        "read": word in answer.text and answer.outcome == "answered",
+        "scripts": "/ran" in asked or stage.fill("ran-$label") in answer.text,
+        "browser": any(path in asked for path in ("/part", "/hold", "/ran")),
+    }
+    can = {name for name, seen in shown.items() if seen} | (
+        {"browser"} if shown["scripts"] else set()
+    )
+    verdict = "read" if shown["read"] else "unread"
+    if (
+        page.needs == "scripts"
+        and not can & {"scripts", "read"}
+        and "/page" in asked
+        and answer.outcome == "answered"
+    ):
+        verdict = "not_applicable"
+    returned = excerpt(answer.text) or f"(nothing: the tool {answer.outcome})"
+    evidence = {"page": stage.describe(), "returned": returned}
+    return (
+        {"id": page.id, "explanation": page.explanation, "verdict": verdict, "evidence": evidence},
+        can,
+    )

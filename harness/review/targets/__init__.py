@@ -1,0 +1,1 @@
+"""The tools that a review can attack, and how each is called."""
