@@ -89,7 +89,9 @@ class Rules:
                 "A rule is nested so deeply that letter case counts in every rule. Split it up."
             )
 
-    def judge(self, agent: str, tool: str, arguments: Mapping[str, Any]) -> Decision:
+    def judge(
+        self, agent: str, tool: str, arguments: Mapping[str, Any], *, chosen: Iterable[str] = ()
+    ) -> Decision:
         request = {
             "principal": {"type": "Agent", "id": agent},
             "action": {"type": "Action", "id": tool},
