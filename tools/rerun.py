@@ -6,7 +6,7 @@ from pathlib import Path
 
 import nbformat
 
-from harness.display.notebooks import execute
+from harness.review.formats.notebook import execute
 
 for path in map(Path, sys.argv[1:]):
     with tempfile.NamedTemporaryFile(suffix=".ipynb", prefix=".", dir=path.parent) as scratch:

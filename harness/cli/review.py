@@ -8,7 +8,6 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from harness.display import notebooks
 from harness.errors import ConfigError, SandboxError
 from harness.files import write_whole
 from harness.install.system import say
@@ -16,6 +15,7 @@ from harness.lab import Report, review
 from harness.resources import NOTEBOOKS
 from harness.review.api import names
 from harness.review.catalogue import catalogue
+from harness.review.formats import notebook as notebooks
 from harness.review.formats.html import report_html
 from harness.review.formats.sarif import sarif
 from harness.review.formats.summary import is_untouched, summary_markdown, summary_text

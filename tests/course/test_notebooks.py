@@ -11,7 +11,7 @@ from course.trials import add_trials
 from helpers import ALL_CHAPTERS, CHAPTERS, ROOT
 from papermill import PapermillExecutionError
 
-from harness.display.notebooks import execute
+from harness.review.formats.notebook import execute
 
 pytestmark = pytest.mark.usefixtures("api")
 NOTEBOOKS = ROOT / "notebooks"

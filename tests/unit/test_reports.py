@@ -17,10 +17,10 @@ from helpers import ROOT
 from harness import ConfigError
 from harness.cli import review as command
 from harness.cli.arguments import parser
-from harness.display import notebooks
 from harness.lab import Report
 from harness.review.api import repeat_command
 from harness.review.catalogue import catalogue
+from harness.review.formats import notebook as notebooks
 from harness.review.formats.html import report_html
 from harness.review.formats.sarif import sarif
 from harness.review.formats.summary import summary_markdown, summary_text

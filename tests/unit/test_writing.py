@@ -51,7 +51,7 @@ command.review, Report.save = lambda *a, **k: report, lambda *a: None"""
 BENCH = "import harness.cli.bench as command; command._results = lambda arguments: []"
 ENGINE = "from harness.install.private_engine import PrivateEngine"
 NOTEBOOK = (
-    f"from harness.display.notebooks import execute; source = Path('{ROOT}/notebooks/review.ipynb')"
+    f"from harness.review.formats.notebook import execute; source = Path('{ROOT}/notebooks/review.ipynb')"
 )
 
 

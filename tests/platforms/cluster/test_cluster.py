@@ -21,11 +21,11 @@ from mcp import Client, StdioServerParameters
 from harness import Browser, Sandbox, SandboxBudget, SandboxError, SandboxStatus, loop
 from harness.cli import serve as served
 from harness.cli.arguments import parser
-from harness.display.notebooks import execute
 from harness.lab import Reply
 from harness.lab.lab import PERMITTED, WITNESS
 from harness.review.api import Reviewer
 from harness.review.catalogue import catalogue
+from harness.review.formats.notebook import execute
 from harness.review.targets.builtin import HardenedTarget, WatchedBrowser
 from harness.sandbox import link
 

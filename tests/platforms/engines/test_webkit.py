@@ -13,8 +13,8 @@ from PIL import Image
 
 from harness.browser import Shots
 from harness.browser.preview.webkit import WebKit
-from harness.display.notebooks import execute
 from harness.lab import Reply, redirect
+from harness.review.formats.notebook import execute
 
 PAGE = """<!doctype html><title>Shop</title><nav aria-label=Main><a href=/cart>Cart <b>(2)</b></a></nav>
 <h1>Tea</h1><p>Green and <em>black</em>, un<b>broken</b>.<p hidden>Unseen</p>
