@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.agent.stand_in import StandIn
 from harness.errors import ConfigError, require_number
+from harness.outbound import fits_in_header, is_loopback, mask
 from harness.policy.urls import UrlError, parse_url
 from harness.tunnel.frames import Json
 
@@ -17,6 +18,7 @@ DEFAULT_MODEL = "gpt-6-luna"
 # On this API, that model takes tools only with its reasoning off.
 _DEFAULT_OPTIONS = {"reasoning_effort": "none"}
 MAX_PARALLEL_CALLS = 16
+_NO_KEY = "none"  # The client insists on a key, even for an endpoint that needs none.
 # Some endpoints refuse a history in which their own reasoning is missing.
 _GIVEN_BACK = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 _REMEDIES = {
@@ -50,13 +52,18 @@ class Endpoint:
     ) -> None:
         require_number("timeout_seconds", seconds, 0.1, 86_400, whole=False)
         if isinstance(model, StandIn):
-            self.model, self._url, self._key = model.name, model.url, "none"
+            self.model, self._url, self._key = model.name, model.url, _NO_KEY
         elif has_model():
             self.model = model or _setting("OPENAI_MODEL") or DEFAULT_MODEL
             self._url = _setting("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-            self._key = _setting("OPENAI_API_KEY") or "none"
+            self._key = _setting("OPENAI_API_KEY") or _NO_KEY
         else:
             raise ConfigError("Set OPENAI_API_KEY, or give model=StandIn() for a scripted model.")
+        if not fits_in_header(self._key):
+            raise ConfigError(
+                "OPENAI_API_KEY holds a line break or a character that is not plain ASCII. "
+                "Copy the key again."
+            )
         try:
             self._origin = parse_url(self._url if "://" in self._url else "").origin
         except UrlError:
@@ -68,15 +75,20 @@ class Endpoint:
 
     async def complete(self, messages: list[Any], tools: list[Json]) -> tuple[Json, str]:
         """The assistant's message, and why it ended. Raises Failed."""
-        import openai  # `harness mcp` needs no client, and should not wait for one to import.
+        import httpx2  # `harness mcp` needs no client, and should not wait for one to import.
+        import openai
 
         statuses: list[int] = []
 
-        async def heard(response: Any) -> None:
+        async def note_status(response: httpx2.Response) -> None:
             statuses.append(response.status_code)
 
+        # Given a transport, the client takes no proxy from the environment.
+        direct = httpx2.AsyncHTTPTransport() if is_loopback(self._url) else None
+        http = openai.DefaultAsyncHttpxClient(
+            transport=direct, event_hooks={"response": [note_status]}
+        )
         # The client retries a rate limit or a server error. The time limit covers all its tries.
-        http = openai.DefaultAsyncHttpxClient(event_hooks={"response": [heard]})
         client = openai.AsyncOpenAI(
             api_key=self._key, base_url=self._url, max_retries=3, timeout=None, http_client=http
         )
@@ -119,7 +131,9 @@ class Endpoint:
         return Failed(_REMEDIES.get(status, f"The endpoint failed: {self._quoted(said)}"))
 
     def _quoted(self, said: str) -> str:
-        return (said if self._key == "none" else said.replace(self._key, "[key]"))[:300].strip()
+        if self._key != _NO_KEY:
+            said = mask(said, self._key, "[key]")
+        return said[:300].strip()
 
 
 def _setting(name: str) -> str:

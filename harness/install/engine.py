@@ -15,6 +15,7 @@ from docker.errors import DockerException
 from harness.errors import SandboxError
 from harness.install.private_engine import PrivateEngine
 from harness.install.system import find_program
+from harness.outbound import is_loopback
 
 _CHOICE = (
     "DOCKER_HOST",
@@ -62,17 +63,18 @@ def connect() -> APIClient:
 def _client(address: str = "") -> APIClient:
     """The engine at `address`, or the one that the `docker` command would use."""
 
-    def speaking(version: str) -> APIClient:
+    def with_version(version: str) -> APIClient:
         environment = {"DOCKER_HOST": address} if address else None
         api = docker.from_env(
             version=version, timeout=30, max_pool_size=256, environment=environment
         ).api
-        api.trust_env = api.verify is True  # Or REQUESTS_CA_BUNDLE would replace the engine's CA.
+        # REQUESTS_CA_BUNDLE must not replace the engine's CA, nor HTTP_PROXY apply to loopback.
+        api.trust_env = api.verify is True and not is_loopback(api.base_url)
         return api
 
     # docker-py would ask for the version itself, but before `trust_env` could be set.
-    with speaking("1.41") as asking:
-        return speaking(asking.version(api_version=False)["ApiVersion"])
+    with with_version("1.41") as first:
+        return with_version(first.version(api_version=False)["ApiVersion"])
 
 
 def _podman_sockets() -> list[Path]:
