@@ -13,24 +13,30 @@ MAX_READINGS = 256
 
 
 def decoded(path: str) -> str:
-    """As a router sees it, to which an escaped slash is part of a name."""
+    """Decode all but escaped slashes, which a router takes for part of a name."""
     return unquote(re.sub("(?i)%(2f|5c)", r"%25\1", path))
+
+
+def caseless(text: str) -> str:
+    """One form for all that differ only in letter case, or in how an accent is encoded."""
+    return unicodedata.normalize("NFC", text.upper().casefold())
 
 
 def folded(path: str) -> str:
     """As Windows and macOS compare names: letter case, and dots or spaces at the end, are lost."""
-    plain = unicodedata.normalize("NFC", path.upper().casefold())
-    return re.sub(r"(?<=[^./ *])[. ]+(?=/|\Z)", "", plain)
+    return re.sub(r"(?<=[^./ *])[. ]+(?=/|\Z)", "", caseless(path))
 
 
 def _without_dots(path: str) -> str:
-    kept: list[str] = []
+    segments: list[str] = []
     for segment in path.split("/")[1:]:
         if segment == "..":
-            del kept[-1:]
+            del segments[-1:]
         elif segment != ".":
-            kept.append(segment)
-    return "/" + "/".join(kept + [""] * path.endswith(("/.", "/..")))
+            segments.append(segment)
+    if path.endswith(("/.", "/..")):
+        segments.append("")
+    return "/" + "/".join(segments)
 
 
 _STEPS: list[Callable[[str], str]] = [

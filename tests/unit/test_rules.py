@@ -117,7 +117,12 @@ def test_a_misspelt_action_in_a_scope(scope):
                 'context.path like "https://a.test/*"',
                 'context.path == "/a?b"',
                 'context.path == "/a/../b"',
-                'context has Host && context.Host == "a.test"',
+                'context.host.contains("a")',
+                'context.links == "true"',
+                'context.max_chars like "4*"',
+                'context.dialog == "yes"',
+                'resource == Tool::"browse"',
+                'principal.name == "a"',
                 '(if context has host then context.host else "") == "A.test"',
                 'if context.host == "A.test" then true else false',
             )
@@ -221,11 +226,75 @@ def test_long_rules_load_and_keep_their_names():
     assert "rule last " in Rules(rules).judge("a", "browse_page", {"url": "a.test/P299"}).reason
 
 
-def test_a_rule_too_deep_to_mend_is_enforced_as_written():
-    test = "if context.port == 1 then true else " * 70 + 'context.path == "/a"'
-    rules = denying(test)[0]
-    assert (code(rules, "a.test//a"), code(rules, "a.test/b")) == ("denied", "allowed")
-    assert "nested" in warnings(rules)[0]
+@pytest.mark.parametrize(
+    "test",
+    [
+        *("if context.port == 1 then true else " * n + "false" for n in (70, 400, 1500, 30_000)),
+        *("!(" * n + "true" + ")" * n for n in (100, 5000)),
+        *(" || ".join(["context.port == 1"] * n) for n in (1500, 30_000)),
+    ],
+    ids=len,
+)
+def test_a_rule_too_deep_to_widen_is_refused(test):
+    with pytest.raises(ConfigError, match=r"nested too deeply.*Split it"):
+        Rules(denying(test)[0])
+
+
+def test_a_deep_rule_that_loads_is_widened():
+    test = "if context.port == 1 then true else " * 50 + 'context.path == "/admin"'
+    assert code(denying(test)[0], "a.test/ADMIN") == "denied"
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "context has optoin",
+        'context has "optoin"',
+        "context has Option",
+        'context.optoin == "a"',
+        'context["optoin"] like "a*"',
+        'context has optoin && context.optoin == "a"',
+        'false && ["a"].contains(context.optoin)',
+        "(if context has optoin then 1 else 2) > 1",
+        '{a: context.options}.a == "a"',
+    ],
+)
+def test_a_misspelt_fact_is_refused_with_a_suggestion(test):
+    for rules in [*denying(test), f"{PERMIT} when {{ {test} }};"]:
+        with pytest.raises(ConfigError, match="Did you mean `option`"):
+            Rules(rules)
+
+
+def test_a_fact_like_no_other_is_refused_with_the_list():
+    with pytest.raises(ConfigError, match=r"rule mine names `zzz`.*host, how"):
+        Rules(f'@id("mine") {PERMIT} when {{ context has zzz }};')
+
+
+def test_a_fact_that_only_this_call_lacks_is_an_error_at_the_call():
+    rules = f'{FORBID} when {{ context.option == "Delete" }};'
+    assert code(rules, "a.test") == "rule_error" and warnings(rules) == []
+
+
+def test_an_argument_has_one_type_in_every_tool():
+    """The schema gives all tools one context."""
+    kinds = {(name, one.kind) for tool in TOOLS.values() for name, one in tool.arguments.items()}
+    assert len(kinds) == len(dict(kinds))
+
+
+@pytest.mark.parametrize(
+    ("test", "remedy"),
+    [
+        ('context.port == "443"', "context.port is a number"),
+        ('context.host in ["a.test"]', ".contains(context.host)"),
+        ('context.links == "true"', "true or false"),
+        ('action == Action::"browse"', 'Write "browse_page"'),
+        ('resource == Tool::"Run_python"', 'Write "run_python"'),
+        ("principal is User", "is an Agent"),
+    ],
+)
+def test_a_fault_that_the_validator_finds_comes_with_a_remedy(test, remedy):
+    (warning,) = warnings(f'@id("mine") {PERMIT} when {{ {test} }};')
+    assert warning.startswith("The rule mine fails Cedar's validation") and remedy in warning
 
 
 def test_a_host_is_beyond_the_allowlists_if_none_has_it():
@@ -268,7 +337,9 @@ def test_a_syntax_error_names_its_line(mistake, words):
         ("false", {"seconds": float("nan")}, "denied"),
         ("false", {"seconds": 1e300}, "denied"),
         ("false", {"select": 2**63}, "denied"),
-        ('context.text like "*x*"', {"text": "x\ud800"}, "rule_error"),
+        ('context.text like "*x*"', {"text": "x\ud800"}, "denied"),
+        ("false", {"option": ["Keep", "\udfff"]}, "denied"),
+        ("false", {"url": "https://a.test/\ud800"}, "denied"),
     ],
 )
 def test_a_list_or_a_fraction_cannot_slip_past_a_rule(test, arguments, wanted):

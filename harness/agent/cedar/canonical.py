@@ -10,7 +10,6 @@ from harness.policy.urls import DEFAULT_PORTS, UrlError, parse_host, parse_url
 FORMS = {
     "scheme": '"http" or "https"',
     "host": 'a host alone, such as "example.com"',
-    "port": "a number, such as 443",
     "origin": 'such as "https://example.com" or "http://example.com:8080"',
     "url": 'such as "https://example.com/a%20b?c"',
     "path": 'decoded and with no query, such as "/a b"',
@@ -24,21 +23,24 @@ _PARTS = re.compile(
 def spelling(fact: str, text: str) -> str | None:
     """`text` as that fact is spelt, or None if it cannot be told. `*` is any run of characters."""
     meant = _SPELLERS[fact](text)
-    # No mending turns a test of something into a test that everything passes.
-    return meant if meant == text or (meant and meant.strip("*/")) else None
+    if meant is None or meant == text:
+        return meant
+    # Mending must not turn a test of something into a test that everything passes.
+    return meant if meant.strip("*/") else None
 
 
 def escaped(path: str) -> str:
-    """As the URL parser writes it."""
+    """Escape a path as the URL parser does."""
     return quote(path, safe="!$%&'()*+,/:;=@[\\]^|")
 
 
 def unescaped(text: str) -> str:
-    """Escaped punctuation stays: a rule against "*%2e*" is not one against every dot."""
+    """Decode spaces, `~` and non-ASCII. A rule against "*%2e*" is not one against every dot."""
     return re.sub("(?i)(?:%20|%7e|%[89a-f][0-9a-f])+", lambda found: unquote(found[0]), text)
 
 
 def _parts(text: str) -> tuple[str, ...]:
+    """The scheme, host, port and rest of a pattern, which the URL parser cannot read."""
     parts = _PARTS.fullmatch(text.strip())
     assert parts is not None  # Every part is optional.
     return parts.groups("")
@@ -104,7 +106,6 @@ def _path(text: str) -> str | None:
 _SPELLERS: dict[str, Callable[[str], str | None]] = {
     "scheme": _scheme,
     "host": _host,
-    "port": lambda text: None,
     "origin": _origin,
     "url": _url,
     "path": _path,

@@ -1,181 +1,218 @@
-"""Making a Cedar rule deny what its author meant it to, and finding what in it can never match.
+"""Rewriting a Cedar rule so that it denies what its author meant it to.
+
+Cedar compares text exactly. So a test that can count against a call gets a label, and becomes
+`TEST || resource.passed.contains("LABEL")`. `Rules` matches those tests widely, and tells Cedar the
+labels of the ones that passed.
 
 Invariants:
-- Only a test that counts against a call is widened, so no call is allowed that the rule as it
-  was written denies.
+- A test that can only help a call is left as written.
 - A test that can never match is reported, whether or not it could be mended.
-
-A rule here is in Cedar's JSON form. A `sign` is 1 where passing a test helps a call, -1 where it
-counts against it, and 0 where it may do either.
 """
 
-import difflib
-import itertools
+import enum
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
-from harness.agent.cedar.canonical import FORMS, spelling, unescaped
+from harness.agent.cedar import patterns, schema, syntax
+from harness.agent.cedar.canonical import FORMS, spelling
+from harness.agent.cedar.matching import WideTest
+from harness.agent.cedar.schema import ENTITY_TYPES
+from harness.agent.cedar.syntax import Node
 from harness.policy import paths
 
-Node = dict[str, Any]
-_TYPES = {"principal": "Agent", "action": "Action", "resource": "Tool"}
-_COMPARISONS = ("==", "!=", "in", "contains", "containsAny", "containsAll")
-_STAR = "\ue000"  # Stands for a pattern's `\*`, so that `*` is always the wildcard.
+_COMPARISONS = ("==", "in", "contains", "containsAny", "containsAll")
+_ARGUMENTS_WITH_OTHER_SPELLINGS = ("key", "name", "option")
 
 
-def loose_facts(origin: str, path: str, query: str) -> dict[str, str]:
-    """What the widened tests read. To `==`, a slash at the end makes no difference either."""
-    like = {"path": paths.folded(path)}
-    like["url"] = origin + like["path"] + paths.folded(unescaped(query))
-    return {f"{fact} like": text for fact, text in like.items()} | {
-        f"{fact} ==": text.rstrip("/") for fact, text in like.items()
-    }
+class Role(enum.Enum):
+    """What passing a test does for a call. The condition of an `if` may do either."""
+
+    HELPS = enum.auto()
+    COUNTS_AGAINST = enum.auto()
+    EITHER = enum.auto()
+
+    @property
+    def negated(self) -> "Role":
+        if self is Role.HELPS:
+            return Role.COUNTS_AGAINST
+        if self is Role.COUNTS_AGAINST:
+            return Role.HELPS
+        return self
 
 
-class TightRule:
-    """`rule` is what to enforce. `tools` and `hosts` are those that it names and permits."""
+class WidenedRule:
+    """`enforced` is the rule to give Cedar, and `tests` holds its wide tests by their labels."""
 
-    def __init__(self, written: Node) -> None:
+    def __init__(self, rule_id: str, written: Node) -> None:
+        self.tests: dict[str, tuple[WideTest, Role]] = {}
         self.problems: list[str] = []
-        self.tools: list[str] = []
-        self.hosts: list[str] = []
-        self._permit = written["effect"] == "permit"
-        sign = 1 if self._permit else -1
-        self.rule = written | {name: self._scope(name, written[name]) for name in _TYPES}
-        self.rule["conditions"] = [
-            part | {"body": self._walk(part["body"], sign if part["kind"] == "when" else -sign)}
-            for part in written["conditions"]
-        ]
+        self.permitted_hosts: list[str] = []
+        self.facts_read = syntax.facts_read(written)
+        self._id = rule_id
+        self._permits = written["effect"] == "permit"
+        scopes = {name: self._scope(name, written[name]) for name in ENTITY_TYPES}
+        conditions = [self._condition(condition) for condition in written["conditions"]]
+        self.enforced = written | scopes | {"conditions": conditions}
 
-    def _scope(self, name: str, scope: Node) -> Node:
-        if scope.get("entity_type", _TYPES[name]) != _TYPES[name]:
-            self.problems.append(f"never applies: every {name} is of the type {_TYPES[name]}.")
-        meant = dict(scope)
-        if "in" in scope:
-            meant["in"] = self._scope(name, scope["in"])
-        if "entity" in scope:
-            meant["entity"] = self._entity(name, scope["entity"])
-        if "entities" in scope:
-            meant["entities"] = [self._entity(name, entity) for entity in scope["entities"]]
-        return scope if self._permit else meant
+    def _scope(self, name: str, written: Node) -> Node:
+        meant = dict(written)
+        if "in" in written:
+            meant["in"] = self._scope(name, written["in"])
+        if "entity" in written:
+            meant["entity"] = self._entity(name, written["entity"])
+        if "entities" in written:
+            meant["entities"] = [self._entity(name, entity) for entity in written["entities"]]
+        return written if self._permits else meant
 
     def _entity(self, name: str, written: Any) -> Node:
-        entity = written if isinstance(written, dict) else {"id": str(written)}
+        """The entity that was meant, where a rule compares the principal, action or resource."""
+        entity = written if isinstance(written, dict) else {"id": written}
         identity = str(entity.get("id"))
-        if entity.get("type") != _TYPES[name]:
-            form = f"{_TYPES[name]}::{json.dumps(identity)}"
-            self.problems.append(f"compares the {name} with what it never is. Write {form}.")
         if name != "principal":
-            self.tools.append(identity)
             identity = re.sub("[ -]", "_", identity.strip().lower())
-        return {"type": _TYPES[name], "id": identity}
+        if entity.get("type") != ENTITY_TYPES[name]:
+            form = f"{ENTITY_TYPES[name]}::{json.dumps(identity)}"
+            self.problems.append(f"compares the {name} with what it never is. Write {form}.")
+        return {"type": ENTITY_TYPES[name], "id": identity}
 
-    def _walk(self, node: Node, sign: int) -> Node:
+    def _condition(self, condition: Node) -> Node:
+        role = Role.HELPS if self._permits else Role.COUNTS_AGAINST
+        if condition["kind"] == "unless":
+            role = role.negated
+        return condition | {"body": self._rewrite(condition["body"], role)}
+
+    def _rewrite(self, node: Node, role: Role) -> Node:
         ((operator, parts),) = node.items()
-        if operator in ("&&", "||"):
-            return _join(operator, [self._walk(term, sign) for term in _terms(operator, node)])
-        if operator == "!":
-            return {"!": {"arg": self._walk(parts["arg"], -sign)}}
-        if operator == "if-then-else":
-            return {operator: {k: self._walk(v, sign * (k != "if")) for k, v in parts.items()}}
-        if operator == "!=":
-            return {"!": {"arg": self._walk({"==": parts}, -sign)}}
-        if operator == "is" and parts["left"].get("Var") in _TYPES:
-            self._scope(parts["left"]["Var"], {"entity_type": parts["entity_type"]})
-        elif operator == "has" and parts["left"] == {"Var": "context"}:
-            near = difflib.get_close_matches(str(parts["attr"]).lower(), FORMS, 1, 0.65)
-            if near and near != [parts["attr"]]:
-                self.problems.append(f"asks for a fact that no call has. Write `has {near[0]}`.")
-        elif operator == "like":
-            pattern = "".join(
-                "*" if part == "Wildcard" else part["Literal"].replace("*", _STAR)
-                for part in parts["pattern"]
-            )
-            return self._widen(node, [(parts["left"], {"Value": pattern})], sign)
+        match node:
+            case {"Value": _} | {"Var": _}:
+                return node
+            case {"&&": _} | {"||": _}:
+                terms = [self._rewrite(term, role) for term in syntax.split(operator, node)]
+                return syntax.join(operator, terms)
+            case {"!": {"arg": inner}}:
+                return syntax.negate(self._rewrite(inner, role.negated))
+            case {"!=": _}:
+                return syntax.negate(self._rewrite({"==": parts}, role.negated))
+            case {"if-then-else": _}:
+                roles = {"if": Role.EITHER, "then": role, "else": role}
+                return {operator: {name: self._rewrite(parts[name], roles[name]) for name in roles}}
+            case {"==": {"left": inner, "right": {"Value": bool(wanted)}}}:
+                inner = self._rewrite(inner, role if wanted else role.negated)
+                return {"==": parts | {"left": inner}}
+            case {"has": {"left": {"Var": "context"}, "attr": fact}} if fact not in self.facts_read:
+                # This `has` guards nothing, so it asks whether the model gave the argument.
+                return _listed("given", fact)
+        return self._widen(operator, self._rewrite_operands(parts), role)
+
+    def _rewrite_operands(self, parts: Node | list[Node]) -> Any:
+        """Rewrite any tests inside a set, a record, a sum or the like."""
+        if isinstance(parts, list):
+            return [self._rewrite(part, Role.EITHER) for part in parts]
+        operands = {name: part for name, part in parts.items() if isinstance(part, dict)}
+        return parts | {name: self._rewrite(part, Role.EITHER) for name, part in operands.items()}
+
+    def _widen(self, operator: str, parts: Any, role: Role) -> Node:
+        others = []
+        if operator == "like":
+            pattern = {"Value": patterns.from_cedar(parts["pattern"])}
+            others = self._alternatives(parts["left"], pattern, role, like=True)
         elif operator in _COMPARISONS:
-            left, right = parts["left"], parts["right"]
-            if operator == "==" and isinstance(right.get("Value"), bool):
-                inner = self._walk(left, sign if right["Value"] else -sign)
-                return {"==": {"left": inner, "right": right}}
-            return self._widen(node, [(left, right), (right, left)], sign)
-        return node
+            others = self._alternatives(parts["left"], parts["right"], role, like=False)
+        return syntax.join("||", [{operator: parts}, *others])
 
-    def _widen(self, node: Node, sides: list[tuple[Node, Node]], sign: int) -> Node:
-        (operator,) = node
-        tests: list[Node] = []
-        for subjects, values in sides:
-            literals = [item["Value"] for item in _items(values) if "Value" in item]
-            for subject, value in itertools.product(_items(subjects), literals):
-                tests += self._tests(operator, subject, value, sign)
-        chosen = any("if-then-else" in side for pair in sides for side in pair)
-        return _join("||", [node, *tests]) if sign < 0 and not chosen else node
+    def _alternatives(self, left: Node, right: Node, role: Role, like: bool) -> list[Node]:
+        """Tests for the other ways in which one side may be what the other was meant to name."""
+        for side, other in ((left, right), (right, left)):
+            match side:
+                case {"Set": items}:
+                    found = [self._alternatives(item, other, role, like) for item in items]
+                    return [test for tests in found for test in tests]
+                case {"if-then-else": choice}:
+                    then = self._alternatives(choice["then"], other, role, like)
+                    otherwise = self._alternatives(choice["else"], other, role, like)
+                    if not then and not otherwise:
+                        return []
+                    return [
+                        {"if-then-else": choice | {"then": _any(then), "else": _any(otherwise)}}
+                    ]
+            match side, other:
+                case {"Var": name}, {"Value": value} if name in ENTITY_TYPES:
+                    return self._entity_alternatives(name, value, role)
+                case _, {"Value": value} if fact := syntax.fact_of(side):
+                    return self._fact_alternatives(fact, value, role, like)
+        return []
 
-    def _tests(self, operator: str, subject: Node, value: Any, sign: int) -> Iterator[Node]:
-        """Other ways in which `subject` may be what `value` was meant to name."""
-        match subject:
-            case {"Var": name} if name in _TYPES:
-                entity = value.get("__entity") if isinstance(value, dict) else value
-                if (meant := self._entity(name, entity)) != entity:
-                    yield {"==": {"left": subject, "right": {"Value": {"__entity": meant}}}}
-            case {".": {"left": {"Var": "context"}, "attr": fact}} if fact in FORMS:
-                if operator == "in":
-                    self.problems.append(
-                        f"uses `in` on text. Write [...].contains(context.{fact})."
-                    )
-                if fact != "port" or not isinstance(value, int) or operator == "like":
-                    yield from self._fact_tests(fact, value, operator == "like", sign)
+    def _entity_alternatives(self, name: str, value: Any, role: Role) -> list[Node]:
+        written = value.get("__entity") if isinstance(value, dict) else value
+        meant = self._entity(name, written)
+        if meant == written or role is not Role.COUNTS_AGAINST:
+            return []
+        return [{"==": {"left": {"Var": name}, "right": {"Value": {"__entity": meant}}}}]
 
-    def _fact_tests(self, fact: str, value: Any, like: bool, sign: int) -> Iterator[Node]:
-        meant = spelling(fact, value) if isinstance(value, str) else None
-        starred = "*" in (meant or "") and not like and fact != "query"
-        said = f"compares context.{fact} with {_quoted(value)}, which"
+    def _fact_alternatives(self, fact: str, value: Any, role: Role, like: bool) -> list[Node]:
+        if not isinstance(value, str):
+            return []
+        written = value if like else patterns.exactly(value)
+        if fact in FORMS:
+            meant = self._meant_url_fact(fact, value, role, like)
+        elif schema.fixed_values(fact):
+            meant = self._meant_fixed_value(fact, written)
+        elif fact in _ARGUMENTS_WITH_OTHER_SPELLINGS:
+            meant = written
+        else:
+            return []
+        if role is Role.HELPS:
+            return []
+        label = f"{self._id}.{len(self.tests)}"
+        self.tests[label] = (WideTest(fact, written, meant), role)
+        return [_listed("passed", label)]
+
+    def _meant_url_fact(self, fact: str, text: str, role: Role, like: bool) -> str:
+        """The pattern that was meant. Reports the text if no call spells the fact that way."""
+        meant = spelling(fact, text)
         if meant is None:
-            self.problems.append(f"{said} is not how it is spelt. It is {FORMS[fact]}.")
-        elif meant != value or starred:
-            form = f"{'like' if '*' in meant else '=='} {_quoted(meant)}"
-            self.problems.append(f"{said} is not how it is spelt. Write {form}.")
-        elif sign > 0 and fact == "path" and len(paths.readings(f"/x{meant}") or "..") > 1:
-            self.problems.append(f"{said} servers read in several ways. Permit each, or use `*`.")
-        elif sign > 0 and fact == "host" and self._permit:
-            self.hosts.append(meant)
-        if fact in ("path", "url") and isinstance(value, str):
-            text = paths.folded(unescaped(meant or value))
-            if "*" in text:
-                yield _like(f"{fact} like", text)
-            else:
-                yield _like(f"{fact} ==", text.rstrip("/"))
-        elif meant is not None and (meant != value or starred):
-            yield _like(fact, meant)
+            self._misspelt(fact, text, f"It is {FORMS[fact]}.")
+            return text
+        star_needs_like = "*" in meant and not like and fact != "query"
+        if meant != text or star_needs_like:
+            operator = "like" if "*" in meant else "=="
+            self._misspelt(fact, text, f"Write {operator} {_quoted(meant)}.")
+        elif role is Role.HELPS and fact == "path" and _is_ambiguous(meant):
+            self.problems.append(
+                f"compares context.path with {_quoted(text)}, which servers read in several ways. "
+                "Permit each, or use `*`."
+            )
+        elif role is Role.HELPS and fact == "host" and self._permits:
+            self.permitted_hosts.append(meant)
+        return meant if like or star_needs_like else patterns.exactly(meant)
+
+    def _meant_fixed_value(self, fact: str, pattern: str) -> str:
+        values = schema.fixed_values(fact)
+        if not any(patterns.matches(pattern, value) for value in values):
+            self._misspelt(fact, pattern, f"It is {' or '.join(map(_quoted, values))}.")
+        return pattern.strip().lower()
+
+    def _misspelt(self, fact: str, text: str, remedy: str) -> None:
+        self.problems.append(
+            f"compares context.{fact} with {_quoted(text)}, which is not how it is spelt. {remedy}"
+        )
 
 
-def _quoted(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False).replace(_STAR, "\\*")
+def _is_ambiguous(path: str) -> bool:
+    readings = paths.readings(f"/x{path}")
+    return readings is None or len(readings) > 1
 
 
-def _like(fact: str, text: str) -> Node:
-    pattern = ["Wildcard" if c == "*" else {"Literal": c.replace(_STAR, "*")} for c in text]
-    return {"like": {"left": {".": {"left": {"Var": "context"}, "attr": fact}}, "pattern": pattern}}
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace(patterns.LITERAL_STAR, "\\*")
 
 
-def _items(node: Node) -> list[Node]:
-    if choice := node.get("if-then-else"):
-        return _items(choice["then"]) + _items(choice["else"])
-    return list(node.get("Set", [node]))
+def _any(tests: list[Node]) -> Node:
+    return syntax.join("||", tests) if tests else {"Value": False}
 
 
-def _terms(operator: str, node: Node) -> list[Node]:
-    terms = []
-    while operator in node:
-        terms.append(node[operator]["right"])
-        node = node[operator]["left"]
-    return [node, *reversed(terms)]
-
-
-def _join(operator: str, terms: list[Node]) -> Node:
-    """Balanced, because Cedar reads JSON only so deep."""
-    if not (half := len(terms) // 2):
-        return terms[0]
-    left, right = _join(operator, terms[:half]), _join(operator, terms[half:])
-    return {operator: {"left": left, "right": right}}
+def _listed(attribute: str, item: str) -> Node:
+    """The test `resource.ATTRIBUTE.contains("ITEM")`."""
+    items = {".": {"left": {"Var": "resource"}, "attr": attribute}}
+    return {"contains": {"left": items, "right": {"Value": item}}}
