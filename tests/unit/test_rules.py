@@ -119,6 +119,7 @@ def test_a_misspelt_action_in_a_scope(scope):
                 'context.path == "/a/../b"',
                 'context.host.contains("a")',
                 'context.links == "true"',
+                'context has links || context.port == "443"',
                 'context.max_chars like "4*"',
                 'context.dialog == "yes"',
                 'resource == Tool::"browse"',

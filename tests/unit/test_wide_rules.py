@@ -109,6 +109,7 @@ def test_a_url_in_another_spelling(test, rest):
         ('context.query like "*a=%2A*"', "/?a=b"),
         ('context.query like "*+*"', "/?a=b%20c"),
         ('context.query != ""', "/#a"),
+        ('context.path like "*.pdf"', "/a.pdf/"),
         ('context.url like "*%2e*"', "/a.html?b=c.d"),
         ('context.url like "*top secret*"', "/top+secret"),
         ('context.url == "https://a.test/x"', "/x?a=1"),

@@ -49,17 +49,15 @@ class CallForms:
         if not isinstance(value, str):
             return set()
         match fact:
-            case "path":
-                return _with_and_without_slash({paths.folded(value)})
+            case "path" | "name":
+                return {paths.folded(value)}
             case "query":
                 return {query.removeprefix("?") for query in self._queries}
             case "url":
-                pages = {context["origin"] + path for path in self.of("path", context)}
-                return _with_and_without_slash({page + end for page in pages for end in self._ends})
+                page = context["origin"] + paths.folded(context["path"])
+                return {page + end for end in self._ends}
             case "option":
                 return {_label(value)} | self._chosen
-            case "name":
-                return {paths.folded(value)}
             case _:
                 return {value}
 
@@ -77,14 +75,14 @@ class CallForms:
 def _pattern_forms(fact: str, pattern: str) -> set[str]:
     match fact:
         case "path":
-            return _slashless_unless_wild({paths.folded(unescaped(pattern))})
+            return _with_either_ending({paths.folded(unescaped(pattern))})
         case "query":
             return {paths.caseless(form) for form in _decoded_patterns(pattern)}
         case "url":
             # Only what follows the first `?`, `#` or wildcard can be part of a query.
             start = re.split("[?#*]", pattern)[0]
             ends = _decoded_patterns(pattern.removeprefix(start))
-            return _slashless_unless_wild({paths.folded(unescaped(start + end)) for end in ends})
+            return _with_either_ending({paths.folded(unescaped(start + end)) for end in ends})
         case "option":
             return {_label(pattern)}
         case "name":
@@ -128,11 +126,12 @@ def _decoded_patterns(pattern: str) -> set[str]:
     return {pattern, "*".join(kept), "*".join(spaced)}
 
 
-def _with_and_without_slash(forms: set[str]) -> set[str]:
-    return forms | {form.rstrip("/") for form in forms}
-
-
-def _slashless_unless_wild(patterns: set[str]) -> set[str]:
-    """Where a pattern names one page, the slash at the end of its path makes no difference."""
-    pages = {pattern for pattern in patterns if "*" not in pattern}
-    return patterns | {page.replace("/?", "?", 1).rstrip("/") for page in pages}
+def _with_either_ending(patterns: set[str]) -> set[str]:
+    """Where a pattern names one page, a slash at the end of its path makes no difference."""
+    forms = set(patterns)
+    for pattern in patterns:
+        if "*" not in pattern:
+            page, mark, query = pattern.partition("?")
+            forms |= {page.rstrip("/") + slash + mark + query for slash in ("", "/")}
+            forms |= {pattern.rstrip("/") + slash for slash in ("", "/")}
+    return forms

@@ -27,6 +27,7 @@ _HOW_TO_TEST = {
     "Long": "context.{0} is a number: write one with no quotes, such as 443.",
     "Bool": "context.{0} is true or false, with no quotes.",
 }
+_UNGUARDED_FACT = "access to optional attribute"  # cedarpy gives a fault's text, and not its kind.
 # Where these are declared with the default None, the tool acts as if it were given this value.
 _IMPLIED_DEFAULTS = {"offset": 0, "seconds": WAIT_SECONDS}
 
@@ -68,6 +69,8 @@ def validate(text: str, tools: list[str]) -> dict[str, list[str]]:
     """The faults that Cedar's validator finds, by the id of the rule."""
     faults = defaultdict(set)
     for error in cedarpy.validate_policies(text, _schema(tools)).errors:
+        if _UNGUARDED_FACT in error.error:  # That is an error only at a call that lacks the fact.
+            continue
         faults[error.policy_id].add(
             re.sub(r"^for policy `\w+`, |__cedar::internal::", "", error.error)
         )
@@ -86,9 +89,9 @@ def remedies(faults: list[str], facts: Iterable[str], tools: list[str]) -> list[
 
 
 def _schema(tools: list[str]) -> str:
-    """Every tool has every fact here. Reading one that a call lacks is an error at that call."""
+    """Each fact is optional, or the validator would skip the branch in which `has` is false."""
     names = ", ".join(json.dumps(tool) for tool in tools or TOOLS)
-    facts = ", ".join(f'"{fact}": {kind}' for fact, kind in FACT_TYPES.items())
+    facts = ", ".join(f'"{fact}"?: {kind}' for fact, kind in FACT_TYPES.items())
     return f"""
         entity Agent;
         entity Tool enum [{names}];
