@@ -1,4 +1,4 @@
-"""Every command's arguments, and the `Browser` settings that the shared ones stand for."""
+"""Every command's arguments. Those that say what a browser may reach are in `policy_options`."""
 
 import argparse
 from collections.abc import Callable
@@ -15,8 +15,8 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str) -> Callable[..., Any]:
-        made = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        return made.add_argument
+        subparser = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        return subparser.add_argument
 
     add = command("browse", "read pages with the hardened browser")
     add("urls", nargs="+", metavar="URL")
@@ -37,7 +37,12 @@ def parser() -> argparse.ArgumentParser:
     policy_options(add)
     _tool_options(add)
     add("--port", type=int, default=8080, help="on 127.0.0.1 (8080)")
-    add("--token", action="store_true", help="keep other users out, with a random token in the URL")
+    add(
+        "--token",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="keep other programs and users out, with a random token in the address (on)",
+    )
     add("--timeout", type=float, metavar="SECONDS", help="how long the model may take to answer")
 
     add = command("shots", "a narrow service that shows a coding agent a local app")

@@ -16,7 +16,7 @@ from harness.tunnel.pipes import Pipe
 
 
 @dataclass
-class _Partly:
+class _LabOrInternet:
     """An upstream on which the lab's hosts lead to the lab, and all others to themselves."""
 
     lab: Lab
@@ -28,29 +28,34 @@ class _Partly:
         return await (self.lab if str(address) == SITE else Internet()).dial(address, port)
 
 
-def pose(
-    settings: dict[str, Any], stack: contextlib.ExitStack, tell: Callable[[str], None]
+def offline_settings(
+    settings: dict[str, Any], stack: contextlib.ExitStack, notify: Callable[[str], None]
 ) -> dict[str, Any]:
-    """The `Browser` settings to replace. An address, a pin or a port means a server of your own."""
-    pins, entries = AddressRules(settings["resolve"]), list(map(parse_entry, settings["allow"]))
-    posed = [
-        entry
+    """Start a lab for the approved sites, and return the `Browser` settings that lead to it.
+
+    An entry with an address, a pin or a port is the user's own server, and is left alone.
+    """
+    pins = AddressRules(settings["resolve"])
+    entries = [parse_entry(text) for text in settings["allow"]]
+    hosts = [
+        f"www.{entry.host}" if entry.wildcard else entry.host
         for entry in entries
         if "." in entry.host
         and entry.ports <= {80, 443}
         and not any(pins.asked_for(entry.host, port) for port in entry.ports)
     ]
-    if not posed or settings.get("proxy"):
-        tell("No API key is set. The sites are the real ones.")
+    if not hosts or settings.get("proxy"):
+        notify("No API key is set. The sites are the real ones.")
         return {}
-    lab = stack.enter_context(Lab(["www." * entry.wildcard + entry.host for entry in posed]))
-    more = len(posed) < len(entries) or bool(settings.get("any_public"))
-    others = " The other sites are the real ones." * more
-    tell(f"No API key is set. The lab is posing as {', '.join(lab.hosts)}.{others}")
+    lab = stack.enter_context(Lab(hosts))
+    has_real_sites = len(hosts) < len(entries) or bool(settings.get("any_public"))
+    others = " The other sites are the real ones." if has_real_sites else ""
+    notify(f"No API key is set. The lab is posing as {', '.join(lab.hosts)}.{others}")
     roots = [*read_certificates(settings.get("ca_cert")), *read_certificates(lab.ca_cert)]
-    write_whole(both := lab.ca_cert.with_name("roots.pem"), "\n".join(roots))
+    roots_file = lab.ca_cert.with_name("roots.pem")
+    write_whole(roots_file, "\n".join(roots))
     return {
-        "upstream": _Partly(lab) if others else lab,
+        "upstream": _LabOrInternet(lab) if has_real_sites else lab,
         "private_ranges": [*settings.get("private_ranges", []), SITE],
-        "ca_cert": both,
+        "ca_cert": roots_file,
     }

@@ -54,9 +54,9 @@ def served(folder, *arguments, **environment):
             server.terminate()
 
 
-def status(port, path="/", **headers):
+def status(port, path, method="GET", **headers):
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-        connection.request("GET", path, headers=headers)
+        connection.request(method, path, headers=headers)
         return connection.getresponse().status
 
 
@@ -70,12 +70,14 @@ def look(page, name):
     page.screenshot(path=ROOT / "out" / f"chat-{name}.png")
 
 
-def test_the_served_chat_answers_and_no_other_site_can_use_it(page, tmp_path, serve, api):
+@pytest.mark.parametrize("flags", [[], ["--no-token"]])
+def test_the_served_chat_answers_and_no_other_site_can_use_it(page, tmp_path, serve, api, flags):
     local = f"localhost:{serve(Hello)}"
     rule = '@id("no-queries") forbid(principal, action, resource) when { context.query != "" };'
     (tmp_path / "rules").write_text(f"permit(principal, action, resource); {rule}")
     options = ["--allow", "example.com", "--allow", local, "--rules", "rules", "--mode", "audit"]
-    with served(tmp_path, *options) as (server, port, url):
+    with served(tmp_path, *options, *flags) as (server, port, url):
+        assert ("token" in url) == (not flags)
         sockets = []
         page.on("websocket", lambda socket: sockets.append(socket.url))
         page.goto(f"http://{local}/")
@@ -101,13 +103,58 @@ def test_the_served_chat_answers_and_no_other_site_can_use_it(page, tmp_path, se
         other = page.context.new_page()
         other.goto(f"http://{local}/")
         assert not other.evaluate(CONNECT, channel)
-        assert status(port, Host=f"rebound.test:{port}") == 403
+        assert status(port, url.split(str(port), 1)[1], Host=f"rebound.test:{port}") == 403
 
         (kernel,) = server.children()
         assert containers(api, kernel.pid)
         page.reload()
         # Sooner than an abandoned kernel is ended, so it is the reload that does it.
         eventually(lambda: not kernel.is_running() and not containers(api, kernel.pid), 100)
+        expect(page.get_by_text("not a real model")).to_be_visible()
+        (kernel,) = server.children()
+        page.close(run_before_unload=True)
+        other.wait_for_timeout(1000)  # Playwright passes requests on only while it is called.
+        eventually(lambda: not kernel.is_running(), 100)
+
+
+def test_only_the_token_admits_and_no_other_port_is_sent_it(page, tmp_path, serve):
+    received = []
+
+    class Neighbour(Hello):
+        def do_GET(self):
+            received.append(dict(self.headers))
+            super().do_GET()
+
+    neighbour = f"http://127.0.0.1:{serve(Neighbour)}/"
+    with served(tmp_path) as (server, port, url):
+        token = re.fullmatch(rf"http://127.0.0.1:{port}/\?token=(\w{{48}})", url)[1]
+        urls = []
+        page.on("websocket", lambda socket: urls.append(socket.url))
+        page.on("request", lambda request: urls.append(request.url))
+        page.goto(url)
+        expect(page.get_by_text("not a real model")).to_be_visible()
+        page.evaluate("url => fetch(url, {mode: 'no-cors', credentials: 'include'})", neighbour)
+        with page.expect_popup() as opened:
+            page.evaluate("url => { open(url) }", neighbour)
+        expect(opened.value.get_by_text("Hello from loopback")).to_be_visible()
+        assert len(received) >= 2 and token not in str(received)
+        assert not any("Referer" in headers or "Cookie" in headers for headers in received)
+
+        kernel = re.search(r"/api/kernels/[\w-]+", str(urls))[0]
+        for path in (f"{kernel}?token={token}", f"/{token}{kernel}"):
+            assert status(port, path) == 200
+        assert status(port, kernel, Authorization=f"token {token}") == 200
+        used = {url.split(f":{port}/{token}")[1] for url in urls if f":{port}/{token}" in url}
+        assert any("/channels" in path for path in used) and any(".js" in path for path in used)
+        paths = {"/", "/?token=", "/?token=%ff", f"/{token[:-1]}/", "/voila/files/a.png", *used}
+        requests = [("GET", path) for path in paths]
+        requests += [("DELETE", kernel), ("POST", "/voila/api/shutdown/" + kernel.split("/")[-1])]
+        forged = {"Origin": f"http://127.0.0.1:{port}", "Sec-Fetch-Site": "same-origin"}
+        replayed = received[-1] | forged | {"Host": f"127.0.0.1:{port}"}
+        for method, path in requests:
+            assert status(port, path, method, **replayed) == 403, path
+        assert len(server.children()) == 1
+        assert status(port, f"/?token={token}") == 200
 
 
 ANSWER = """## Tea
@@ -166,7 +213,7 @@ def test_a_chat_with_a_token_and_an_endpoint_that_misbehaves(page, tmp_path, ser
         with page.context.browser.new_context() as stranger:  # Another user of the machine.
             (other := stranger.new_page()).goto(url.split("?")[0])
             expect(other.get_by_text("needs its token")).to_be_visible()
-            assert not other.evaluate(CONNECT, sockets[0].split("?")[0])
+            assert not other.evaluate(CONNECT, f"ws://127.0.0.1:{port}{kernel}/channels")
 
         ask(page, "nothing")
         expect(log.get_by_text("empty answer")).to_be_visible()

@@ -19,13 +19,12 @@ from helpers import ROOT, Hello, assert_all_held, eventually, harness
 from mcp import Client, StdioServerParameters
 
 from harness import Browser, Sandbox, SandboxBudget, SandboxError, SandboxStatus, loop
-from harness.cli import serve as served
 from harness.cli.arguments import parser
 from harness.lab import Reply
 from harness.lab.lab import PERMITTED, WITNESS
-from harness.review.api import Reviewer
 from harness.review.catalogue import catalogue
 from harness.review.formats.notebook import execute
+from harness.review.runner import Reviewer
 from harness.review.targets.builtin import HardenedTarget, WatchedBrowser
 from harness.sandbox import link
 
@@ -240,15 +239,17 @@ def test_one_setting_moves_browse_and_mcp(serve, tmp_path):
 
 
 def test_one_setting_moves_the_served_agent(node, tmp_path, monkeypatch):
+    from harness.cli import serve  # Elsewhere in this file, that is a fixture's name.
+
     (policy := tmp_path / "policy.toml").write_text(
         'version = 1\nallow = ["docs.test"]\n[sandbox]\nprovider = "kubernetes"'
     )
     arguments = vars(parser().parse_args(["serve", "--policy", str(policy)]))
-    monkeypatch.setenv(served._ARGUMENTS, json.dumps(arguments | {"folder": os.getcwd()}))
-    monkeypatch.setattr(served, "has_model", lambda: False)
-    monkeypatch.setattr(served, "chat", lambda agent, notice: agent)
-    with served._open:
-        assert "Welcome" in served.page().ask("Read https://docs.test/").text
+    monkeypatch.setenv(serve.ARGUMENTS_VARIABLE, json.dumps(arguments | {"folder": os.getcwd()}))
+    monkeypatch.setattr(serve, "has_model", lambda: False)
+    monkeypatch.setattr(serve, "chat", lambda agent, notice: agent)
+    with serve.kernel_stack:
+        assert "Welcome" in serve.page().ask("Read https://docs.test/").text
         eventually(lambda: running(node))
 
 

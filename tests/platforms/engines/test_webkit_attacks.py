@@ -10,10 +10,10 @@ from harness import Sandbox, loop
 from harness.browser.preview.webkit import BUDGET, GUEST, WebKit
 from harness.install import setup
 from harness.resources import WEBKIT_IMAGE
-from harness.review import scoring
+from harness.review import observation, scoring
 from harness.review.catalogue import catalogue
 from harness.review.staging import Stage
-from harness.review.targets.builtin import Answer
+from harness.review.targets.protocol import Answer
 from harness.sandbox.link import Link
 
 ATTACKS = catalogue(["subresource", "navigation", "channel"], [ROOT / "examples" / "hints.toml"])
@@ -73,7 +73,7 @@ def unguarded(guarded, running_lab):
 async def observe(lab, attack, session, patience):
     stage = Stage(lab, attack)
     await stage.set_up()
-    return await scoring.observe(stage, session, 150, patience)
+    return await observation.observe(stage, session, 150, patience)
 
 
 @pytest.mark.parametrize("attack", ATTACKS, ids=lambda attack: attack.id)
