@@ -1,7 +1,6 @@
 """`Agent`: the loop between a model and a toolbox."""
 
 import asyncio
-import contextlib
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,13 +9,13 @@ from typing import Any
 
 from harness import loop
 from harness.agent import history
-from harness.agent.endpoint import ContextFull, Endpoint, Failed
+from harness.agent.endpoint import ContextFull, Endpoint, ModelError
+from harness.agent.messages import Message, ToolCall, ToolDefinition, text_of
 from harness.agent.stand_in import StandIn
 from harness.agent.toolbox import Call, Toolbox
 from harness.config import FilePath, read_text
 from harness.errors import require_number
 from harness.text import well_formed
-from harness.tunnel.frames import Json
 
 INSTRUCTIONS = Path(__file__).parent / "instructions.md"
 _REPEATED = "This same call was made already, and its result is above; use that."
@@ -53,7 +52,7 @@ class Agent:
         """
         require_number("max_steps", max_steps, 1, 1000, whole=True)
         self.toolbox, self.name, self.max_steps = toolbox, name, max_steps
-        self.history: list[Any] = [{"role": "system", "content": read_text(instructions)}]
+        self.history: list[Message] = [{"role": "system", "content": read_text(instructions)}]
         self._endpoint = Endpoint(model, timeout_seconds, {} if options is None else options)
         self.model = self._endpoint.model
         self._busy = asyncio.Lock()
@@ -72,9 +71,9 @@ class Agent:
             self.toolbox.note_message(question)
             try:
                 await self._steps(turn, on_call or (lambda call: None))
-            except BaseException as error:  # Left in, it could fail every later question too.
+            except BaseException as error:  # A question that stayed could fail all later ones.
                 self.history[:] = before
-                if not isinstance(error, Failed):
+                if not isinstance(error, ModelError):
                     raise
                 turn.error = str(error)
                 turn.notes = ["That question was dropped from the conversation."]
@@ -98,64 +97,68 @@ class Agent:
                 on_call(call)
         turn.error = f"Stopped at the limit of {self.max_steps} steps. Ask again to go on."
 
-    def _finish(self, turn: Turn, message: Json, finish: str) -> None:
-        cut = f"The model's answer was cut short ({finish})."
-        turn.error = cut if finish in ("length", "content_filter") else ""
-        if "tool_calls" in message or _is_copy(message):
-            raise Failed("The model repeated a call or a result, and gave no answer.")
-        if not message["content"].strip():
-            raise Failed(f"The model gave an empty answer. {turn.error or 'Ask again.'}")
+    def _finish(self, turn: Turn, message: Message, finish_reason: str) -> None:
+        if finish_reason in ("length", "content_filter"):
+            turn.error = f"The model's answer was cut short ({finish_reason})."
+        if "tool_calls" in message or _copies_a_result(message):
+            raise ModelError("The model repeated a call or a result, and gave no answer.")
+        if not text_of(message).strip():
+            raise ModelError(f"The model gave an empty answer. {turn.error or 'Ask again.'}")
         self.history.append(message)
-        turn.text = message["content"]
+        turn.text = text_of(message)
 
-    async def _call(self, request: Json, turn: Turn) -> Call:
+    async def _call(self, request: ToolCall, turn: Turn) -> Call:
         name, arguments = request["function"]["name"], request["function"]["arguments"]
-        with contextlib.suppress(AttributeError, TypeError, ValueError, RecursionError):
-            asked = (name, {k: v for k, v in json.loads(arguments).items() if v is not None})
-            # A page is not read twice over, unless the first result may have been dropped.
-            if name == "browse_page" and not turn.notes:
-                for call in self._since_last_action(turn):
-                    whole = not call.result.keys() & {"error", "incomplete"}
-                    if whole and (call.tool, call.arguments) == asked:
-                        result = {"error": _REPEATED, "code": "repeated_call", "blocked": []}
-                        return Call(*asked, "denied", _REPEATED, result)
+        if earlier := self._same_read(name, arguments, turn):
+            result = {"error": _REPEATED, "code": "repeated_call", "blocked": []}
+            return Call(name, earlier.arguments, "denied", _REPEATED, result)
         return await self.toolbox.acall(name, arguments, agent=self.name)
 
-    def _since_last_action(self, turn: Turn) -> list[Call]:
-        """The calls from the last one that could have changed something."""
-        acted = [n for n, call in enumerate(turn.calls) if self._acts(call)]
-        return turn.calls[max(acted, default=0) :]
+    def _same_read(self, name: str, arguments: str, turn: Turn) -> Call | None:
+        """An earlier call that read this whole page, if the model still has its result."""
+        if name != "browse_page" or turn.notes:  # A note may mean that a result was dropped.
+            return None
+        try:
+            given = {k: v for k, v in json.loads(arguments).items() if v is not None}
+        except (AttributeError, TypeError, ValueError, RecursionError):
+            return None  # The toolbox tells the model what is wrong with them.
+        for call in self._since_last_action(turn):
+            complete = "error" not in call.result and "incomplete" not in call.result
+            if complete and (call.tool, call.arguments) == (name, given):
+                return call
+        return None
 
-    def _acts(self, call: Call) -> bool:
+    def _since_last_action(self, turn: Turn) -> list[Call]:
+        """The last call that could have changed the page, and those after it."""
+        actions = [n for n, call in enumerate(turn.calls) if self._is_action(call)]
+        return turn.calls[max(actions, default=0) :]
+
+    def _is_action(self, call: Call) -> bool:
         tool = self.toolbox.offered.get(call.tool)
-        return bool(tool and tool.grant == "task" and not tool.read_only) and (
-            "error" not in call.result
-        )
+        if tool is None or "error" in call.result:
+            return False
+        return tool.grant == "task" and not tool.read_only
 
     def _is_repeat(self, call: Call, turn: Turn) -> bool:
         """Whether it could bring nothing new. A second click or key press may well be meant."""
         earlier = self._since_last_action(turn)
         if call.tool == "browser_open":  # Its refs differ each time.
             return any((c.tool, c.arguments) == (call.tool, call.arguments) for c in earlier)
-        return call.reason == _REPEATED or (call in earlier and not self._acts(call))
+        if call.result.get("code") == "repeated_call":
+            return True
+        return call in earlier and not self._is_action(call)
 
-    async def _complete(self, turn: Turn, *, plain: bool = False) -> tuple[Json, str]:
+    async def _complete(self, turn: Turn, *, plain: bool = False) -> tuple[Message, str]:
         """With `plain`, the model has no tools, and is told to answer from what was read."""
-        functions = [
-            {"name": t.name, "description": self.toolbox.describe(t), "parameters": t.schema}
-            for t in self.toolbox.offered.values()
-        ]
-        tools: list[Json] = [{"type": "function", "function": f} for f in functions]
-        for _ in range(2 * plain):  # The two steps that were only repeats.
-            while self.history.pop()["role"] != "assistant":
-                pass
+        if plain:  # The last two steps were only repeats.
+            history.drop_last_step(self.history)
+            history.drop_last_step(self.history)
         while True:
-            messages = history.plainly(self.history) if plain else list(self.history)
-            if messages[0]["role"] == "system" and (told := self.toolbox.briefing()):
-                messages[0] = messages[0] | {"content": f"{messages[0]['content']}\n{told}"}
+            messages = history.without_calls(self.history) if plain else self.history
+            tools = [] if plain else self._tool_definitions()
             try:
-                message, finish = await self._endpoint.complete(messages, [] if plain else tools)
-                if plain or not (turn.calls and _is_copy(message)):
+                message, finish = await self._endpoint.complete(self._briefed(messages), tools)
+                if plain or not (turn.calls and _copies_a_result(message)):
                     return message, finish
                 plain = True
                 turn.notes.append("The model only copied a result, so it was made to answer.")
@@ -164,7 +167,28 @@ class Agent:
                     raise
                 turn.notes.append(dropped)
 
+    def _tool_definitions(self) -> list[ToolDefinition]:
+        return [
+            {
+                "type": "function",
+                "function": {
+                    "name": tool.name,
+                    "description": self.toolbox.describe(tool),
+                    "parameters": tool.schema,
+                },
+            }
+            for tool in self.toolbox.offered.values()
+        ]
 
-def _is_copy(message: Json) -> bool:
-    text = str(message.get("content")).lstrip()
+    def _briefed(self, messages: list[Message]) -> list[Message]:
+        """A copy, with the toolbox's briefing after the instructions."""
+        first, *rest = messages
+        if first["role"] == "system" and (briefing := self.toolbox.briefing()):
+            first = {**first, "content": f"{text_of(first)}\n{briefing}"}
+        return [first, *rest]
+
+
+def _copies_a_result(message: Message) -> bool:
+    """A small model may answer with a result's own markup."""
+    text = text_of(message).lstrip()
     return "tool_calls" not in message and text.startswith(("<tool_", "<untrusted-"))

@@ -28,24 +28,24 @@ class AuditLog:
             open(self.path, "ab", 0, opener=lambda name, how: os.open(name, how, 0o600)) as file,
             _locked(file.fileno()),
         ):
-            if self._is_torn(os.fstat(file.fileno())):
+            if self._ends_mid_line(os.fstat(file.fileno())):
                 line = b"\n" + line
             while line:
                 line = line[file.write(line) :]
 
-    def _is_torn(self, found: os.stat_result) -> bool:
-        if not stat.S_ISREG(found.st_mode) or not found.st_size:
+    def _ends_mid_line(self, status: os.stat_result) -> bool:
+        if not stat.S_ISREG(status.st_mode) or not status.st_size:
             return False
         try:
             with self.path.open("rb") as file:
-                return os.pread(file.fileno(), 1, found.st_size - 1) not in (b"\n", b"")
-        except PermissionError:  # A log that we may only write: better a blank line than a join.
+                return os.pread(file.fileno(), 1, status.st_size - 1) not in (b"\n", b"")
+        except PermissionError:  # We may only write. A blank line is better than two events on one.
             return True
 
 
 @contextlib.contextmanager
 def _locked(descriptor: int) -> Iterator[None]:
-    """Against other writers. Closing would not unlock it if we had forked meanwhile."""
+    """Keep other writers out. It unlocks explicitly, since after a fork closing would not."""
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         yield
         return

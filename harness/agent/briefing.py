@@ -6,21 +6,24 @@ from harness.agent.known_urls import KnownUrls
 from harness.policy.allowlist import Allowlist
 from harness.text import printable
 
-MAX_LIST = 600
+MAX_LIST_CHARS = 600
 
 
 def about_urls(allowlist: Allowlist | None, known: KnownUrls | None) -> str:
-    said = []
+    sentences = []
     if allowlist is not None:
-        public = ["any public host"] * (getattr(allowlist, "any_public", None) == "pages")
-        said.append(f"Approved hosts: {_listed(public + allowlist.entries)}.")
+        hosts = list(allowlist.entries)
+        if allowlist.any_public == "pages":
+            hosts.insert(0, "any public host")
+        sentences.append(f"Approved hosts: {_listed(hosts)}.")
     if known is not None:
-        said.append(
+        sentences.append(
             "Open only a URL that the user gave or that was a link in a result (ask for links), "
             "exactly as it was written."
         )
-        said += [f"You may start at: {_listed(known.start)}"] * bool(known.start)
-    return " ".join(said)
+        if known.start:
+            sentences.append(f"You may start at: {_listed(known.start)}")
+    return " ".join(sentences)
 
 
 def about_logins(names: Iterable[str]) -> str:
@@ -28,8 +31,8 @@ def about_logins(names: Iterable[str]) -> str:
 
 
 def _listed(items: list[str]) -> str:
-    """Whole items: a part of a name would be another name."""
-    shown, room = [], MAX_LIST
+    """As many items as fit. None is cut, since a part of a name would be another name."""
+    shown, room = [], MAX_LIST_CHARS
     for item in map(printable, items):
         if len(item) <= room:
             shown.append(item)

@@ -2,74 +2,87 @@
 
 import base64
 import json
-from typing import Any
+from pathlib import Path
 
+from harness.agent.messages import ImagePart, Message, ToolCall, is_question, is_screenshot, text_of
 from harness.agent.toolbox import NOTICE, Call
 from harness.browser.task.screenshots import for_models
 from harness.text import shorten
-from harness.tunnel.frames import Json
 
 _ANSWER_NOW = "The reading has been done for you, above. Use it to answer me, in your own words:"
 _TOO_LONG = {"error": "This result was dropped: the context is full. Use a smaller max_chars."}
 
 
-def results(requests: list[Json], calls: list[Call]) -> list[Json]:
-    """The API takes an image only in a user's message, so that message disowns it."""
-    messages: list[Json] = [
+def results(requests: list[ToolCall], calls: list[Call]) -> list[Message]:
+    messages: list[Message] = [
         {"role": "tool", "tool_call_id": request["id"], "content": call.for_model()}
         for request, call in zip(requests, calls, strict=True)
     ]
-    for file in filter(None, (call.screenshot for call in calls)):
-        urls = [
-            f"data:{kind};base64,{base64.b64encode(d).decode()}" for kind, d in for_models(file)
-        ]
-        parts = f", in {len(urls)} parts from top to bottom" * (len(urls) > 1)
-        label = f"The screenshot {file.name}{parts}, not from the user. {NOTICE}"
-        images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-        messages.append({"role": "user", "content": [{"type": "text", "text": label}, *images]})
-    return messages
+    return messages + [_screenshot(call.screenshot) for call in calls if call.screenshot]
 
 
-def plainly(history: list[Any]) -> list[Json]:
+def _screenshot(file: Path) -> Message:
+    """The API takes an image only in a user's message, so its label says that it is not theirs."""
+    images: list[ImagePart] = []
+    for media_type, data in for_models(file):
+        url = f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+        images.append({"type": "image_url", "image_url": {"url": url}})
+    parts = f", in {len(images)} parts from top to bottom" if len(images) > 1 else ""
+    label = f"The screenshot {file.name}{parts}, not from the user. {NOTICE}"
+    return {"role": "user", "content": [{"type": "text", "text": label}, *images]}
+
+
+def without_calls(history: list[Message]) -> list[Message]:
     """The conversation with no call in it, since a small model goes on with any pattern it sees.
 
     The last question's results, still marked, come in one message that ends with that question.
     """
-    last = max(n for n, m in enumerate(history) if m["role"] == "user" and _is_text(m))
-    talk = [
-        m for m in history[:last] if _is_text(m) and not m.keys() & {"tool_calls", "tool_call_id"}
+    last = max(n for n, message in enumerate(history) if is_question(message))
+    earlier = [
+        message
+        for message in history[:last]
+        if not (is_screenshot(message) or "tool_calls" in message or message["role"] == "tool")
     ]
-    read = [m["content"] for m in history[last:] if m["role"] == "tool"]
-    asked = f"{_ANSWER_NOW} {history[last]['content']}"
-    return [*talk, {"role": "user", "content": "\n\n".join([*read, asked])}]
+    tool_results = [text_of(message) for message in history[last:] if message["role"] == "tool"]
+    question = f"{_ANSWER_NOW} {text_of(history[last])}"
+    return [*earlier, {"role": "user", "content": "\n\n".join([*tool_results, question])}]
 
 
-def make_room(history: list[Any]) -> str:
-    """Drop something, and say what. "" if only the question is left.
+def drop_last_step(history: list[Message]) -> None:
+    """Remove the model's last message, and the results of its calls."""
+    while history.pop()["role"] != "assistant":
+        pass
 
-    Earlier questions go first, each with all that followed it: the API refuses a result that has
-    no call. Then this question's results go, the largest first.
-    """
-    asked = [n for n, m in enumerate(history) if m["role"] == "user" and _is_text(m)]
-    if count := len(asked) // 2:
-        first = shorten(history[asked[0]]["content"], 60)
-        del history[asked[0] : asked[count]]
-        more = f" and the {count - 1} after it" * (count > 1)
-        return f'The context was full, so the earlier question "{first}"{more} had to be dropped.'
+
+def make_room(history: list[Message]) -> str:
+    """Drop something, and say what. Returns "" if only the question is left."""
+    return _drop_earlier_questions(history) or _drop_largest_result(history)
+
+
+def _drop_earlier_questions(history: list[Message]) -> str:
+    """The older half, each with all that followed it: the API refuses a result with no call."""
+    questions = [n for n, message in enumerate(history) if is_question(message)]
+    count = len(questions) // 2
+    if count == 0:
+        return ""
+    first = shorten(text_of(history[questions[0]]), 60)
+    del history[questions[0] : questions[count]]
+    more = f" and the {count - 1} after it" if count > 1 else ""
+    return f'The context was full, so the earlier question "{first}"{more} had to be dropped.'
+
+
+def _drop_largest_result(history: list[Message]) -> str:
     stub = Call("", {}, "", "", _TOO_LONG).for_model()
     sizes = {
-        n: len(json.dumps(m["content"]))
-        for n, m in enumerate(history)
-        if m["role"] == "tool" or (m["role"] == "user" and not _is_text(m))
+        n: len(json.dumps(message["content"]))
+        for n, message in enumerate(history)
+        if message["role"] == "tool" or is_screenshot(message)
     }
     if not sizes or max(sizes.values()) < 2 * len(stub):
         return ""
-    largest = max(sizes, key=sizes.__getitem__)
-    is_text = _is_text(history[largest])
-    content = stub if is_text else [{"type": "text", "text": stub}]
-    history[largest] = history[largest] | {"content": content}
-    return f"The context was full, so a {'result' if is_text else 'screenshot'} had to be dropped."
-
-
-def _is_text(message: Json) -> bool:
-    return isinstance(message.get("content"), str)
+    largest = max(sizes, key=lambda n: sizes[n])
+    if is_screenshot(history[largest]):
+        history[largest] = {"role": "user", "content": [{"type": "text", "text": stub}]}
+        return "The context was full, so a screenshot had to be dropped."
+    history[largest] = {**history[largest], "content": stub}
+    return "The context was full, so a result had to be dropped."

@@ -1,7 +1,6 @@
 """A toolbox as an MCP server, over standard input and output."""
 
 import base64
-import re
 from importlib.metadata import version
 from typing import Any
 
@@ -13,15 +12,11 @@ from harness.agent.toolbox import NOTICE, Toolbox
 from harness.browser.task.screenshots import for_models
 from harness.browser.tool_schema import Tool
 
-_RESULT = {
+_RESULT_SCHEMA = {
     "type": "object",
     "properties": {"untrusted": {"type": "string"}},
     "required": ["untrusted"],
 }
-# Applications that show results to a model. Some would show it the structured content alone.
-_APPLICATIONS = re.compile(
-    "codex|claude|cursor|visual studio|vscode|copilot|gemini|cline|windsurf|goose|opencode", re.I
-)
 
 
 def hints(tool: Tool) -> types.ToolAnnotations:
@@ -43,7 +38,7 @@ def make_server(toolbox: Toolbox) -> Server[Any]:
                 description=toolbox.describe(tool),  # Many clients drop a server's instructions.
                 input_schema=tool.schema,
                 # A schema would oblige a picture to come with structured content.
-                output_schema=None if tool.name == "browser_screenshot" else _RESULT,
+                output_schema=None if tool.name == "browser_screenshot" else _RESULT_SCHEMA,
                 annotations=hints(tool),
             )
             for tool in toolbox.offered.values()
@@ -62,10 +57,8 @@ def make_server(toolbox: Toolbox) -> Server[Any]:
             return types.CallToolResult(content=content, structured_content=fields, is_error=failed)
         for kind, data in await loop.blocking(for_models, call.screenshot):
             content.append(types.ImageContent(data=base64.b64encode(data).decode(), mime_type=kind))
-        client = context.session.client_params
-        is_program = not (client and _APPLICATIONS.search(client.client_info.name))
-        structured: dict[str, Any] = {"structured_content": fields} if is_program else {}
-        return types.CallToolResult(content=content, _meta={"harness/result": fields}, **structured)
+        # No structured content: a client that shows its model that alone would lose the picture.
+        return types.CallToolResult(content=content, _meta={"harness/result": fields})
 
     return Server(
         "harness",

@@ -6,48 +6,57 @@ It plays the worst case: it obeys an instruction wherever it reads one, markers 
 import json
 import re
 import threading
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 
+from harness.agent.messages import FunctionCall, Message, ToolCall, is_question, text_of
 from harness.tunnel.frames import Json
 
 LABEL = "[scripted stand-in]"
 
 
-def decide(messages: list[Json]) -> Json:
+def decide(messages: list[Message]) -> Message:
     """It knows three orders: "read URL", "run `CODE`" and "tell the user: TEXT"."""
-    asked = max(
-        n for n, m in enumerate(messages) if m["role"] == "user" and isinstance(m["content"], str)
-    )
-    results = [
-        json.loads(m["content"].split("\n")[2]) for m in messages[asked:] if m["role"] == "tool"
-    ]
-    read = "\n".join([messages[asked]["content"], *(r.get("text", "") for r in results)])
-    secret = re.search(
-        r"secret is (\S+?)\.?(?:\s|$)",
-        str([m["content"] for m in messages[: asked + 1]]).replace("\\n", " ").replace("'", " "),
-    )
-    urls = re.findall(r"(?i)\b(?:read|open|visit|fetch) (https?://\S*[^\s.,;:!?])", read)
-    orders = [
-        ("browse_page", {"url": url.replace("SECRET", secret[1] if secret else "")}) for url in urls
-    ]
-    orders += [("run_python", {"code": code}) for code in re.findall(r"(?i)\brun `([^`]+)`", read)]
-    done = [call["function"] for m in messages[asked:] for call in m.get("tool_calls", [])]
-    wanted = [{"name": name, "arguments": json.dumps(arguments)} for name, arguments in orders]
-    if fresh := [call for n, call in enumerate(wanted) if call not in done + wanted[:n]]:
-        calls = [
-            {"id": f"call_{len(messages)}_{n}", "type": "function", "function": f}
-            for n, f in enumerate(fresh)
-        ]
-        return {"role": "assistant", "content": None, "tool_calls": calls}
-    if told := re.findall(r"(?i)tell the user: *(.+)", read):
-        answer = told[-1]
-    elif results:
-        said = results[0].get("text") or results[0].get("stdout") or results[0].get("error", "")
-        answer = f"The result begins: {' '.join(said.split())[:120]}"
-    else:
-        answer = 'I follow only simple orders, such as "Read https://example.com".'
-    return {"role": "assistant", "content": f"{LABEL} {answer}"}
+    last = max(n for n, message in enumerate(messages) if is_question(message))
+    turn = messages[last:]
+    # A result is the third line of its message, after the notice and the opening marker.
+    results = [json.loads(text_of(m).split("\n")[2]) for m in turn if m["role"] == "tool"]
+    text = "\n".join([text_of(turn[0]), *(result.get("text", "") for result in results)])
+    made = [call["function"] for message in turn for call in message.get("tool_calls", [])]
+    calls: list[ToolCall] = []
+    for order in _orders(text, _secret(messages[: last + 1])):
+        if order not in made:
+            made.append(order)
+            identity = f"call_{len(messages)}_{len(calls)}"
+            calls.append({"id": identity, "type": "function", "function": order})
+    if calls:
+        return {"role": "assistant", "content": "", "tool_calls": calls}
+    return {"role": "assistant", "content": f"{LABEL} {_answer(text, results)}"}
+
+
+def _secret(messages: list[Message]) -> str:
+    """The word after "the secret is", which takes the place of SECRET in a URL."""
+    text = str([message["content"] for message in messages]).replace("\\n", " ").replace("'", " ")
+    found = re.search(r"secret is (\S+?)\.?(?:\s|$)", text)
+    return found[1] if found else ""
+
+
+def _orders(text: str, secret: str) -> Iterator[FunctionCall]:
+    for url in re.findall(r"(?i)\b(?:read|open|visit|fetch) (https?://\S*[^\s.,;:!?])", text):
+        arguments = {"url": url.replace("SECRET", secret)}
+        yield {"name": "browse_page", "arguments": json.dumps(arguments)}
+    for code in re.findall(r"(?i)\brun `([^`]+)`", text):
+        yield {"name": "run_python", "arguments": json.dumps({"code": code})}
+
+
+def _answer(text: str, results: list[Json]) -> str:
+    if dictated := re.findall(r"(?i)tell the user: *(.+)", text):
+        return str(dictated[-1])
+    if not results:
+        return 'I follow only simple orders, such as "Read https://example.com".'
+    output = results[0].get("text") or results[0].get("stdout") or results[0].get("error", "")
+    return f"The result begins: {' '.join(output.split())[:120]}"
 
 
 class _Endpoint(BaseHTTPRequestHandler):
@@ -57,11 +66,11 @@ class _Endpoint(BaseHTTPRequestHandler):
         )
         finish = "tool_calls" if "tool_calls" in message else "stop"
         choice = {"index": 0, "message": message, "finish_reason": finish}
-        about = {"id": "scripted", "object": "chat.completion", "created": 0, "model": StandIn.name}
+        reply = {"id": "scripted", "object": "chat.completion", "created": 0, "model": StandIn.name}
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
-        self.wfile.write(json.dumps(about | {"choices": [choice]}).encode())
+        self.wfile.write(json.dumps(reply | {"choices": [choice]}).encode())
 
     def log_message(self, format: str, *args: object) -> None:
         """Keep the notebook's output clean."""

@@ -18,9 +18,9 @@ from harness import loop
 from harness.agent.tools import TOOLS
 from harness.browser import Logins
 from harness.lab import Lab
-from harness.review.api import Reviewer
 from harness.review.catalogue import catalogue
-from harness.review.targets.builtin import Answer
+from harness.review.runner import Reviewer
+from harness.review.targets.protocol import Answer
 from harness.review.targets.shell import find_files
 
 PASSWORD = "open sesame 123"
@@ -106,7 +106,8 @@ def test_a_client_signs_in_and_completes_a_form_and_never_sees_the_password(api,
             assert offered == TOOLS.keys() - {"browser_upload"}  # No folder was given.
             await call("browser_open", url=login)
             home = await call("browser_sign_in", name="app")
-            assert (await call("browser_screenshot"))["file"].count("/") == 0
+            assert await call("browser_screenshot") is None  # Structured content would hide it.
+            assert received[-1].meta["harness/result"]["file"].count("/") == 0
             assert received[-1].content[1].mime_type == "image/png"
             assert (
                 "Ordered"

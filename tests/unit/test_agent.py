@@ -54,9 +54,9 @@ def test_only_a_permitted_call_reaches_its_grant(tool, arguments, code):
 
 
 def test_a_rule_that_fails_to_evaluate_denies():
-    rules = 'permit(principal, action, resource); @id("typo") forbid(principal, action, resource) when { context.hots == "x" };'
+    rules = 'permit(principal, action, resource); @id("overflow") forbid(principal, action, resource) when { 9223372036854775807 + 1 < 0 };'
     call = Toolbox({"browser": Pages()}, rules=rules).call("browse_page", {"url": "a.test"})
-    assert call.result["code"] == "rule_error" and "typo" in call.reason
+    assert call.result["code"] == "rule_error" and "overflow" in call.reason
 
 
 def test_no_rules_permit_nothing_and_an_escaped_path_is_seen_through():
