@@ -1,6 +1,5 @@
 """Give an AI agent a browser safely. The names here are the stable interface."""
 
-from harness import moved  # noqa: F401
 from harness.browser import Browser
 from harness.errors import ConfigError, SandboxError
 from harness.gateway import Upstream
