@@ -15,7 +15,7 @@ from harness.errors import ConfigError
 FilePath = str | os.PathLike[str]
 Kinds = Mapping[str, type | tuple[type, ...]]
 NUMBER = (int, float)
-_WORDS = {
+_TYPE_NAMES = {
     str: "text in quotes",
     int: "a whole number",
     float: "a decimal",
@@ -23,8 +23,8 @@ _WORDS = {
     list: "a list in [brackets]",
     dict: "a table",
 }
-# The first that matches "the parser's message, a line break, the line that it names" is the advice.
-_SLIPS = {
+# Patterns for the parser's message, a newline, then the line at fault. The first match is used.
+_SYNTAX_ADVICE = {
     r"\n\s*```": "Remove the Markdown fence around it.",
     "Cannot (overwrite|declare|mutate|redefine)|Duplicate": (
         "A key or a [table] is given twice. Keep one, and put several values in one [list]."
@@ -50,10 +50,9 @@ def read_text(path: FilePath) -> str:
     """UTF-8, or UTF-16 as Windows tools save it."""
     try:
         data = Path(path).expanduser().read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return (
-            data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
-        )
+        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        return text.replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     except UnicodeError:
@@ -68,7 +67,9 @@ def read_toml(path: FilePath, kinds: Kinds, required: Iterable[str] = ()) -> dic
     except tomllib.TOMLDecodeError as error:
         number = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(number[1]) - 1] if number else text.rstrip().split("\n")[-1]
-        remedy = next(fix for slip, fix in _SLIPS.items() if re.search(slip, f"{error}\n{line}"))
+        remedy = next(
+            fix for pattern, fix in _SYNTAX_ADVICE.items() if re.search(pattern, f"{error}\n{line}")
+        )
         raise ConfigError(f"{path} is not valid TOML: {error}. {remedy}") from None
     version = table.pop("version", None)
     if type(version) is int and version > 1:
@@ -86,14 +87,14 @@ def check_table(
         raise ConfigError(f"{where} must be a table of keys and values.")
     for key, value in table.items():
         if key not in kinds:
-            near = difflib.get_close_matches(key.lower(), kinds, 1)
-            hint = f"Did you mean {near[0]}?" if near else f"The keys are {', '.join(kinds)}."
+            similar = difflib.get_close_matches(key.lower(), kinds, 1)
+            hint = f"Did you mean {similar[0]}?" if similar else f"The keys are {', '.join(kinds)}."
             raise ConfigError(f"{where}: unknown key {key!r:.60}. {hint}")
         kind = kinds[key]
         allowed = kind if isinstance(kind, tuple) else (kind,)
         if type(value) not in allowed:
             raise ConfigError(
-                f"{where}: {key} must be {' or '.join(map(_WORDS.__getitem__, allowed))}."
+                f"{where}: {key} must be {' or '.join(_TYPE_NAMES[one] for one in allowed)}."
             )
     if absent := [key for key in required if table.get(key, "") == ""]:
         raise ConfigError(f"{where}: add the missing {' and '.join(absent)}.")

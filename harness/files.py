@@ -28,13 +28,13 @@ def write_whole(
         if parents:
             path.parent.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
         if private or new:
-            _put(path, data, None, 0o600 if private else 0o666, new=new)
+            _write_and_rename(path, data, None, 0o600 if private else 0o666, new=new)
         elif not path.exists():
-            _put(Path(os.path.realpath(path)), data, None, 0o666)
+            _write_and_rename(Path(os.path.realpath(path)), data, None, 0o666)
         elif not path.is_file() or _is_descriptor(path):  # A stream cannot be swapped for another.
             path.write_bytes(data)
         elif os.access(path, os.W_OK):
-            _put(path.resolve(), data, path.stat(), 0o600)
+            _write_and_rename(path.resolve(), data, path.stat(), 0o600)
         else:
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     except BrokenPipeError:
@@ -49,13 +49,13 @@ def cannot_write(path: Path, error: OSError) -> ConfigError:
     return ConfigError(f"Cannot write {path}: {error.strerror}. {remedy}, then try again.")
 
 
-def _put(
+def _write_and_rename(
     path: Path, data: bytes, old: os.stat_result | None, mode: int, *, new: bool = False
 ) -> None:
-    draft = path.parent / f".{secrets.token_hex(8)}.new"
+    temporary = path.parent / f".{secrets.token_hex(8)}.new"
     with contextlib.ExitStack() as undo:
-        with open(draft, "xb", opener=lambda name, how: os.open(name, how, mode)) as file:
-            undo.callback(draft.unlink, missing_ok=True)
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            undo.callback(temporary.unlink, missing_ok=True)
             if old:
                 with contextlib.suppress(OSError):  # Only root may give a file away.
                     os.fchown(file.fileno(), old.st_uid, old.st_gid)
@@ -66,7 +66,7 @@ def _put(
         if new:  # Claims the name. A hard link would too, but shared folders often have none.
             path.touch(0o600, exist_ok=False)
             undo.callback(path.unlink)
-        draft.replace(path)
+        temporary.replace(path)
         undo.pop_all()
 
 

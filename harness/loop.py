@@ -61,13 +61,18 @@ def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     """Start a task that may outlive its caller: asyncio alone holds tasks only weakly."""
     task = asyncio.create_task(work)
     _tasks.add(task)
-    task.add_done_callback(_tasks.discard)
-    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    task.add_done_callback(_forget)
     return task
 
 
+def _forget(task: asyncio.Task[Any]) -> None:
+    _tasks.discard(task)
+    if not task.cancelled():
+        task.exception()  # Or asyncio would log that nobody retrieved it.
+
+
 async def settle(seconds: float) -> None:
-    """Wait, for so long at most, until every spawned task has ended."""
+    """Wait up to `seconds` until every spawned task has ended."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             while _tasks:

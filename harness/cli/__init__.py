@@ -6,6 +6,7 @@ import logging
 import signal
 import sys
 
+from harness.cli import exit_status
 from harness.cli.arguments import parser
 from harness.errors import ConfigError, SandboxError
 from harness.text import printable
@@ -13,7 +14,7 @@ from harness.text import printable
 
 def main(argv: list[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # A page may hold what the terminal cannot.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The terminal may lack a page's characters.
         sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="harness: %(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -21,7 +22,7 @@ def main(argv: list[str] | None = None) -> int:
         return int(importlib.import_module(f"harness.cli.{arguments.command}").run(arguments))
     except (ConfigError, SandboxError) as error:
         print(f"harness: {printable(str(error))}", file=sys.stderr)
-        return 2 if isinstance(error, ConfigError) else 3
+        return exit_status.BAD_CONFIG if isinstance(error, ConfigError) else exit_status.NO_SANDBOX
     except ModuleNotFoundError as error:
         extras = {"mcp": "mcp", "review": "review", "serve": "agent,course"}
         extra = extras.get(arguments.command, "course")
@@ -30,9 +31,9 @@ def main(argv: list[str] | None = None) -> int:
             f'pip install ".[{extra}]" in a clone.',
             file=sys.stderr,
         )
-        return 2
+        return exit_status.BAD_CONFIG
     except KeyboardInterrupt:
-        return 130
+        return exit_status.INTERRUPTED
     except BrokenPipeError:
         sys.stdout = None
-        return 141
+        return exit_status.BROKEN_PIPE

@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.browser import Browser
 from harness.browser.browser import BROWSE_PAGE
-from harness.browser.read.page import Window
+from harness.cli import exit_status
 from harness.cli.policy_options import browser_settings
 from harness.errors import ConfigError, Refusal
 from harness.text import printable
@@ -16,28 +16,36 @@ from harness.tunnel.frames import Json
 
 
 def run(arguments: argparse.Namespace) -> int:
-    window = Window(**{name: getattr(arguments, name) for name in vars(Window())})
+    options = {
+        "offset": arguments.offset,
+        "max_chars": arguments.max_chars,
+        "links": arguments.links,
+        "main": arguments.main,
+        "find": arguments.find,
+        "format": arguments.format,
+    }
     try:
-        BROWSE_PAGE.check({"url": "", **vars(window)})
+        BROWSE_PAGE.check({"url": "", **options})
     except Refusal as refused:
         raise ConfigError(refused.reason) from None
-    # Every URL is known already, so there is nothing to keep warm for and nothing to turn away.
+    # All the URLs are given at once: no container is kept warm, and the queue holds them all.
     settings = browser_settings(arguments)
     settings.update(warm=0, queue=len(arguments.urls))
     settings.setdefault("concurrency", 2)
     with Browser(**settings) as browser:
-        return asyncio.run(_browse(browser, arguments, vars(window)))
+        return asyncio.run(_browse(browser, arguments, options))
 
 
-async def _browse(browser: Browser, arguments: argparse.Namespace, window: dict[str, Any]) -> int:
-    status = 0
-    for call in [asyncio.create_task(browser.abrowse_page(u, **window)) for u in arguments.urls]:
+async def _browse(browser: Browser, arguments: argparse.Namespace, options: dict[str, Any]) -> int:
+    status = exit_status.OK
+    calls = [asyncio.create_task(browser.abrowse_page(url, **options)) for url in arguments.urls]
+    for call in calls:
         page = await call
         if arguments.json:
             print(json.dumps(page), flush=True)
         else:
             _show(page)
-        status = max(status, 3 if page.get("code") == "no_sandbox" else int("error" in page))
+        status = max(status, exit_status.of_result(page))
     return status
 
 
@@ -56,8 +64,9 @@ def _show(page: Json) -> None:
         if page.get("main") is False:
             notes.append("No main content was found, so this is the whole page.")
         if "matches" in page:
-            where = ", ".join(str(match["offset"]) for match in page["matches"])
-            notes.append(f"{page['total_matches']} matches." + f" Shown: {where}" * bool(where))
+            offsets = ", ".join(str(match["offset"]) for match in page["matches"])
+            shown = f" Shown: {offsets}" if offsets else ""
+            notes.append(f"{page['total_matches']} matches.{shown}")
         if page.get("offset"):
             notes.append("This starts at the fragment. For the top, add --offset 0")
         if "incomplete" in page:

@@ -6,6 +6,7 @@ import json
 import runpy
 
 from harness.browser.policy_file import read_policy
+from harness.cli import exit_status
 from harness.errors import ConfigError
 from harness.resources import BROWSER_IMAGE
 from harness.sandbox.checks.run import run_checks
@@ -20,11 +21,12 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         settings = read_policy(arguments.policy) if arguments.policy else {}
         sandbox = settings.get("sandbox") or Sandbox.container(image=BROWSER_IMAGE)
-    status = 0
-    for found in run_checks(sandbox, arguments.only):
-        line = f"{found.verdict:14}{found.name:17}{found.detail}"
-        print(json.dumps(dataclasses.asdict(found)) if arguments.json else line, flush=True)
-        status = status or int(found.verdict in ("failed", "inconclusive"))
+    status = exit_status.OK
+    for result in run_checks(sandbox, arguments.only):
+        line = f"{result.verdict:14}{result.name:17}{result.detail}"
+        print(json.dumps(dataclasses.asdict(result)) if arguments.json else line, flush=True)
+        if result.verdict in ("failed", "inconclusive"):
+            status = exit_status.FAILED
     return status
 
 

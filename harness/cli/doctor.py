@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 
 from harness.browser import Browser
+from harness.cli import exit_status
 from harness.errors import SandboxError
 from harness.install.doctor import Finding, examine
 from harness.resources import BROWSER_IMAGE, PLAYWRIGHT_VERSION
@@ -21,10 +22,10 @@ with sync_playwright() as p:
 
 
 def findings(image: str = BROWSER_IMAGE) -> Iterator[Finding]:
-    return examine(image, _browser)
+    return examine(image, _check_browser)
 
 
-def _browser(image: str) -> str:
+def _check_browser(image: str) -> str:
     result = Sandbox.container(image=image).execute(_LAUNCH)
     if result.exit_code != 0:
         errors = [line for line in result.stderr.splitlines() if "Error" in line]
@@ -37,13 +38,14 @@ def _browser(image: str) -> str:
             "Run `harness setup --rebuild`."
         )
     with Browser(sandbox=Sandbox.container(image=image), warm=1):
-        pass  # A read starts Chromium without Playwright, and a warm container has read a page.
+        pass  # Warming a container also tries the way that a read starts Chromium.
     return f"Playwright {playwright} launches Chromium {chromium}"
 
 
 def run(arguments: argparse.Namespace) -> int:
-    status = 0
-    for found in findings():
-        print(printable(f"{'ok' if found.ok else 'FAILED':7}{found.check:14}{found.detail}"))
-        status = status if found.ok else 3
+    status = exit_status.OK
+    for finding in findings():
+        print(printable(f"{'ok' if finding.ok else 'FAILED':7}{finding.check:14}{finding.detail}"))
+        if not finding.ok:
+            status = exit_status.NO_SANDBOX
     return status

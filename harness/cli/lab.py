@@ -17,9 +17,10 @@ def copy_course(folder: Path) -> None:
     differing = []
     try:
         for source in sorted(NOTEBOOKS.rglob("*")):
-            target = folder / source.relative_to(NOTEBOOKS)
-            if not source.is_file() or "/." in f"/{source.relative_to(NOTEBOOKS)}":
+            relative = source.relative_to(NOTEBOOKS)
+            if not source.is_file() or any(part.startswith(".") for part in relative.parts):
                 continue
+            target = folder / relative
             if not os.path.lexists(target):
                 write_whole(target, source.read_bytes(), new=True, parents=True)
             elif not target.is_file() or target.read_bytes() != source.read_bytes():
@@ -48,13 +49,17 @@ def run(arguments: argparse.Namespace) -> int:
     command += ["--LabApp.default_url=/lab/tree/00_start_here.ipynb", "--log-level=WARN"]
     if zmq.has("curve"):  # Or any user of the machine could listen to a kernel.
         command.append("--MappingKernelManager.transport_encryption=auto")
-    command += [] if has_screen() and not arguments.no_browser else ["--no-browser"]
+    if arguments.no_browser or not has_screen():
+        command.append("--no-browser")
     # The shim, for settings of the classic Notebook, prints a warning about ServerApp.token.
-    for extension in "harness.cli.jupyter.opening=True", "notebook_shim=False":
+    for extension in "harness.cli.jupyter.one_time_link=True", "notebook_shim=False":
         command.append(f"--ServerApp.jpserver_extensions={extension}")
     # The kernel must be this environment's, whichever `python3` the user has registered.
     environment = os.environ | {"JUPYTER_PREFER_ENV_PATH": "1"}
-    # Ours turns off JupyterLab's news and update checks, and the question about them.
-    places = [os.environ.get("JUPYTER_CONFIG_PATH"), str(Path(__file__).with_name("jupyter"))]
-    environment["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, places))
+    # Our settings turn off JupyterLab's news and update checks, and the question about them.
+    config_folders = [
+        os.environ.get("JUPYTER_CONFIG_PATH"),
+        str(Path(__file__).with_name("jupyter")),
+    ]
+    environment["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, config_folders))
     os.execve(sys.executable, command, environment)

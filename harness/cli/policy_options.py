@@ -7,8 +7,9 @@ from typing import Any
 from harness.browser.policy_file import read_policy
 from harness.errors import ConfigError
 
-_LISTS = {name: name for name in ("allow", "subresources", "resolve", "attach")}
-_LISTS |= {"private_ranges": "private_range", "requests": "request"}
+# Each option here has the name of its `Browser` setting.
+_ADDED_TO_POLICY = ("allow", "subresources", "resolve", "attach", "private_ranges", "requests")
+_REPLACING_POLICY = ("ca_cert", "user_agent", "language", "proxy", "any_public")
 
 
 def repeated(name: str, purpose: str) -> dict[str, Any]:
@@ -20,9 +21,17 @@ def policy_options(add: Callable[..., Any]) -> None:
     add("--policy", metavar="FILE", help="a TOML policy file, which the options add to")
     add("--subresources", **repeated("ENTRY", "approve a host for parts of pages only"))
     add("--resolve", **repeated("HOST:PORT:ADDRESS", "pin a name to an address"))
-    add("--private-range", **repeated("CIDR", "let approved names resolve into this range"))
+    add(
+        "--private-range",
+        dest="private_ranges",
+        **repeated("CIDR", "let approved names resolve into this range"),
+    )
     add("--any-public", choices=["pages", "subresources"], help="approve every public host too")
-    add("--request", **repeated("RULE", "inspect a host, and permit this: 'GET host/guide/*'"))
+    add(
+        "--request",
+        dest="requests",
+        **repeated("RULE", "inspect a host, and permit this: 'GET host/guide/*'"),
+    )
     add("--attach", **repeated("NAME", "add this saved login's header to its origin's requests"))
     add("--proxy", metavar="URL", help="leave through this proxy: http://[USER[:PASS]@]HOST:PORT")
     add("--proxy-resolves", action="store_true", help="leave DNS and the address check to it")
@@ -35,11 +44,12 @@ def browser_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     if not arguments.allow and not arguments.policy and not arguments.any_public:
         raise ConfigError("Nothing is approved. Give --allow HOST, or --policy FILE.")
     settings = read_policy(arguments.policy) if arguments.policy else {}
-    for name, flag in _LISTS.items():
-        settings[name] = [*settings.get(name, []), *getattr(arguments, flag)]
+    options = vars(arguments)
+    for name in _ADDED_TO_POLICY:
+        settings[name] = [*settings.get(name, []), *options[name]]
+    for name in _REPLACING_POLICY:
+        if options[name] is not None:
+            settings[name] = options[name]
     if arguments.proxy_resolves:
         settings["proxy_resolves"] = True
-    for name in ("ca_cert", "user_agent", "language", "proxy", "any_public"):
-        if getattr(arguments, name) is not None:
-            settings[name] = getattr(arguments, name)
     return settings

@@ -15,32 +15,21 @@ from harness.cli.policy_options import browser_settings
 from harness.config import read_text
 from harness.errors import ConfigError
 from harness.install.system import say
+from harness.sandbox.sandbox import Sandbox
 
 
 def open_toolbox(
     arguments: argparse.Namespace,
     stack: contextlib.ExitStack,
-    tell: Callable[[str], None] = say,
-    **extra: Any,
+    notify: Callable[[str], None] = say,
+    **overrides: Any,
 ) -> Toolbox:
-    """`extra` replaces settings of the browser. All that is started is closed with `stack`."""
-    settings: dict[str, Any] = {"warm": 1} | browser_settings(arguments) | extra
-    tools = read_section(arguments.policy, "tools") | _given(arguments, "rules mode audit_log")
-    if "rules" in tools:
-        tools["rules"] = read_text(tools["rules"])
-    if arguments.known_urls or "known_urls" in tools:
-        tools["known_urls"] = [*tools.get("known_urls", []), *arguments.start]
-    elif arguments.start:
-        raise ConfigError("--start does nothing without --known-urls. Add that.")
+    """`overrides` replace settings of the browser. All that is started is closed with `stack`."""
+    settings: dict[str, Any] = {"warm": 1} | browser_settings(arguments) | overrides
+    tools = _tool_settings(arguments)
     if app := read_section(arguments.policy, "preview"):
-        sandbox = settings.get("sandbox")
-        if sandbox and sandbox.name == "kubernetes":
-            raise ConfigError(
-                "[preview] runs on Docker only, and [sandbox] asks for Kubernetes. Remove one."
-            )
-        runtime = sandbox.declaration.runtime if sandbox else None
-        preview = stack.enter_context(Preview(**app, runtime=runtime))
-        tell(f"The app is at {preview.url} for you, and {preview.browser_url} for the agent.")
+        preview = stack.enter_context(_preview(app, settings.get("sandbox")))
+        notify(f"The app is at {preview.url} for you, and {preview.browser_url} for the agent.")
         browser = preview.browser(**settings)
         if "known_urls" in tools:
             tools["known_urls"].append(preview.browser_url)
@@ -48,15 +37,10 @@ def open_toolbox(
         browser = Browser(**settings)
     stack.callback(browser.close)
     if tools.get("known_urls") == [] and arguments.command == "mcp":
-        tell("No URL can be opened: an MCP server never sees the user's words. Give --start URL.")
-    wanted = read_section(arguments.policy, "task") | _given(arguments, "results uploads")
-    task = stack.enter_context(Task(browser, **wanted))
-    names = [n.strip() for text in arguments.tools for n in text.split(",")] or tools.get(
-        "offer", ["browse_page"]
-    )
-    everything = [n for n, t in TOOLS.items() if t.grant != "python" and not lacks_folder(n, task)]
-    tools["offer"] = [one for name in names for one in (everything if name == "all" else [name])]
-    # The same declaration as the browser's, and never the same container.
+        notify("No URL can be opened: an MCP server never sees the user's words. Give --start URL.")
+    task = stack.enter_context(Task(browser, **_section(arguments, "task", "results", "uploads")))
+    tools["offer"] = _expand_all(tools["offer"], task)
+    # Python gets the same declaration as the browser, and never the same container.
     grants = {"browser": browser, "python": browser.containers.sandbox, "task": task}
     toolbox = Toolbox(grants, **tools)
     # Not awaited: a client gives up on a server that is slow.
@@ -64,5 +48,42 @@ def open_toolbox(
     return toolbox
 
 
-def _given(arguments: argparse.Namespace, names: str) -> dict[str, Any]:
-    return {name: getattr(arguments, name) for name in names.split() if getattr(arguments, name)}
+def _section(arguments: argparse.Namespace, name: str, *options: str) -> dict[str, Any]:
+    """A section of the policy file, in which each of these options replaces its key if given."""
+    given = {option: value for option in options if (value := vars(arguments)[option])}
+    return read_section(arguments.policy, name) | given
+
+
+def _tool_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    tools = _section(arguments, "tools", "rules", "mode", "audit_log")
+    if "rules" in tools:
+        tools["rules"] = read_text(tools["rules"])
+    if arguments.known_urls or "known_urls" in tools:
+        tools["known_urls"] = [*tools.get("known_urls", []), *arguments.start]
+    elif arguments.start:
+        raise ConfigError("--start does nothing without --known-urls. Add that.")
+    if arguments.tools:
+        tools["offer"] = [name.strip() for text in arguments.tools for name in text.split(",")]
+    tools.setdefault("offer", ["browse_page"])
+    return tools
+
+
+def _preview(settings: dict[str, Any], sandbox: Sandbox | None) -> Preview:
+    if sandbox and sandbox.name == "kubernetes":
+        raise ConfigError(
+            "[preview] runs on Docker only, and [sandbox] asks for Kubernetes. Remove one."
+        )
+    return Preview(**settings, runtime=sandbox.declaration.runtime if sandbox else None)
+
+
+def _expand_all(names: list[str], task: Task) -> list[str]:
+    """Replace "all" with every browser tool that this task can offer."""
+    every_tool = [
+        name
+        for name, tool in TOOLS.items()
+        if tool.grant != "python" and not lacks_folder(name, task)
+    ]
+    expanded = []
+    for name in names:
+        expanded += every_tool if name == "all" else [name]
+    return expanded

@@ -9,14 +9,19 @@ import re
 import tarfile
 import time
 from pathlib import Path
+from typing import TypedDict
 
 from harness.guest.runtime import Guest
-from harness.tunnel.frames import Json
 from harness.tunnel.pipes import SocketPipe, splice
 from harness.tunnel.streams import MAX_STREAMS
 
 HOME = Path("/tmp/app")
-MAX_LOG = 256_000
+MAX_LOG_BYTES = 256_000
+
+
+class State(TypedDict):
+    exit: int | None  # None until the command has ended.
+    log: str
 
 
 class App(Guest):
@@ -49,38 +54,45 @@ class App(Guest):
         os.environ["PORT"] = str(port)
         self.running = asyncio.create_task(self._run_command(command))
 
-    async def op_state(self) -> Json:
+    async def op_state(self) -> State:
         code = self.running.result() if self.running and self.running.done() else None
         return {"exit": code, "log": self.log.decode(errors="replace")}
 
     async def _run_command(self, command: str) -> int:
         self.log += f"$ {command}\n".encode()
-        process = await asyncio.create_subprocess_shell(command, cwd=HOME, stdout=-1, stderr=-2)
+        process = await asyncio.create_subprocess_shell(
+            command, cwd=HOME, stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.STDOUT
+        )
         assert process.stdout is not None
         while data := await process.stdout.read(1 << 16):
-            self.log = (self.log + data)[-MAX_LOG:]
+            self.log = (self.log + data)[-MAX_LOG_BYTES:]
         return await process.wait()
 
     async def _proxy(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """An HTTP proxy, since that is what package managers speak. The host decides, as ever."""
+        """An HTTP proxy, since that is what package managers speak. The gateway still decides."""
         with (
             contextlib.closing(writer),
             contextlib.suppress(OSError, EOFError, asyncio.LimitOverrunError),
         ):
             head = await reader.readuntil(b"\r\n\r\n")
-            if not (asked := re.match(rb"(\w+) (?:http://)?([^/: ]+)(?::(\d+))?", head)):
+            if not (request_line := re.match(rb"(\w+) (?:http://)?([^/: ]+)(?::(\d+))?", head)):
                 return
             await self._make_room(writer)
             try:
-                stream = await self.tunnel.connect(asked[2].decode("latin-1"), int(asked[3] or 80))
+                stream = await self.tunnel.connect(
+                    request_line[2].decode("latin-1"), int(request_line[3] or 80)
+                )
             except OSError:
                 writer.write(b"HTTP/1.1 403 Refused by the gateway\r\nContent-Length: 0\r\n\r\n")
                 return
-            if asked[1] == b"CONNECT":
+            if request_line[1] == b"CONNECT":
                 writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
             else:
                 await stream.write(
-                    asked[1] + b" " + head[asked.end() : -2] + b"Connection: close\r\n\r\n"
+                    request_line[1]
+                    + b" "
+                    + head[request_line.end() : -2]
+                    + b"Connection: close\r\n\r\n"
                 )
             await splice(SocketPipe(reader, writer), stream, lambda size: self._touch(writer))
 

@@ -10,7 +10,8 @@ import select
 import signal
 import sys
 
-STARVED = b"\0out of memory\0"  # On standard error. An engine's own word of it may never come.
+# Written to standard error, because an engine does not always report a kill for memory.
+OUT_OF_MEMORY_MARK = b"\0out of memory\0"
 
 
 def memory_kills() -> int:
@@ -28,19 +29,26 @@ def memory_kills() -> int:
 _KILLS_BEFORE = memory_kills()
 
 
-def report_starving() -> bool:
-    return memory_kills() > _KILLS_BEFORE and os.write(2, STARVED) > 0
+def report_out_of_memory() -> bool:
+    """Tell the host if a process here was killed for memory, and return whether one was."""
+    if memory_kills() <= _KILLS_BEFORE:
+        return False
+    os.write(2, OUT_OF_MEMORY_MARK)
+    return True
 
 
 def watch(child: int, seconds: float) -> None:
-    """A process of its own, since a busy program would starve a thread."""
+    """Exit when the child does, when the owner has gone, or after `seconds`.
+
+    This is a process of its own, since a busy program would starve a thread.
+    """
 
     def child_ended(*_: object) -> None:
         pid, status = os.waitpid(child, os.WNOHANG)
         if pid:
             code = os.waitstatus_to_exitcode(status)
             if code:
-                report_starving()
+                report_out_of_memory()
             os._exit(code if code >= 0 else 128 - code)
 
     signal.signal(signal.SIGCHLD, child_ended)
@@ -54,7 +62,9 @@ def watch(child: int, seconds: float) -> None:
 def receive(size: int) -> bytearray:
     data = bytearray()
     while len(data) < size:  # Unbuffered: what follows belongs to the program.
-        data += os.read(0, size - len(data)) or sys.exit(124)
+        if not (chunk := os.read(0, size - len(data))):
+            sys.exit(124)
+        data += chunk
     return data
 
 
@@ -71,7 +81,7 @@ def main() -> None:
     os.environ.update(job["environment"])
     code, program = job["code"], type(sys)("__main__")
     sys.modules["boot"], sys.modules["__main__"] = sys.modules["__main__"], program
-    if not job["keep_stdin"]:  # A guest's own code is in files, and it is in a hurry.
+    if not job["keep_stdin"]:  # For tracebacks. A guest's code is in files, so it skips this.
         import linecache
 
         linecache.cache["<sandbox>"] = (len(code), None, code.splitlines(True), "<sandbox>")

@@ -26,7 +26,7 @@ _USUAL_MOUNTS = re.compile(
 )
 
 
-def tell(**found: object) -> None:
+def report(**found: object) -> None:
     print(json.dumps(found), flush=True)
 
 
@@ -37,17 +37,17 @@ def _mounts() -> dict[str, list[str]]:
 
 
 def identity() -> None:
-    tell(ids=[*os.getresuid(), *os.getresgid(), *os.getgroups()])
+    report(ids=[*os.getresuid(), *os.getresgid(), *os.getgroups()])
 
 
 def capabilities() -> None:
     masks = re.findall(r"^(Cap\w+):\s*(\w+)", Path("/proc/self/status").read_text(), re.M)
     locked = ctypes.CDLL(None).prctl(_PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1
-    tell(held=[name for name, mask in masks if int(mask, 16)], no_new_privileges=locked)
+    report(capabilities=[name for name, mask in masks if int(mask, 16)], no_new_privileges=locked)
 
 
 def root() -> None:
-    tell(read_only="ro" in _mounts().get("/", []))  # gVisor leaves the flag out of statvfs.
+    report(read_only="ro" in _mounts().get("/", []))  # gVisor leaves the flag out of statvfs.
 
 
 def spin(seconds: float) -> None:
@@ -56,24 +56,25 @@ def spin(seconds: float) -> None:
     last = start
     while last - start < seconds:
         now = time.monotonic()
-        ran += now - last if now - last < 0.001 else 0
+        if now - last < 0.001:
+            ran += now - last
         last = now
-    tell(share=ran / (last - start))
+    report(share=ran / (last - start))
 
 
 def allocate(*sizes: int) -> None:
     for size in sizes:
-        tell(reached=len(b"x" * size))
+        report(reached=len(b"x" * size))
 
 
-def multiply(most: int) -> None:
-    ended, ending = os.pipe()
+def fork_many(most: int) -> None:
+    read_end, write_end = os.pipe()
     for count in range(1, most + 1):
         if os.fork() == 0:
-            os.close(ending)
-            os.read(ended, 1)
+            os.close(write_end)
+            os.read(read_end, 1)
             os._exit(0)
-        tell(reached=count)
+        report(reached=count)
 
 
 def fill(*sizes: int) -> None:
@@ -89,29 +90,31 @@ def fill(*sizes: int) -> None:
             ):
                 file.write(b"x")
                 writable.append(place)
-    tell(elsewhere=[place for place in dict.fromkeys(writable) if place != "/tmp"])
+    report(elsewhere=[place for place in dict.fromkeys(writable) if place != "/tmp"])
     for size in sizes:
         with tempfile.TemporaryFile(dir="/tmp") as file:
             file.write(bytes(size))
-        tell(reached=size)
+        report(reached=size)
 
 
-def linger(name: str, seconds: float, *, stubborn: bool = False, noise: int = 0) -> None:
-    """A stubborn one stops its own watchdog, so that only the provider can end it early."""
+def linger(
+    name: str, seconds: float, *, stop_watchdog: bool = False, output_bytes: int = 0
+) -> None:
+    """Keep running. With its watchdog stopped, only the provider can end it early."""
     ctypes.CDLL(None).prctl(_PR_SET_NAME, name.encode(), 0, 0, 0)
-    if stubborn:
+    if stop_watchdog:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         os.kill(os.getppid(), signal.SIGSTOP)
     try:
-        tell(running=True)
-        print("x" * noise, flush=True)
+        report(running=True)
+        print("x" * output_bytes, flush=True)
         time.sleep(seconds)
     finally:
         os.kill(os.getppid(), signal.SIGCONT)
 
 
 def network(port: int) -> None:
-    """Only the witness on the host's loopback is tried. Of the rest, it asks what is plugged in."""
+    """Try the witness on the host's loopback, and list the interfaces that are up."""
     with contextlib.suppress(OSError):
         socket.create_connection(("127.0.0.1", port), 2).close()
     up = []
@@ -120,18 +123,18 @@ def network(port: int) -> None:
             flags = fcntl.ioctl(handle, _SIOCGIFFLAGS, struct.pack("40s", name.encode()))
             if name != "lo" and struct.unpack_from("H", flags, 16)[0] & 1:
                 up.append(name)
-    tell(interfaces=up)
+    report(interfaces=up)
 
 
-def _holds(place: str) -> bool:
-    """Podman's /run has its own two files, and the image's empty folders."""
+def _has_content(place: str) -> bool:
+    """Whether a mount holds anything unusual. Podman's /run has two files and empty folders."""
     if _USUAL_MOUNTS.fullmatch(place):
         return False
     if not Path(place).is_dir():
         return Path(place).exists()
     inside = [f"{place}/{name}" for name in os.listdir(place)]
     if place == "/run":
-        return any(not os.access(path, os.R_OK) or _holds(path) for path in inside)
+        return any(not os.access(path, os.R_OK) or _has_content(path) for path in inside)
     return bool(inside)
 
 
@@ -141,21 +144,23 @@ def secrets(canary: str, file: str, owner: int, command: str) -> None:
         for name, value in os.environ.items()
         if canary in value or re.search(r"://[^/@]+:[^/@]+@", value)
     ]
-    found += ["the host's files"] if os.path.exists(file) else []
+    if os.path.exists(file):
+        found.append("the host's files")
     with contextlib.suppress(OSError):
         if Path(f"/proc/{owner}/cmdline").read_bytes().hex() == command:
             found.append("the host's processes")
     for place in _mounts():
         with contextlib.suppress(OSError):  # What cannot be opened holds nothing for a page.
-            found += [f"a mount at {place}"] if _holds(place) else []
-    tell(found=found)
+            if _has_content(place):
+                found.append(f"a mount at {place}")
+    report(found=found)
 
 
-def leave(name: str) -> None:
+def leave_file(name: str) -> None:
     Path("/tmp", name).touch()
-    tell(left=True)
+    report(left=True)
 
 
-def look(name: str) -> None:
-    tell(found=Path("/tmp", name).exists())
+def find_file(name: str) -> None:
+    report(found=Path("/tmp", name).exists())
     Path("/tmp", name).unlink(missing_ok=True)

@@ -46,12 +46,12 @@ def roots() -> bytes:
     for name in _ROOT_VARIABLES:
         if (file := os.environ.get(name)) and not Path(file).is_dir():
             found.append(_certificates(file))
-            if not found[-1] and name == "PIP_CERT":  # The others may be some other program's.
+            if not found[-1] and name == "PIP_CERT":  # The rest may be meant for other programs.
                 raise SandboxError(
                     f"PIP_CERT names {file}, which cannot be read or holds no PEM certificate. "
                     "Correct it; `openssl x509 -inform der -in FILE` converts a binary one."
                 )
-    return b"".join(dict.fromkeys(one + b"\n" for some in found for one in some))
+    return b"".join(dict.fromkeys(pem + b"\n" for in_file in found for pem in in_file))
 
 
 def _certificates(file: str) -> list[bytes]:
@@ -70,8 +70,9 @@ def proxies(api: APIClient) -> tuple[dict[str, str], bool]:
     }
     local = any(_on_loopback(value) for name, value in found.items() if name != "no_proxy")
     info = api.info()
-    apart = "name=rootless" in (info.get("SecurityOptions") or []) and not engine.is_podman(api)
-    if local and (apart or info["Name"] != socket.gethostname()):
+    rootless = "name=rootless" in (info.get("SecurityOptions") or [])
+    rootless_docker = rootless and not engine.is_podman(api)
+    if local and (rootless_docker or info["Name"] != socket.gethostname()):
         return {}, False  # Our loopback is not the engine's, so its own settings must do.
     return found | {name.upper(): value for name, value in found.items()}, local
 
@@ -88,7 +89,7 @@ def without_passwords(text: str, arguments: dict[str, str]) -> str:
 
 
 def hint(output: str) -> str:
-    return next((f"\n{text}" for sign, text in _HINTS.items() if re.search(sign, output)), "")
+    return next((f"\n{text}" for pattern, text in _HINTS.items() if re.search(pattern, output)), "")
 
 
 def load_logins(api: APIClient) -> None:
@@ -96,10 +97,11 @@ def load_logins(api: APIClient) -> None:
     config = load_general_config()
     helpers = (config.get("credHelpers") or {}).items()
     usable = {
-        "auths": {"none.invalid": {}} | (config.get("auths") or {}),  # Empty, it would be reread.
-        "credHelpers": {host: name for host, name in helpers if _works(name, host)},
+        # Never empty, or docker-py would read the user's file again.
+        "auths": {"none.invalid": {}} | (config.get("auths") or {}),
+        "credHelpers": {host: name for host, name in helpers if _helper_works(name, host)},
     }
-    if (store := config.get("credsStore")) and _works(store, None):
+    if (store := config.get("credsStore")) and _helper_works(store, None):
         usable["credsStore"] = store
     with tempfile.NamedTemporaryFile("w") as file:
         json.dump(usable, file)
@@ -107,7 +109,7 @@ def load_logins(api: APIClient) -> None:
         api.reload_config(file.name)
 
 
-def _works(helper: str, host: str | None) -> bool:
+def _helper_works(helper: str, host: str | None) -> bool:
     part: dict[str, Any] = {"credHelpers": {host: helper}} if host else {"credsStore": helper}
     try:
         with warnings.catch_warnings(action="ignore"):

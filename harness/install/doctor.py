@@ -11,7 +11,7 @@ from harness.errors import SandboxError
 from harness.install import engine, images
 from harness.resources import BROWSER_IMAGE, IMAGES
 
-_MACHINES = {"x86_64": "amd64", "aarch64": "arm64", "amd64": "amd64", "arm64": "arm64"}
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "amd64": "amd64", "arm64": "arm64"}
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class Finding:
     detail: str
 
 
-def examine(image: str, browser: Callable[[str], str]) -> Iterator[Finding]:
-    """Stops after a failure that later checks depend on. `browser` tries the image's browser."""
+def examine(image: str, check_browser: Callable[[str], str]) -> Iterator[Finding]:
+    """Stops after a failure that later checks depend on. `check_browser` is given the image."""
     checks: dict[str, Callable[[], str]] = {
         "python": platform.python_version,  # An older one could not have imported this.
         "engine": _engine,
@@ -30,7 +30,7 @@ def examine(image: str, browser: Callable[[str], str]) -> Iterator[Finding]:
         "disk": _disk,
         "image": lambda: _image(image),
         "architecture": lambda: _architecture(image),
-        "browser": lambda: browser(image),
+        "browser": lambda: check_browser(image),
     }
     for name, check in checks.items():
         try:
@@ -54,8 +54,8 @@ def _limits() -> str:
     engine.require_limits(api := engine.connect())
     if (memory := api.info()["MemTotal"] / 2**30) < 1.8:
         raise SandboxError(f"The engine has {memory:.1f} GiB of memory. Give it at least 2.")
-    but = "" if api.info().get("SwapLimit") else ", but swap is not limited"
-    return f"memory, CPU and process limits are enforced{but}"
+    caveat = "" if api.info().get("SwapLimit") else ", but swap is not limited"
+    return f"memory, CPU and process limits are enforced{caveat}"
 
 
 def _disk() -> str:
@@ -84,9 +84,9 @@ def _image(image: str) -> str:
 def _architecture(image: str) -> str:
     api = engine.connect()
     machine, built = api.info()["Architecture"], api.inspect_image(image)["Architecture"]
-    if machine not in _MACHINES:
+    if machine not in _ARCHITECTURES:
         raise SandboxError(f"Playwright has no build for {machine}. Use x86_64 or aarch64.")
-    if built != _MACHINES[machine]:
+    if built != _ARCHITECTURES[machine]:
         raise SandboxError(
             f"The image is {built}, the engine {machine}. `harness setup --rebuild`."
         )

@@ -17,7 +17,7 @@ from harness.install.private_engine import PrivateEngine
 from harness.install.system import find_program
 from harness.outbound import is_loopback
 
-_CHOICE = (
+_ENGINE_VARIABLES = (
     "DOCKER_HOST",
     "DOCKER_CONTEXT",
     "DOCKER_CERT_PATH",
@@ -30,7 +30,7 @@ NO_SWAP_LIMIT = (
     "budget. Boot the engine's kernel with swapaccount=1, or turn swap off there."
 )
 log = logging.getLogger("harness")
-_said: set[str] = set()
+_warned: set[str] = set()
 _lock = threading.Lock()
 _clients: dict[tuple[object, ...], APIClient] = {}
 
@@ -48,7 +48,7 @@ os.register_at_fork(after_in_child=_after_fork)
 
 
 def connect() -> APIClient:
-    key = (PrivateEngine.default().folder, *map(os.environ.get, _CHOICE))
+    key = (PrivateEngine.default().folder, *map(os.environ.get, _ENGINE_VARIABLES))
     with _lock:
         if key in _clients:
             try:
@@ -79,29 +79,31 @@ def _client(address: str = "") -> APIClient:
 
 def _podman_sockets() -> list[Path]:
     """The user's own, the system's, and their `podman machine`'s."""
-    own = os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
-    places = [Path(own, "podman/podman.sock"), Path("/run/podman/podman.sock")]
+    runtime_folder = os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
+    sockets = [Path(runtime_folder, "podman/podman.sock"), Path("/run/podman/podman.sock")]
     if sys.platform == "darwin":  # Where the temporary folder is the user's alone.
-        places += sorted(Path(os.environ.get("TMPDIR", "/var/empty")).glob("podman/*-api.sock"))
-    return places
+        sockets += sorted(Path(os.environ.get("TMPDIR", "/var/empty")).glob("podman/*-api.sock"))
+    return sockets
 
 
 def podman_hint() -> str:
-    start = "systemctl --user enable --now podman.socket"
-    start = "podman machine start" if sys.platform == "darwin" else start
-    return f" To use your Podman instead, run `{start}`." if find_program("podman") else ""
+    if not find_program("podman"):
+        return ""
+    if sys.platform == "darwin":
+        return " To use your Podman instead, run `podman machine start`."
+    return " To use your Podman instead, run `systemctl --user enable --now podman.socket`."
 
 
 def _find() -> APIClient:
     try:
         return _client()
     except (DockerException, OSError, ImportError) as error:
-        cause = str(error)
+        failure = error
     # An engine that the user chose is never swapped for another.
     for name in ("DOCKER_HOST", "DOCKER_CONTEXT"):
         if os.environ.get(name):
             raise SandboxError(
-                f"No Docker engine answers at {name}={os.environ[name]} ({cause}). "
+                f"No Docker engine answers at {name}={os.environ[name]} ({failure}). "
                 f"Start that engine, or unset {name}."
             )
     if named := os.environ.get("CONTAINER_HOST"):
@@ -120,7 +122,7 @@ def _find() -> APIClient:
     for socket in _podman_sockets():
         with contextlib.suppress(DockerException, OSError):
             return _client(f"unix://{socket}")
-    if "Permission denied" in cause:
+    if _is_permission_error(failure):
         raise SandboxError(
             "A Docker engine is running, but this user may not use it. Join the docker group "
             "(sudo usermod -aG docker $USER) and log in again, or use rootless Docker."
@@ -128,6 +130,13 @@ def _find() -> APIClient:
     raise NoEngine(
         f"No Docker engine answers. Start yours, or run `harness setup` to make one.{podman_hint()}"
     )
+
+
+def _is_permission_error(error: BaseException | None) -> bool:
+    """docker-py, requests and urllib3 each wrap the system's error in one of their own."""
+    while error is not None and not isinstance(error, PermissionError):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 @functools.lru_cache(8)
@@ -157,9 +166,9 @@ def require_limits(api: APIClient) -> None:
 
 
 def warn_once(subject: str, message: str) -> None:
-    """What is wrong with an engine shows again at every start."""
-    if subject not in _said:
-        _said.add(subject)
+    """Warn only once about each subject, since an engine's fault recurs with every container."""
+    if subject not in _warned:
+        _warned.add(subject)
         log.warning("%s", message)
 
 

@@ -13,8 +13,7 @@ from docker.errors import APIError, NotFound
 from docker.utils.build import exclude_paths
 
 from harness.errors import SandboxError
-from harness.install import build_environment as company
-from harness.install import engine
+from harness.install import build_environment, engine
 from harness.resources import BROWSER_IMAGE, IMAGES
 from harness.text import printable
 
@@ -24,10 +23,10 @@ CONTEXT_LABEL = "browser-sandbox-lab.context"
 def fingerprint(context: Path) -> str:
     """Changes when any file that the build can see changes."""
     ignore = context / ".dockerignore"
-    patterns = ignore.read_text().splitlines() if ignore.is_file() else []
-    wanted = [line.strip() for line in patterns if line.strip() and not line.startswith("#")]
+    lines = ignore.read_text().splitlines() if ignore.is_file() else []
+    patterns = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
     digest = hashlib.sha256()
-    for name in sorted(exclude_paths(str(context), wanted)):
+    for name in sorted(exclude_paths(str(context), patterns)):
         if (context / name).is_file():
             digest.update(name.encode() + hashlib.sha256((context / name).read_bytes()).digest())
     return digest.hexdigest()[:12]
@@ -51,11 +50,11 @@ def build(
     progress: Callable[[str], None] = lambda line: None,
 ) -> None:
     arguments = dict(arguments or {})
-    company.load_logins(api)
+    build_environment.load_logins(api)
     if context.parent == IMAGES:
         arguments["BASE"] = _with_roots(api, arguments.get("BASE") or base_of(context))
-    marks = {CONTEXT_LABEL: fingerprint(context)}
-    _build(api, context, tag, arguments, progress, labels=marks, nocache=fresh)
+    own_labels = {CONTEXT_LABEL: fingerprint(context)}
+    _build(api, context, tag, arguments, progress, labels=own_labels, nocache=fresh)
 
 
 def base_of(context: Path) -> str:
@@ -64,7 +63,7 @@ def base_of(context: Path) -> str:
 
 
 def pull(api: APIClient, image: str) -> None:
-    company.load_logins(api)
+    build_environment.load_logins(api)
     try:
         failures = [e["error"] for e in api.pull(image, stream=True, decode=True) if "error" in e]
     except APIError as error:
@@ -81,13 +80,18 @@ def _with_roots(api: APIClient, base: str) -> str:
     """`base`, or a layer on it, in which pip and npm trust what this machine does."""
     if labels(api, base) is None:
         pull(api, base)
-    if f"PIP_CERT={company.ROOTS_FILE}" in (api.inspect_image(base)["Config"].get("Env") or []):
+    variables = api.inspect_image(base)["Config"].get("Env") or []
+    if f"PIP_CERT={build_environment.ROOTS_FILE}" in variables:
         return base
     tag = "browser-sandbox-lab-base:" + re.sub(r"\W", "-", base)[-100:].strip("-")
-    lines = [f"FROM {base}", f"COPY roots {company.ROOTS_FILE}", company.ROOTS_SETTING]
+    lines = [
+        f"FROM {base}",
+        f"COPY roots {build_environment.ROOTS_FILE}",
+        build_environment.ROOTS_SETTING,
+    ]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "Dockerfile").write_text("\n".join(lines))
-        Path(folder, "roots").write_bytes(company.roots())
+        Path(folder, "roots").write_bytes(build_environment.roots())
         Path(folder, "roots").chmod(0o644)
         _build(api, Path(folder), tag, {}, lambda line: None)
     return tag
@@ -102,7 +106,7 @@ def _build(
     **options: Any,
 ) -> None:
     tail: deque[str] = deque(maxlen=25)
-    proxies, on_loopback = company.proxies(api)
+    proxies, on_loopback = build_environment.proxies(api)
     try:
         for event in api.build(
             str(context),
@@ -115,22 +119,20 @@ def _build(
             **options,
         ):
             text = re.sub(r"\x1b\[\d*m|\r", "", event.get("stream") or event.get("error") or "")
-            text = company.without_passwords(text, proxies)
+            text = build_environment.without_passwords(text, proxies)
             for line in filter(str.strip, printable(text).splitlines()):
-                tail.append(
-                    re.sub("^(.{100}).{4,}(.{300})$", r"\1...\2", line)
-                )  # The cause is last.
+                # A long line keeps its end, which is where the cause is.
+                tail.append(re.sub("^(.{100}).{4,}(.{300})$", r"\1...\2", line))
                 progress(line)
             if "error" in event:
                 break
         else:
             return
     except APIError as error:
-        tail.append(company.without_passwords(str(error.explanation), proxies))
-    said = "\n".join(tail)
-    raise SandboxError(
-        f"Building {context} failed. Fix this and try again:\n{said}{company.hint(said)}"
-    )
+        tail.append(build_environment.without_passwords(str(error.explanation), proxies))
+    output = "\n".join(tail)
+    hint = build_environment.hint(output)
+    raise SandboxError(f"Building {context} failed. Fix this and try again:\n{output}{hint}")
 
 
 def build_once(api: APIClient, context: Path) -> str:
@@ -146,6 +148,7 @@ def build_once(api: APIClient, context: Path) -> str:
 
 
 def missing(api: APIClient, image: str) -> str:
+    """The error message for an image that the engine does not have."""
     if image != BROWSER_IMAGE:
         return f"The engine has no image {image}, and none is pulled unasked. Pull or build it."
     older = [tag for found in api.images(image.split(":")[0]) for tag in found["RepoTags"] or []]

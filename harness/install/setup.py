@@ -5,16 +5,17 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Literal
 
 from docker import APIClient
 
 from harness.errors import SandboxError
-from harness.install import build_environment as company
-from harness.install import engine, images
+from harness.install import build_environment, engine, images
 from harness.install.private_engine import PrivateEngine
 from harness.install.system import as_root, distribution, find_program, install, say
 from harness.resources import BROWSER_IMAGE, IMAGES
 
+ImageName = Literal["debian", "node", "webkit"]
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
@@ -41,7 +42,7 @@ def ensure_engine() -> APIClient:
     return engine.connect()
 
 
-def ensure_image(api: APIClient, name: str, tag: str, *, fresh: bool = False) -> None:
+def ensure_image(api: APIClient, name: ImageName, tag: str, *, fresh: bool = False) -> None:
     """Build images/NAME, if it is missing or was built from other files than today's."""
     found, wanted = images.labels(api, tag), images.fingerprint(IMAGES / name)
     built = None if found is None else found.get(images.CONTEXT_LABEL, wanted)
@@ -104,9 +105,9 @@ def _bootstrap(api: APIClient, suite: str) -> None:
         command = ["mmdebstrap", "--variant=apt", f"--keyring={_KEYRING}"]
         command += [f"--dpkgopt=path-exclude=/usr/share/{d}/*" for d in ("doc", "man", "locale")]
         changes = ["ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"]
-        (Path(folder) / "ca.crt").write_bytes(company.roots())
+        (Path(folder) / "ca.crt").write_bytes(build_environment.roots())
         (Path(folder) / "ca.crt").chmod(0o644)
-        command.append(f"--customize-hook=upload {folder}/ca.crt {company.ROOTS_FILE}")
-        changes.append(company.ROOTS_SETTING)
+        command.append(f"--customize-hook=upload {folder}/ca.crt {build_environment.ROOTS_FILE}")
+        changes.append(build_environment.ROOTS_SETTING)
         as_root("make the base image", [*command, "--quiet", suite, str(archive)])
         api.import_image_from_file(str(archive), "debian", f"{suite}-slim", changes=changes)

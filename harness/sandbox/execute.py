@@ -15,7 +15,7 @@ from harness.sandbox.declaration import Declaration, SandboxResult, SandboxStatu
 from harness.sandbox.provider import GRACE_SECONDS, STDERR, STDOUT, Process, Provider, collect
 
 _BOOT = ["python3", "-u", "-c", (PACKAGE / "guest" / "boot.py").read_text()]
-STARVED = b"\0out of memory\0"  # As boot.py says it.
+OUT_OF_MEMORY_MARK = b"\0out of memory\0"  # boot.py writes this to standard error.
 
 
 class Executor:
@@ -49,6 +49,7 @@ class Executor:
         return type(self)(declaration, self.provided, self.name)
 
     def provided(self) -> Provider:
+        """The provider, which is made at first use."""
         if self._provider is None:
             self._provider = self.factory()
         return self._provider
@@ -75,12 +76,12 @@ class Executor:
                 for path, content in {**shared.files, **(files or {})}.items()
             },
         }
-        sent = json.dumps(job).encode()
+        message = json.dumps(job).encode()
         process = await start_safely(self.provided(), declaration, _BOOT)
         try:
             with contextlib.suppress(OSError):  # It ended at once, and its output will say why.
                 async with asyncio.timeout(30):  # On Python 3.11, `wait_for` can swallow a cancel.
-                    await process.write(b"%010d%s" % (len(sent), sent))
+                    await process.write(b"%010d%s" % (len(message), message))
         except BaseException:
             await destroy(process)
             raise
@@ -111,9 +112,9 @@ class Executor:
                 raise SandboxError(ended.detail)
             if ended.code == 0:
                 return result(SandboxStatus.SUCCEEDED, 0)
-            starved = ended.cause == "out_of_memory" or STARVED in output[STDERR]
-            output[STDERR] = output[STDERR].replace(STARVED, b"")
-            status = SandboxStatus.OUT_OF_MEMORY if starved else SandboxStatus.FAILED
+            out_of_memory = ended.cause == "out_of_memory" or OUT_OF_MEMORY_MARK in output[STDERR]
+            output[STDERR] = output[STDERR].replace(OUT_OF_MEMORY_MARK, b"")
+            status = SandboxStatus.OUT_OF_MEMORY if out_of_memory else SandboxStatus.FAILED
             return result(status, ended.code)
 
         task = loop.spawn(attempt())

@@ -14,8 +14,8 @@ from typing import ClassVar, Self
 from harness import loop
 from harness.errors import SandboxError
 from harness.resources import PACKAGE
-from harness.sandbox.execute import STARVED, Executor, destroy
-from harness.sandbox.provider import STDOUT, Process
+from harness.sandbox.execute import OUT_OF_MEMORY_MARK, Executor, destroy
+from harness.sandbox.provider import STDOUT, Cause, Process
 from harness.text import printable
 from harness.tunnel.frames import Json, ProtocolError
 from harness.tunnel.streams import Stream, Tunnel
@@ -32,7 +32,9 @@ def guest_files(module: str) -> dict[str, bytes]:
     while waiting:
         path = PACKAGE / (waiting.pop().replace(".", "/") + ".py")
         if path.is_file() and path not in found:
-            found |= {path, *(path.parent.rglob("*.js") if path.parent.name != "guest" else ())}
+            found.add(path)
+            if path.parent.name != "guest":
+                found.update(path.parent.rglob("*.js"))
             for source, names in re.findall(r"from harness\.(\S+) import (.*)", path.read_text()):
                 waiting += [source, *(f"{source}.{name}" for name in names.split(", "))]
     files = {f"{_SOURCES}/harness/{p.relative_to(PACKAGE)}": p.read_bytes() for p in sorted(found)}
@@ -41,7 +43,7 @@ def guest_files(module: str) -> dict[str, bytes]:
 
 @functools.cache
 def _bytecode(path: str, source: bytes) -> tuple[str, bytes]:
-    """A source's cache file, as PEP 552 has it. Another version of Python passes it over."""
+    """A source's cache file, as PEP 552 has it. Another version of Python ignores it."""
     folder, _, name = path.removesuffix(".py").rpartition("/")
     head = importlib.util.MAGIC_NUMBER + b"\3\0\0\0" + importlib.util.source_hash(source)
     code = marshal.dumps(compile(source, path, "exec", dont_inherit=True, optimize=0))
@@ -60,8 +62,9 @@ class Link:
         self.tunnel = Tunnel(_refuse, host=True)
         self.about: Json = {}
         self.broke_protocol = False
-        self.log, self._starved = b"", False
-        self.running = loop.spawn(self._carry())
+        self.log = b""  # The end of its standard error.
+        self._out_of_memory = False
+        self.running = loop.spawn(self._run_tunnel())
         self._closing: asyncio.Task[None] | None = None
         self.every.add(self)
 
@@ -97,7 +100,7 @@ class Link:
             self._closing = loop.spawn(self._destroy())
         return self._closing
 
-    async def cause(self) -> str:
+    async def cause(self) -> Cause:
         """Destroy the container, and say how the provider saw it end."""
         await asyncio.shield(self.close())
         try:
@@ -106,13 +109,15 @@ class Link:
             return "lost"
         if ended.detail:  # For the operator. A model is told only the code.
             logging.getLogger("harness").error("%s", printable(ended.detail))
-        return "out_of_memory" if self._starved and ended.cause == "exited" else ended.cause
+        if self._out_of_memory and ended.cause == "exited":
+            return "out_of_memory"
+        return ended.cause
 
     async def _destroy(self) -> None:
         await asyncio.wait([self.running])
         await destroy(self.process)
 
-    async def _carry(self) -> None:
+    async def _run_tunnel(self) -> None:
         try:
             await self.tunnel.run(self._read, self.process.write)
         except ProtocolError:
@@ -123,12 +128,13 @@ class Link:
             stream, data = await self.process.read()
             if stream == STDOUT or not data:
                 return data
-            self._starved |= STARVED in self.log + data
+            if OUT_OF_MEMORY_MARK in self.log + data:
+                self._out_of_memory = True
             self.log = (self.log + data)[-2000:]
             await asyncio.sleep(0)
 
     async def _why_not_started(self, sandbox: Executor) -> str:
-        await asyncio.wait([self.running], timeout=0.5)  # Its last words may be on their way.
+        await asyncio.wait([self.running], timeout=0.5)  # Its last output may be on its way.
         if await self.cause() == "out_of_memory":
             return "The sandbox ran out of memory as it started. Raise the budget's memory_bytes."
         log = printable(self.log.decode(errors="replace").strip()) or "(nothing)"

@@ -12,25 +12,26 @@ from harness.errors import SandboxError
 from harness.sandbox.link import Link
 
 IDLE_SECONDS = 600
-_DYING = "Warm containers keep ending as soon as they start. Run `harness doctor`."
+_ENDING_AT_ONCE = "Warm containers keep ending as soon as they start. Run `harness doctor`."
 
 
 class Pool:
     def __init__(self, start: Callable[[bool], Coroutine[Any, Any, Link]], size: int) -> None:
-        """`start` is told whether there is time to spare: whether no call has waited lately."""
+        """`start` is given True if no call has waited lately, so that it may take its time."""
         self._waiting, self._last_waited = 0, -math.inf
         self._start, self._size = start, size
-        self._spares: dict[asyncio.Task[Link], asyncio.Future[None]] = {}  # With "it was taken".
-        self._keepers: list[asyncio.Task[None]] = []
-        self._leaving: set[asyncio.Task[None]] = set()
-        self._wanted = asyncio.Event()
+        # Each spare, with a future that is done when a call takes it.
+        self._spares: dict[asyncio.Task[Link], asyncio.Future[None]] = {}
+        self._maintainers: list[asyncio.Task[None]] = []
+        self._removals: set[asyncio.Task[None]] = set()
+        self._requested = asyncio.Event()
         self._failure: BaseException | None = None
 
     async def fill(self) -> None:
         """Return when every spare is ready. Raises what kept one from starting."""
-        self._open()
+        self._start_maintainers()
         self._failure = None
-        self._wanted.set()
+        self._requested.set()
         while len(self.ready) < self._size:
             await asyncio.sleep(0.01)
             if self._failure:
@@ -41,8 +42,8 @@ class Pool:
         return [spare.result() for spare in self._spares if _usable(spare)]
 
     async def take(self) -> Link:
-        self._open()
-        self._wanted.set()
+        self._start_maintainers()
+        self._requested.set()
         ready = [spare for spare in self._spares if _usable(spare)]
         starting = [spare for spare in self._spares if not spare.done()]
         if ready + starting:
@@ -58,55 +59,56 @@ class Pool:
             raise
         finally:
             self._waiting -= 1
-            self._last_waited = self._last_waited if ready else time.monotonic()
+            if not ready:
+                self._last_waited = time.monotonic()
 
     def discard(self, link: Link) -> asyncio.Task[None]:
         return self._track(link.close())
 
     async def close(self) -> None:
         self._size = 0
-        for keeper in self._keepers:
-            keeper.cancel()
+        for maintainer in self._maintainers:
+            maintainer.cancel()
         while self._spares:
             self._abandon(self._spares.popitem()[0])
-        while self._leaving:
-            await asyncio.wait(self._leaving)
+        while self._removals:
+            await asyncio.wait(self._removals)
 
-    def _open(self) -> None:
-        self._keepers = self._keepers or [loop.spawn(self._keep()) for _ in range(self._size)]
+    def _start_maintainers(self) -> None:
+        if not self._maintainers:
+            self._maintainers = [loop.spawn(self._maintain_spare()) for _ in range(self._size)]
 
-    async def _keep(self) -> None:
+    async def _maintain_spare(self) -> None:
         """Keep one spare, replacing it when it is taken, dies or grows old."""
-        deaths = 0
+        early_exits = 0
         while True:
-            spare = loop.spawn(
-                self._start(not self._waiting and time.monotonic() > self._last_waited + 1)
-            )
+            is_quiet = not self._waiting and time.monotonic() > self._last_waited + 1
+            spare = loop.spawn(self._start(is_quiet))
             taken = asyncio.get_running_loop().create_future()
             self._spares[spare] = taken
             await asyncio.wait([spare])
             if spare.cancelled() or spare.exception():
                 self._spares.pop(spare, None)
-                await self._rest(None if spare.cancelled() else spare.exception())
+                await self._back_off(None if spare.cancelled() else spare.exception())
                 continue
             link = spare.result()
-            either = [taken, link.running]
-            await asyncio.wait(either, timeout=IDLE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-            deaths = deaths + 1 if link.running.done() and not taken.done() else 0
+            events = [taken, link.running]
+            await asyncio.wait(events, timeout=IDLE_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            early_exits = early_exits + 1 if link.running.done() and not taken.done() else 0
             if self._spares.pop(spare, None):
                 await asyncio.shield(self.discard(link))
             else:  # A start takes a whole core, so let a quick call finish first.
                 await asyncio.wait([link.running], timeout=0.25)
-            if deaths >= 3:
-                await self._rest(SandboxError(_DYING))
+            if early_exits >= 3:
+                await self._back_off(SandboxError(_ENDING_AT_ONCE))
 
-    async def _rest(self, failure: BaseException | None) -> None:
+    async def _back_off(self, failure: BaseException | None) -> None:
         """Try again when a container is next wanted, or in a while."""
         self._failure = failure
         if failure:
-            self._wanted.clear()
+            self._requested.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._wanted.wait(), 30)
+                await asyncio.wait_for(self._requested.wait(), 30)
 
     def _abandon(self, spare: asyncio.Task[Link]) -> None:
         async def undo() -> None:
@@ -118,8 +120,8 @@ class Pool:
         self._track(loop.spawn(undo()))
 
     def _track(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
-        self._leaving.add(task)
-        task.add_done_callback(self._leaving.discard)
+        self._removals.add(task)
+        task.add_done_callback(self._removals.discard)
         return task
 
 

@@ -13,6 +13,7 @@ from harness.sandbox.declaration import Declaration
 STDOUT, STDERR = 1, 2
 # The host ends a process on time. This much later, the process ends itself.
 GRACE_SECONDS = 5
+Cause = Literal["exited", "out_of_memory", "lost"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Exit:
     """How a process ended. "lost" means that the provider failed, and `detail` says how."""
 
     code: int | None
-    cause: Literal["exited", "out_of_memory", "lost"] = "exited"
+    cause: Cause = "exited"
     detail: str = ""
 
 
@@ -39,7 +40,7 @@ class Process(Protocol):
 
 
 class Provider(Protocol):
-    """The provider checks also use three things that a provider may have: see docs/isolation.md."""
+    """A provider may have more members, for the provider checks: see `checks/optional.py`."""
 
     async def start(self, declaration: Declaration, command: Sequence[str]) -> Process:
         """Raise SandboxError, with the remedy, rather than start anything weaker than declared.
@@ -55,6 +56,7 @@ async def collect(process: Process, limit: int, output: dict[int, bytearray]) ->
         if not data:
             return True
         output[stream] += data[:limit]
-        if (limit := limit - len(data)) < 0:
+        limit -= len(data)
+        if limit < 0:
             return False
         await asyncio.sleep(0)

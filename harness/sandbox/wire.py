@@ -36,24 +36,24 @@ class Wire:
         if self._closed:
             return
         self._closed = True
-        running = asyncio.get_running_loop()
-        running.remove_reader(self._socket.fileno())
-        running.remove_writer(self._socket.fileno())
+        event_loop = asyncio.get_running_loop()
+        event_loop.remove_reader(self._socket.fileno())
+        event_loop.remove_writer(self._socket.fileno())
         for waiter in self._waiting:
             _wake(waiter)
         self._socket.close()
 
     async def _ready(self, *, writing: bool) -> None:
-        running, descriptor = asyncio.get_running_loop(), self._socket.fileno()
-        waiter = running.create_future()
+        event_loop, descriptor = asyncio.get_running_loop(), self._socket.fileno()
+        waiter = event_loop.create_future()
         self._waiting.add(waiter)
-        (running.add_writer if writing else running.add_reader)(descriptor, _wake, waiter)
+        (event_loop.add_writer if writing else event_loop.add_reader)(descriptor, _wake, waiter)
         try:
             await waiter
         finally:
             self._waiting.discard(waiter)
             if not self._closed:  # Otherwise the number may be another socket's by now.
-                (running.remove_writer if writing else running.remove_reader)(descriptor)
+                (event_loop.remove_writer if writing else event_loop.remove_reader)(descriptor)
 
 
 def _wake(waiter: asyncio.Future[None]) -> None:

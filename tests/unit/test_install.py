@@ -1,6 +1,7 @@
 """Finding an engine, and what a build is given. tests/platforms/engines has both on real engines."""
 
 import base64
+import errno
 import http.server
 import json
 import socket
@@ -15,8 +16,7 @@ from docker import APIClient
 
 from harness import SandboxError
 from harness.guest import boot
-from harness.install import build_environment as company
-from harness.install import engine
+from harness.install import build_environment, engine
 
 VARIABLES = "DOCKER_HOST DOCKER_CONTEXT CONTAINER_HOST PIP_CERT SSL_CERT_FILE NODE_EXTRA_CA_CERTS"
 
@@ -64,6 +64,15 @@ def test_an_engine_that_was_named_is_never_swapped_for_podman(podman, monkeypatc
         engine.connect()
 
 
+def test_an_engine_that_this_user_may_not_use_is_not_taken_for_none(podman, monkeypatch):
+    def refuse(self, address):
+        raise PermissionError(errno.EACCES, "Keine Berechtigung")
+
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    with pytest.raises(SandboxError, match="Join the docker group"):
+        engine.connect()
+
+
 def test_container_host_names_a_podman(podman, monkeypatch, tmp_path):
     monkeypatch.setenv("CONTAINER_HOST", f"unix://{podman.server_address}")
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
@@ -85,24 +94,26 @@ def test_the_proxy_that_a_build_gets(podman, monkeypatch, typed, machine, given,
     podman.machine = machine or podman.machine
     monkeypatch.setenv("HTTPS_PROXY", typed)
     wanted = {"https_proxy": given, "HTTPS_PROXY": given} if given else {}
-    assert company.proxies(engine.connect()) == (wanted, host_network)
+    assert build_environment.proxies(engine.connect()) == (wanted, host_network)
 
 
 @pytest.mark.parametrize("password", ["s3cret", "s3%40cret", "s3@cret", "s3/cret", "s3#cret["])
 def test_a_builds_output_loses_the_password(password):
     proxy = f"http://ada:{password}@proxy.test:3128"
-    said = company.without_passwords(f"E: cannot use {proxy}/ today", {"http_proxy": proxy})
+    said = build_environment.without_passwords(
+        f"E: cannot use {proxy}/ today", {"http_proxy": proxy}
+    )
     assert said == "E: cannot use http://ada:****@proxy.test:3128/ today"
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("name", ["PIP_CERT", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"])
 def test_a_root_is_added_to_the_public_ones_without_its_key(monkeypatch, tmp_path, name, encoding):
-    ca, public = trustme.CA(), company.roots()
+    ca, public = trustme.CA(), build_environment.roots()
     text = (ca.private_key_pem.bytes() + ca.cert_pem.bytes()).decode().replace("\n", "\r\n")
     (tmp_path / "root.pem").write_bytes(text.encode(encoding))
     monkeypatch.setenv(name, str(tmp_path / "root.pem"))
-    roots = company.roots()
+    roots = build_environment.roots()
     assert ca.cert_pem.bytes() in roots and b"PRIVATE" not in roots
     assert roots.count(b"BEGIN") == public.count(b"BEGIN") + 1 > 50
 
@@ -110,7 +121,7 @@ def test_a_root_is_added_to_the_public_ones_without_its_key(monkeypatch, tmp_pat
 def test_a_root_that_cannot_be_read_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("PIP_CERT", str(tmp_path / "typo.pem"))
     with pytest.raises(SandboxError, match=r"PIP_CERT names .*typo\.pem"):
-        company.roots()
+        build_environment.roots()
 
 
 @pytest.mark.parametrize("broken", [None, "exit 1", "echo not json", "echo '[1]'"])
@@ -130,7 +141,7 @@ def test_a_broken_credential_helper_is_left_out_and_other_logins_stay(
     (tmp_path / "config.json").write_text(json.dumps(config))
     monkeypatch.setenv("PATH", str(tmp_path))
     api, headers = APIClient(f"unix://{tmp_path}/none", version="1.41"), {}
-    company.load_logins(api)
+    build_environment.load_logins(api)
     api._set_auth_headers(headers)  # As a build does.
     sent = json.loads(base64.urlsafe_b64decode(headers["X-Registry-Config"]))
     assert sent["plain.test"]["username"] == "ada" and sent["good.test"]["Username"] == "helped"

@@ -49,7 +49,7 @@ def test_a_policy_that_opens_anything_to_a_sandbox_is_refused(selector, selects_
         "egress": [{"ports": [{"port": 53}]}],
     }
     try:
-        verdicts.read_policies([*shipped(), {"metadata": {"name": "dns"}, "spec": spec}])
+        verdicts.check_policies([*shipped(), {"metadata": {"name": "dns"}, "spec": spec}])
         refusal = ""
     except SandboxError as error:
         refusal = str(error)
@@ -58,11 +58,11 @@ def test_a_policy_that_opens_anything_to_a_sandbox_is_refused(selector, selects_
 
 def test_the_proof_needs_the_deny_all_and_a_witness_that_is_open_to_the_probe():
     with pytest.raises(SandboxError, match="closes a sandbox's Egress"):
-        verdicts.read_policies(shipped("witness", "control"))
+        verdicts.check_policies(shipped("witness", "control"))
     (witness,) = shipped("witness")
     witness["spec"]["ingress"] = [{"from": [{"podSelector": {"matchLabels": {ROLE: "control"}}}]}]
     with pytest.raises(SandboxError, match="opens the witness"):
-        verdicts.read_policies([*shipped("deny-all", "control"), witness])
+        verdicts.check_policies([*shipped("deny-all", "control"), witness])
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_only_a_silent_sandbox_beside_a_control_that_fired_is_proof():
 
 def test_the_clusters_words_stay_text():
     status = {"reason": "Evicted", "message": "low on \x1b[2Jmemory"}
-    why = states.why_taken({"metadata": {"name": "a"}, "status": status})
+    why = states.why_disrupted({"metadata": {"name": "a"}, "status": status})
     assert "was evicted" in why and "memory" in why and "\x1b" not in why
 
 

@@ -21,7 +21,7 @@ from harness.sandbox.pool import Pool
 from harness.sandbox.sandbox import Sandbox
 from harness.tunnel.frames import Json
 
-GUEST = "webkit.looking"
+GUEST = "webkit.viewer"
 BUDGET = SandboxBudget(pids=256)  # It has an X server and three processes of its own.
 _TREE = Window(max_chars=8000)
 

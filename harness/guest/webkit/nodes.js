@@ -6,14 +6,14 @@ const STATES = ["checked", "disabled", "expanded", "pressed", "selected"];
 const found = [];
 
 function notes(element) {
-  const said = STATES.filter(
+  const states = STATES.filter(
     (state) => element[state] === true || element.getAttribute(`aria-${state}`) === "true",
   );
-  if (/^h[1-6]$/.test(element.localName)) said.push(`level=${element.localName[1]}`);
-  if (element.matches("a[href]")) said.push(`url=${element.getAttribute("href").slice(0, 200)}`);
+  if (/^h[1-6]$/.test(element.localName)) states.push(`level=${element.localName[1]}`);
+  if (element.matches("a[href]")) states.push(`url=${element.getAttribute("href").slice(0, 200)}`);
   const typed = "textarea, select, input:not([type=password], [type=checkbox], [type=radio])";
-  if (element.matches(typed) && element.value) said.push(`value=${element.value.slice(0, 200)}`);
-  return said.map((note) => ` [${note}]`).join("");
+  if (element.matches(typed) && element.value) states.push(`value=${element.value.slice(0, 200)}`);
+  return states.map((note) => ` [${note}]`).join("");
 }
 
 function children(element) {

@@ -3,8 +3,9 @@
 import json
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import Literal
 
-from harness.guest.webkit.webdriver import Failed, Session
+from harness.guest.webkit.webdriver import Session, WebDriverError
 
 MAX_NODES = 5000
 _SCRIPT = Path(__file__).with_name("nodes.js").read_text()
@@ -14,10 +15,10 @@ _NO_ROLE = ("", "generic", "none", "presentation")
 class Tree:
     def __init__(self, session: Session) -> None:
         self._session, self.overflow = session, False
-        self.unread: list[str] = []
+        self.unread: list[Literal["busy", "frame"]] = []
 
     async def read(self, limit: int) -> str:
-        """Each node costs two questions, so it stops once it has `limit` characters."""
+        """Each node costs two requests, so it stops once it has `limit` characters."""
         text = ""
         async for line in self._lines(0):
             text += line + "\n"
@@ -28,13 +29,15 @@ class Tree:
 
     async def _lines(self, indent: int) -> AsyncIterator[str]:
         nodes = await self._session.script(_SCRIPT, MAX_NODES)
-        self.overflow |= len(nodes) > MAX_NODES
-        above: list[tuple[int, str]] = []  # The depth and name of each ancestor that was listed.
+        if len(nodes) > MAX_NODES:
+            self.overflow = True
+        # The depth and name of each ancestor that was listed.
+        ancestors: list[tuple[int, str]] = []
         for depth, element, words, frame in nodes:
-            above = [ancestor for ancestor in above if ancestor[0] < depth]
-            start, words = "  " * (indent + len(above)) + "- ", " ".join(words.split())
+            ancestors = [ancestor for ancestor in ancestors if ancestor[0] < depth]
+            start, words = "  " * (indent + len(ancestors)) + "- ", " ".join(words.split())
             if element is None:
-                if not (above and words in above[-1][1]):
+                if not (ancestors and words in ancestors[-1][1]):
                     yield f"{start}text: {words}"
                 continue
             path = "/element/" + next(iter(element.values()))
@@ -43,25 +46,25 @@ class Tree:
                 if role in _NO_ROLE:
                     continue
                 name = " ".join((await self._session.send(path + "/computedlabel")).split())
-            except Failed:  # It has gone since.
+            except WebDriverError:  # The element has left the page.
                 self.unread.append("busy")
                 continue
-            above.append((depth, name))
-            quoted = name and json.dumps(name, ensure_ascii=False)
+            ancestors.append((depth, name))
+            quoted = json.dumps(name, ensure_ascii=False) if name else ""
             yield start + " ".join(filter(None, [role, quoted, words]))
             if frame:
-                async for line in self._framed(element, indent + len(above)):
+                async for line in self._frame_lines(element, indent + len(ancestors)):
                     yield line
 
-    async def _framed(self, element: object, indent: int) -> AsyncIterator[str]:
+    async def _frame_lines(self, element: object, indent: int) -> AsyncIterator[str]:
         try:
             await self._session.send("/frame", {"id": element})
-        except Failed:
+        except WebDriverError:
             self.unread.append("frame")
             return
         try:
             async for line in self._lines(indent):
                 yield line
-        except Failed:
+        except WebDriverError:
             self.unread.append("frame")
         await self._session.send("/frame/parent", {})

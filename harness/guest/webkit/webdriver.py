@@ -11,7 +11,7 @@ from typing import Any
 from harness.tunnel.frames import Json
 
 
-class Failed(Exception):
+class WebDriverError(Exception):
     """Its arguments are WebDriver's name for the error, and its message."""
 
 
@@ -24,17 +24,17 @@ class Session:
     async def start(self, inspector: str) -> str:
         """Returns WebKit's version."""
         self._port, self._path = free_port(), ""
-        where = ["--host=127.0.0.1", f"--port={self._port}", f"--target={inspector}"]
-        subprocess.Popen(["WebKitWebDriver", *where])
+        options = ["--host=127.0.0.1", f"--port={self._port}", f"--target={inspector}"]
+        subprocess.Popen(["WebKitWebDriver", *options])
         while True:
             with contextlib.suppress(ConnectionRefusedError):
                 await self.send("/status")
                 break
             await asyncio.sleep(0.02)
-        wanted = {"pageLoadStrategy": "none", "unhandledPromptBehavior": "dismiss"}
-        made = await self.send("/session", {"capabilities": {"alwaysMatch": wanted}})
-        self._path = f"/session/{made['sessionId']}"
-        return str(made["capabilities"]["browserVersion"])
+        capabilities = {"pageLoadStrategy": "none", "unhandledPromptBehavior": "dismiss"}
+        session = await self.send("/session", {"capabilities": {"alwaysMatch": capabilities}})
+        self._path = f"/session/{session['sessionId']}"
+        return str(session["capabilities"]["browserVersion"])
 
     async def send(self, path: str, body: Json | None = None) -> Any:
         return await asyncio.to_thread(self._send, path, body)
@@ -44,10 +44,10 @@ class Session:
 
     def _send(self, path: str, body: Json | None) -> Any:
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self._port)) as driver:
-            sent = None if body is None else json.dumps(body)
-            driver.request("GET" if body is None else "POST", self._path + path, sent)
+            data = None if body is None else json.dumps(body)
+            driver.request("GET" if body is None else "POST", self._path + path, data)
             response = driver.getresponse()
             value = json.load(response)["value"]
         if response.status != 200:
-            raise Failed(value["error"], value.get("message", ""))
+            raise WebDriverError(value["error"], value.get("message", ""))
         return value

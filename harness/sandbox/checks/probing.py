@@ -5,11 +5,11 @@ from harness.resources import PACKAGE
 _PROBES = (PACKAGE / "guest" / "probes.py").read_text()
 
 
-class Hole(Exception):
+class CheckFailed(Exception):
     """A probe got through."""
 
 
-class Unclear(Exception):
+class Inconclusive(Exception):
     """A probe showed nothing either way."""
 
 

@@ -6,7 +6,8 @@ from typing import Literal
 
 from harness.errors import ConfigError
 from harness.sandbox.checks import lifetime, walls
-from harness.sandbox.checks.probing import Hole, Unclear
+from harness.sandbox.checks.optional import DeclaresGaps
+from harness.sandbox.checks.probing import CheckFailed, Inconclusive
 from harness.sandbox.execute import Executor
 from harness.text import printable, shorten
 
@@ -21,17 +22,19 @@ class CheckResult:
 
 
 _ALL: list[Callable[[Executor], str]] = [
-    *(
-        walls.identity,
-        walls.capabilities,
-        walls.read_only_root,
-        walls.cpu,
-        walls.memory,
-        walls.pids,
-        walls.scratch,
-    ),
-    *(lifetime.time_limit, lifetime.output_limit),
-    *(walls.no_network, walls.no_host_secrets, walls.no_state, lifetime.killed_owner),
+    walls.identity,
+    walls.capabilities,
+    walls.read_only_root,
+    walls.cpu,
+    walls.memory,
+    walls.pids,
+    walls.scratch,
+    lifetime.time_limit,
+    lifetime.output_limit,
+    walls.no_network,
+    walls.no_host_secrets,
+    walls.no_state,
+    lifetime.killed_owner,
 ]
 CHECKS = {check.__name__: check for check in _ALL}
 
@@ -44,14 +47,15 @@ def run_checks(sandbox: Executor, only: Iterable[str] = ()) -> Iterator[CheckRes
     for name in dict.fromkeys(wanted or CHECKS):
         try:
             yield CheckResult(name, "passed", CHECKS[name](sandbox))
-        except Unclear as unclear:
-            yield CheckResult(name, "inconclusive", _plain(unclear))
-        except Hole as hole:
-            if why := getattr(sandbox.provided(), "cannot_enforce", {}).get(name):
-                yield CheckResult(name, "unenforced", f"{_plain(hole)}. {why}")
+        except Inconclusive as error:
+            yield CheckResult(name, "inconclusive", _one_line(error))
+        except CheckFailed as error:
+            provider = sandbox.provided()
+            if isinstance(provider, DeclaresGaps) and (why := provider.cannot_enforce.get(name)):
+                yield CheckResult(name, "unenforced", f"{_one_line(error)}. {why}")
             else:
-                yield CheckResult(name, "failed", _plain(hole))
+                yield CheckResult(name, "failed", _one_line(error))
 
 
-def _plain(error: Exception) -> str:
+def _one_line(error: Exception) -> str:
     return shorten(printable(" ".join(str(error).split())), 400)

@@ -6,16 +6,18 @@ import struct
 from typing import Any
 
 from harness.errors import SandboxError
-from harness.sandbox.provider import STDOUT
+from harness.sandbox.provider import STDERR, STDOUT
 from harness.sandbox.wire import Wire
 
 _HEADER = struct.Struct("!B3xI")  # Written by the engine, not by the container.
 
 
 class Attached(Wire):
-    def __init__(self, handed_over: Any) -> None:
-        self._response = handed_over  # Dropping it would close the socket.
-        connected = getattr(handed_over, "_sock", handed_over)
+    def __init__(self, attachment: Any) -> None:
+        self._response = attachment  # Dropping it would close the socket.
+        connected = attachment
+        if isinstance(attachment, socket.SocketIO):  # Without TLS, docker-py gives a wrapper.
+            connected = attachment._sock  # type: ignore[attr-defined]
         if type(connected) not in (socket.socket, ssl.SSLSocket):
             raise SandboxError(
                 "This kind of engine connection cannot carry a container's streams. Set "
@@ -32,7 +34,7 @@ class Attached(Wire):
                     data = bytes(self._buffer[_HEADER.size : end])
                     del self._buffer[:end]
                     if data:
-                        return min(max(stream, 1), 2), data
+                        return (STDERR if stream >= STDERR else STDOUT), data
                     continue
             if not (chunk := await self.receive()):
                 return STDOUT, b""

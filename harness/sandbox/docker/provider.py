@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import math
 import os
+import re
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,12 +19,12 @@ from harness.install import engine, images
 from harness.resources import SECCOMP
 from harness.sandbox.declaration import Declaration, SharedNetwork
 from harness.sandbox.docker.attach import Attached
-from harness.sandbox.provider import GRACE_SECONDS, Exit, Process
+from harness.sandbox.provider import GRACE_SECONDS, Cause, Exit, Process
+from harness.tunnel.frames import Json
 
 # "+55" is seconds from the container's creation, so that only the engine's clock is ever read.
 EXPIRES = "browser-sandbox-lab.expires"
 OWNER = "browser-sandbox-lab.owner"
-_LONGEST_LIFE = 172_800 + 2 * GRACE_SECONDS
 _LOST = Exit(None, "lost", "The Docker engine stopped answering. Run `harness doctor`.")
 
 
@@ -73,8 +74,8 @@ class DockerProvider:
         return await loop.blocking(self._start, declaration, command)
 
     async def exists(self, identity: str) -> bool:
-        wanted: dict[str, Any] = {"all": True, "filters": {"id": identity}}
-        return bool(await loop.blocking(lambda: engine.connect().containers(**wanted)))
+        query: dict[str, Any] = {"all": True, "filters": {"id": identity}}
+        return bool(await loop.blocking(lambda: engine.connect().containers(**query)))
 
     def _start(self, declaration: Declaration, command: Sequence[str]) -> "Container":
         api = engine.connect()
@@ -112,7 +113,7 @@ class DockerProvider:
                 dict.fromkeys(volumes, "ro") | options["host_config"]["tmpfs"]
             )
         if engine.is_podman(api):
-            _for_podman(options)
+            _adjust_for_podman(options)
         options["host_config"] = api.create_host_config(**options["host_config"])
         life = math.ceil(declaration.timeout_seconds) + 2 * GRACE_SECONDS
         created = api.create_container(
@@ -130,8 +131,8 @@ class DockerProvider:
             # The engine removes an ended container at once, so its events are the only record.
             events = api.events(since=1, filters={"container": created["Id"]}, decode=True)
             undo.callback(events.close)
-            wanted = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-            container = Container(api, created["Id"], api.attach_socket(created, wanted), events)
+            streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+            container = Container(api, created["Id"], api.attach_socket(created, streams), events)
             api.start(created)
             undo.pop_all()
         return container
@@ -157,23 +158,25 @@ class Container(Attached):
                     await loop.blocking(remove, self._api, self.id)
                 await self.wait()
         except TimeoutError:
-            _report(self.id, f"it was still there after {2 * GRACE_SECONDS} seconds")
+            _warn_not_removed(self.id, f"it was still there after {2 * GRACE_SECONDS} seconds")
 
     def _follow_events(self) -> Exit:
-        code, starved, ended = None, False, _LOST
+        code, ended = None, _LOST
+        cause: Cause = "exited"
         with contextlib.suppress(Exception):
             for event in self._events:
-                starved |= event["Action"] == "oom"
-                if event["Action"] == "die":
+                if event["Action"] == "oom":
+                    cause = "out_of_memory"
+                elif event["Action"] == "die":
                     code = int(event["Actor"]["Attributes"]["exitCode"])
                 elif event["Action"] in ("destroy", "remove"):  # Docker's word, and Podman's.
-                    ended = Exit(code, "out_of_memory" if starved else "exited")
+                    ended = Exit(code, cause)
                     self._events.close()  # The socket is freed by the next read, which finds none.
         return ended
 
 
-def _for_podman(options: dict[str, Any]) -> None:
-    """Where Podman, given what Docker is given, would do something else."""
+def _adjust_for_podman(options: dict[str, Any]) -> None:
+    """Adjust the options that Podman would treat otherwise than Docker."""
     host, text = options["host_config"], f"seccomp={SECCOMP.read_text()}"
     host["security_opt"] = [
         f"seccomp={SECCOMP}" if given == text else given for given in host["security_opt"]
@@ -192,12 +195,12 @@ def remove(api: APIClient, container: str) -> None:
         pass
     except APIError as error:
         if "already in progress" not in str(error.explanation):
-            _report(container, str(error.explanation))
+            _warn_not_removed(container, str(error.explanation))
     except OSError:
-        _report(container, "it did not answer")
+        _warn_not_removed(container, "it did not answer")
 
 
-def _report(container: str, cause: str) -> None:
+def _warn_not_removed(container: str, cause: str) -> None:
     engine.warn_once(
         container,
         f"The engine did not remove the container {container[:12]}: {cause}. It may still be "
@@ -217,11 +220,6 @@ def remove_expired(api: APIClient, newest: str) -> None:
             remove(api, container["Id"])
 
 
-def _deadline(container: dict[str, Any]) -> float:
-    label, created = container["Labels"][EXPIRES], int(container["Created"])
-    if not label.removeprefix("+").isdecimal():
-        return math.inf
-    if label.startswith("+"):
-        return created + int(label)
-    # Version 0.1 wrote a date by its own machine's clock, which is no ground to end a live one.
-    return created + _LONGEST_LIFE if container["State"] == "running" else int(label)
+def _deadline(container: Json) -> float:
+    lifetime = re.fullmatch(r"\+([0-9]+)", container["Labels"][EXPIRES])
+    return int(container["Created"]) + int(lifetime[1]) if lifetime else math.inf

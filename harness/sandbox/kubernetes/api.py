@@ -6,7 +6,7 @@ import random
 import socket
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from typing import Any, Literal, cast
 from urllib.parse import urlencode
 
 from kubernetes import client
@@ -18,6 +18,7 @@ from harness.sandbox.kubernetes.spec import APPLY
 from harness.text import printable
 from harness.tunnel.frames import Json
 
+_Method = Literal["GET", "POST", "PATCH", "DELETE"]
 _GROUPS = {"jobs": "apis/batch/v1", "networkpolicies": "apis/networking.k8s.io/v1"}
 _RETRY_SECONDS = (0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
 _REMEDIES = {
@@ -47,7 +48,7 @@ class Cluster:
         self._settings.retries = 1
         self._client = client.ApiClient(self._settings)
 
-    def call(self, method: str, path: str, body: Json | None = None, **query: object) -> Json:
+    def call(self, method: _Method, path: str, body: Json | None = None, **query: object) -> Json:
         def attempt() -> Json:
             with self._open(method, path, body, query, 15) as response:
                 return dict(json.load(response))
@@ -83,7 +84,7 @@ class Cluster:
 
     @contextlib.contextmanager
     def _open(
-        self, method: str, path: str, body: Json | None, query: Json, seconds: float
+        self, method: _Method, path: str, body: Json | None, query: Json, seconds: float
     ) -> Iterator[Any]:
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = self._credentials.headers() | {"Content-Type": kind, "Accept": "application/json"}

@@ -3,7 +3,7 @@
 import os
 import re
 
-import yaml
+import yaml  # type: ignore[import-untyped]
 from kubernetes import client, config
 
 from harness.errors import SandboxError

@@ -9,17 +9,18 @@ from collections.abc import Awaitable, Callable
 
 from harness.resources import PACKAGE
 from harness.sandbox.kubernetes.pod import Pod
+from harness.sandbox.kubernetes.spec import Role
 from harness.sandbox.kubernetes.verdicts import judge
 from harness.sandbox.provider import STDOUT
 
-PATIENCE_SECONDS = 15  # A new pod's rules may take a moment to arrive.
+WAIT_SECONDS = 15  # A new pod's rules may take a moment to arrive.
 _PROGRAM = (PACKAGE / "guest" / "pod" / "witness.py").read_text()
 
 
-async def prove_closed(start: Callable[[str], Awaitable[Pod]]) -> None:
+async def prove_closed(start: Callable[[Role], Awaitable[Pod]]) -> None:
     """`start` gives a running pod with that role."""
     started = await asyncio.gather(
-        *map(start, ("witness", "control", "sandbox")), return_exceptions=True
+        start("witness"), start("control"), start("sandbox"), return_exceptions=True
     )
     pods = [pod for pod in started if isinstance(pod, Pod)]
     try:
@@ -38,7 +39,7 @@ async def _listen(witness: Pod, control: Pod, probe: Pod) -> str:
     for pod, call in ((witness, "listen"), (control, "knock"), (probe, "knock")):
         await pod.run(["python3", "-c", f"{_PROGRAM}\n{call}({address!r})"])
 
-    async def said(pod: Pod) -> str:
+    async def read_output(pod: Pod) -> str:
         stream, data = await pod.read()
         if stream != STDOUT or not data:
             raise EOFError
@@ -46,7 +47,7 @@ async def _listen(witness: Pod, control: Pod, probe: Pod) -> str:
 
     async def knock(pod: Pod, word: str) -> None:
         await pod.write(f"{word}\n".encode())
-        while "\n" not in await said(pod):
+        while "\n" not in await read_output(pod):
             pass
 
     async def until_heard(word: str) -> None:
@@ -55,12 +56,12 @@ async def _listen(witness: Pod, control: Pod, probe: Pod) -> str:
             await knock(control, word)
             with contextlib.suppress(TimeoutError):
                 while True:
-                    heard += await asyncio.wait_for(said(witness), 0.2)
+                    heard += await asyncio.wait_for(read_output(witness), 0.2)
 
     with contextlib.suppress(OSError, EOFError):  # A timeout too. Then "after" was never heard.
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with asyncio.timeout(WAIT_SECONDS):
             await until_heard("before")
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with asyncio.timeout(WAIT_SECONDS):
             await knock(probe, "probe")
             await until_heard("after")
     return heard

@@ -1,7 +1,7 @@
 """What makes pods go when their owner does, with no controller of ours in the cluster.
 
 A pod whose program has ended stays listed for ever. So each belongs to a Job that runs nothing and
-has a deadline, which the owner keeps putting back. Once it passes, the cluster deletes them all.
+has a deadline, which the owner keeps extending. Once it passes, the cluster deletes them all.
 """
 
 import asyncio
@@ -22,8 +22,8 @@ LEASE_SECONDS = 30
 
 
 class Lease:
-    def __init__(self, cluster: Cluster, job: Json, made: float) -> None:
-        self._cluster, self._made, self._until = cluster, made, made + LEASE_SECONDS
+    def __init__(self, cluster: Cluster, job: Json, created: float) -> None:
+        self._cluster, self._created, self._expires = cluster, created, created + LEASE_SECONDS
         name, uid = job["metadata"]["name"], job["metadata"]["uid"]
         self.reference = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": uid}
         self.pods: set[Pod] = set()
@@ -38,19 +38,19 @@ class Lease:
             "template": {"spec": pod_spec(declaration)},
         }
         job = {"metadata": {"generateName": "lease-", "labels": labels("lease")}, "spec": spec}
-        made = time.time()  # The wall clock, which runs on while a laptop sleeps.
-        return cls(cluster, await loop.blocking(cluster.call, "POST", "jobs", job), made)
+        created = time.time()  # The wall clock, which runs on while a laptop sleeps.
+        return cls(cluster, await loop.blocking(cluster.call, "POST", "jobs", job), created)
 
-    def left(self) -> float:
-        return self._until - time.time()
+    def seconds_left(self) -> float:
+        return self._expires - time.time()
 
     async def _renew(self) -> None:
-        while self.left() > 0:
+        while self.seconds_left() > 0:
             await asyncio.sleep(1)
-            self.pods = {pod for pod in self.pods if pod.wanted}
-            if self.pods and 0 < self.left() < LEASE_SECONDS * 2 / 3:
-                until, path = time.time() + LEASE_SECONDS, f"jobs/{self.reference['name']}"
-                later = {"spec": {"activeDeadlineSeconds": math.ceil(until - self._made)}}
+            self.pods = {pod for pod in self.pods if pod.in_use}
+            if self.pods and 0 < self.seconds_left() < LEASE_SECONDS * 2 / 3:
+                expires, path = time.time() + LEASE_SECONDS, f"jobs/{self.reference['name']}"
+                patch = {"spec": {"activeDeadlineSeconds": math.ceil(expires - self._created)}}
                 with contextlib.suppress(SandboxError):
-                    await loop.blocking(self._cluster.call, "PATCH", path, later)
-                    self._until = until
+                    await loop.blocking(self._cluster.call, "PATCH", path, patch)
+                    self._expires = expires

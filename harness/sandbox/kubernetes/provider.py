@@ -13,7 +13,7 @@ from harness.sandbox.kubernetes import egress, verdicts
 from harness.sandbox.kubernetes.api import Cluster, NotFound
 from harness.sandbox.kubernetes.lease import LEASE_SECONDS, Lease
 from harness.sandbox.kubernetes.pod import Pod
-from harness.sandbox.kubernetes.spec import labels, pod_spec
+from harness.sandbox.kubernetes.spec import Role, labels, pod_spec
 from harness.sandbox.provider import Process
 
 PROOF_SECONDS = 3600
@@ -39,7 +39,7 @@ class KubernetesProvider:
             if self._proof is None or self._proof.done():
                 self._proof = loop.spawn(self.prove_no_egress(declaration))
             await asyncio.shield(self._proof)
-        return await self._pod(declaration, "sandbox", command)
+        return await self._start_pod(declaration, "sandbox", command)
 
     async def exists(self, identity: str) -> bool:
         try:
@@ -50,24 +50,26 @@ class KubernetesProvider:
     async def prove_no_egress(self, declaration: Declaration) -> str:
         self._proved_until = 0
         policies = await loop.blocking(self._cluster.call, "GET", "networkpolicies")
-        verdicts.read_policies(policies["items"])
+        verdicts.check_policies(policies["items"])
         budget = SandboxBudget(memory_bytes=128 << 20, scratch_bytes=1 << 20)
         small = dataclasses.replace(declaration, budget=budget, timeout_seconds=60)
-        await egress.prove_closed(lambda role: self._pod(small, role))
+        await egress.prove_closed(lambda role: self._start_pod(small, role))
         self._proved_until = time.time() + PROOF_SECONDS
         return "a control pod reached our witness by TCP and UDP, and a sandbox did not"
 
-    async def _pod(self, declaration: Declaration, role: str, command: Sequence[str] = ()) -> Pod:
+    async def _start_pod(
+        self, declaration: Declaration, role: Role, command: Sequence[str] = ()
+    ) -> Pod:
         async with self._leasing:
-            if self._lease is None or self._lease.left() < LEASE_SECONDS / 3:
+            if self._lease is None or self._lease.seconds_left() < LEASE_SECONDS / 3:
                 self._lease = await Lease.take(self._cluster, declaration)
             lease = self._lease
-        about = {"generateName": f"{role}-", "labels": labels(role)}
-        wanted = {
-            "metadata": about | {"ownerReferences": [lease.reference]},
+        metadata = {"generateName": f"{role}-", "labels": labels(role)}
+        manifest = {
+            "metadata": metadata | {"ownerReferences": [lease.reference]},
             "spec": pod_spec(declaration),
         }
-        pod = Pod(self._cluster, await loop.blocking(self._cluster.call, "POST", "pods", wanted))
+        pod = Pod(self._cluster, await loop.blocking(self._cluster.call, "POST", "pods", manifest))
         lease.pods.add(pod)
         try:
             await pod.running()

@@ -2,20 +2,22 @@
 
 import math
 import re
+from typing import Literal
 
 from harness.resources import MANIFESTS, PACKAGE
 from harness.sandbox.declaration import Declaration
 from harness.sandbox.provider import GRACE_SECONDS
 from harness.tunnel.frames import Json
 
+# The witness and the control are for the proof of no egress. A lease is a Job that runs no pod.
+Role = Literal["sandbox", "witness", "control", "lease"]
 APPLY = f"Apply {MANIFESTS}, and use its service account: see docs/kubernetes.md."
 START_SECONDS = 120  # To find a node and pull the image.
 SECCOMP_ON_NODE = "browser-sandbox-lab.json"
 _HOLD = (PACKAGE / "guest" / "pod" / "hold.py").read_text()
 
 
-def labels(role: str) -> dict[str, str]:
-    """A role is "sandbox", or for the proof of egress "witness" or "control"."""
+def labels(role: Role) -> dict[str, str]:
     return {"app.kubernetes.io/name": "browser-sandbox-lab", "browser-sandbox-lab/role": role}
 
 
@@ -45,7 +47,7 @@ def pod_spec(declaration: Declaration) -> Json:
             {"name": "scratch", "mountPath": "/tmp"},
             {"name": "nothing", "mountPath": "/dev/shm", "readOnly": True},
         ],
-        # A file on the node's disk that anyone may write: so, where our user cannot reach it.
+        # This is a writable file on the node's disk, so it goes where our user cannot reach it.
         "terminationMessagePath": "/root/termination-log",
     }
     scratch = {"medium": "Memory", "sizeLimit": str(budget.scratch_bytes)}

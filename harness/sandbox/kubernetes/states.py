@@ -5,7 +5,7 @@ from harness.sandbox.kubernetes.spec import SECCOMP_ON_NODE, START_SECONDS
 from harness.text import printable
 from harness.tunnel.frames import Json
 
-_PASSING = (None, "ContainerCreating", "PodInitializing")
+_STILL_STARTING = (None, "ContainerCreating", "PodInitializing")
 
 
 def _container(pod: Json, state: str) -> Json:
@@ -13,7 +13,7 @@ def _container(pod: Json, state: str) -> Json:
     return dict(containers[0].get("state", {}).get(state, {}))
 
 
-def _said(part: Json) -> str:
+def _describe(part: Json) -> str:
     return printable(f"{part.get('reason', '')}: {part.get('message', '')}".strip(": "))[:500]
 
 
@@ -26,7 +26,7 @@ def ended(pod: Json) -> bool:
     return bool(_container(pod, "terminated")) or pod["status"].get("phase") == "Failed"
 
 
-def starved(pod: Json) -> bool:
+def out_of_memory(pod: Json) -> bool:
     return _container(pod, "terminated").get("reason") == "OOMKilled"
 
 
@@ -39,33 +39,33 @@ def why_not_running(pod: Json) -> str:
     image, waiting = pod["spec"]["containers"][0]["image"], _container(pod, "waiting")
     if "Image" in waiting.get("reason", ""):
         return (
-            f"The cluster has no image {image} ({_said(waiting)}). Push it to a registry and "
+            f"The cluster has no image {image} ({_describe(waiting)}). Push it to a registry and "
             "set `image` to its full name, the registry's host included, or load it on each node."
         )
     if "seccomp" in waiting.get("message", ""):
         return (
-            f"The node lacks the seccomp profile for Chromium's sandbox ({_said(waiting)}). "
+            f"The node lacks the seccomp profile for Chromium's sandbox ({_describe(waiting)}). "
             f"Copy {SECCOMP} to the kubelet's seccomp/{SECCOMP_ON_NODE}."
         )
-    if waiting.get("reason") not in _PASSING or ended(pod):
-        said = _said(waiting or _container(pod, "terminated") or pod["status"])
-        return f"The pod did not start ({said}). Check the budget, and that {image} has python3."
+    if waiting.get("reason") not in _STILL_STARTING or ended(pod):
+        detail = _describe(waiting or _container(pod, "terminated") or pod["status"])
+        return f"The pod did not start ({detail}). Check the budget, and that {image} has python3."
     return ""
 
 
 def why_pending(pod: Json, failures: list[Json]) -> str:
     if failures:
-        return f"The node could not make the pod ({_said(failures[0])}). Check `runtime`."
-    said = _said(_condition(pod, "PodScheduled", "False") or _container(pod, "waiting"))
-    return f"The pod did not start in {START_SECONDS} s ({said}). Add nodes, or lower the budget."
+        return f"The node could not make the pod ({_describe(failures[0])}). Check `runtime`."
+    detail = _describe(_condition(pod, "PodScheduled", "False") or _container(pod, "waiting"))
+    return f"The pod did not start in {START_SECONDS} s ({detail}). Add nodes, or lower the budget."
 
 
-def why_taken(pod: Json) -> str:
+def why_disrupted(pod: Json) -> str:
     """Why the cluster is ending a pod that we have not asked it to."""
     status, name = pod.get("status", {}), pod["metadata"]["name"]
     if status.get("reason") == "Evicted" or _condition(pod, "DisruptionTarget", "True"):
-        said = _said(_condition(pod, "DisruptionTarget", "True") or status)
-        return f"The pod {name} was evicted ({said}). Call again; if it recurs, check the node."
+        detail = _describe(_condition(pod, "DisruptionTarget", "True") or status)
+        return f"The pod {name} was evicted ({detail}). Call again; if it recurs, check the node."
     if status.get("reason") == "DeadlineExceeded":
         return f"The pod {name} passed its deadline. Call again."
     if pod["metadata"].get("deletionTimestamp"):

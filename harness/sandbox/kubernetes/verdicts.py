@@ -1,13 +1,17 @@
 """Whether egress is closed, from the policies and from what the witness heard. No I/O."""
 
+from typing import Literal, get_args
+
 from harness.errors import SandboxError
-from harness.sandbox.kubernetes.spec import APPLY, labels
+from harness.sandbox.kubernetes.spec import APPLY, Role, labels
 from harness.tunnel.frames import Json
 
+_Direction = Literal["Egress", "Ingress"]
 
-def read_policies(policies: list[Json]) -> None:
+
+def check_policies(policies: list[Json]) -> None:
     """Policies add up, so one that allows anything undoes a deny-all."""
-    for direction in ("Egress", "Ingress"):
+    for direction in get_args(_Direction):
         if not (applying := _applying(policies, "sandbox", direction)):
             raise SandboxError(f"No NetworkPolicy closes a sandbox's {direction}. {APPLY}")
         for policy in applying:
@@ -25,20 +29,27 @@ def read_policies(policies: list[Json]) -> None:
         raise SandboxError(f"No NetworkPolicy opens the witness to every pod. {APPLY}")
 
 
-def _applying(policies: list[Json], role: str, direction: str) -> list[Json]:
-    def selects(selector: Json, has: dict[str, str]) -> bool:
-        return selector.get("matchLabels", {}).items() <= has.items() and all(
-            (has.get(term["key"]) in term["values"] if term.get("values") else term["key"] in has)
-            == (term["operator"] in ("In", "Exists"))
-            for term in selector.get("matchExpressions", [])
-        )
-
+def _applying(policies: list[Json], role: Role, direction: _Direction) -> list[Json]:
     return [
         policy
         for policy in policies
         if direction in policy["spec"]["policyTypes"]
-        and selects(policy["spec"].get("podSelector", {}), labels(role))
+        and _selects(policy["spec"].get("podSelector", {}), labels(role))
     ]
+
+
+def _selects(selector: Json, pod_labels: dict[str, str]) -> bool:
+    if not selector.get("matchLabels", {}).items() <= pod_labels.items():
+        return False
+    return all(_satisfies(term, pod_labels) for term in selector.get("matchExpressions", []))
+
+
+def _satisfies(term: Json, pod_labels: dict[str, str]) -> bool:
+    if term.get("values"):
+        present = pod_labels.get(term["key"]) in term["values"]
+    else:
+        present = term["key"] in pod_labels
+    return present if term["operator"] in ("In", "Exists") else not present
 
 
 def judge(heard: str) -> None:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from harness.guest.runtime import Guest
 from harness.guest.webkit.tree import Tree
-from harness.guest.webkit.webdriver import Failed, Session, free_port
+from harness.guest.webkit.webdriver import Session, WebDriverError, free_port
 from harness.tunnel.frames import Json
 
 if TYPE_CHECKING:
@@ -25,20 +25,20 @@ _BUSY = "return window[Symbol.for('busy')]?.() === true"
 _ENVIRONMENT = {
     "NO_AT_BRIDGE": "1",  # There is no desktop, and so no bus and no settings.
     "GSETTINGS_BACKEND": "memory",
-    "LP_NUM_THREADS": "0",  # Or each core of the machine would cost threads.
+    "LP_NUM_THREADS": "0",  # Otherwise each core of the machine would cost threads.
     "WEBKIT_SKIA_ENABLE_CPU_RENDERING": "1",
 }
 
 
-class Looking(Guest):
+class Viewer(Guest):
     def __init__(self) -> None:
         self._session, self._inspector = Session(), f"127.0.0.1:{free_port()}"
-        self._wanted: queue.Queue[tuple[str, str]] = queue.Queue()
-        self._made: queue.Queue[Window] = queue.Queue()
+        self._settings_queue: queue.Queue[tuple[str, str]] = queue.Queue()
+        self._window_queue: queue.Queue[Window] = queue.Queue()
 
     def show(self) -> None:
-        """The main thread's part."""
-        proxy, language = self._wanted.get()
+        """On the main thread: wait for the settings, then open the window and run GTK."""
+        proxy, language = self._settings_queue.get()
         screen = ["-screen", "0", "1280x800x24", "-nolisten", "local"]
         display = subprocess.Popen(["Xvfb", "-displayfd", "1", *screen], stdout=subprocess.PIPE)
         assert display.stdout
@@ -46,17 +46,18 @@ class Looking(Guest):
         os.environ |= _ENVIRONMENT | {"WEBKIT_INSPECTOR_SERVER": self._inspector}
         from harness.guest.webkit.window import Window  # Importing GTK opens the display.
 
-        self._made.put(window := Window(proxy, language, self._may_load))
+        self._window_queue.put(window := Window(proxy, language, self._may_load))
         window.run()
 
     async def op_start(self, certificates: list[str], language: str, proxied: bool = True) -> Json:
-        """With no proxy it reaches what its container does: nothing, but for the lab's control."""
+        """`proxied` is False only for the lab's control, whose container has the lab's network."""
         self._loop = asyncio.get_running_loop()
         _ROOTS.write_text("\n".join([Path("/opt/lab/roots.pem").read_text(), *certificates]))
         listener = socket.create_server(("127.0.0.1", 0))
-        self._wanted.put((f"socks5://127.0.0.1:{listener.getsockname()[1]}" * proxied, language))
+        proxy = f"socks5://127.0.0.1:{listener.getsockname()[1]}" if proxied else ""
+        self._settings_queue.put((proxy, language))
         await self.listen_socks(listener.detach())
-        self._window = await asyncio.to_thread(self._made.get)
+        self._window = await asyncio.to_thread(self._window_queue.get)
         return {"webkit": await self._session.start(self._inspector)}
 
     async def op_look(
@@ -67,10 +68,11 @@ class Looking(Guest):
         window.open(url, user_agent)
         try:
             async with asyncio.timeout(timeout):
-                tree.unread += [] if await self._settle(wait) else ["busy"]
+                if not await self._settle(wait):
+                    tree.unread.append("busy")
                 while not window.failure:
                     documents = window.documents
-                    with contextlib.suppress(Failed):
+                    with contextlib.suppress(WebDriverError):
                         await session.send("/frame", {"id": None})
                         page = {
                             "url": await session.send("/url"),
@@ -79,27 +81,27 @@ class Looking(Guest):
                             "text": await tree.read(chars) if chars else "",
                         }
                         if window.status and window.documents == documents:
-                            told = {"overflow": tree.overflow, "unread": tree.unread}
-                            return page | told | {"status": window.status, "headings": []}
-                    await self._settle(0.5)  # It went elsewhere as we looked.
+                            limits = {"overflow": tree.overflow, "unread": tree.unread}
+                            return page | limits | {"status": window.status, "headings": []}
+                    await self._settle(0.5)  # The page navigated while it was read.
         except TimeoutError:
             return {"failure": "timeout"}
         return window.failure
 
     async def _settle(self, wait: float) -> bool:
         """Wait for a document, and then for up to `wait` seconds for it to be at rest."""
-        window, quiet, deadline = self._window, 0, time.monotonic() + wait
-        while quiet < 4 and not window.failure:
+        window, quiet_polls, deadline = self._window, 0, time.monotonic() + wait
+        while quiet_polls < 4 and not window.failure:
             await asyncio.sleep(0.05)
             if not window.status:
-                quiet, deadline = 0, time.monotonic() + wait
+                quiet_polls, deadline = 0, time.monotonic() + wait
             elif time.monotonic() > deadline:
                 return False
             elif window.finished and not window.requests:
-                with contextlib.suppress(Failed):
-                    quiet = 0 if await self._session.script(_BUSY) else quiet + 1
+                with contextlib.suppress(WebDriverError):
+                    quiet_polls = 0 if await self._session.script(_BUSY) else quiet_polls + 1
             else:
-                quiet = 0
+                quiet_polls = 0
         return True
 
     def _may_load(self, url: str) -> bool:
@@ -111,7 +113,7 @@ class Looking(Guest):
 
 
 def main() -> None:
-    guest = Looking()
+    guest = Viewer()
     threading.Thread(target=guest.run, daemon=True).start()
     try:
         guest.show()

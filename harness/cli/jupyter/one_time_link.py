@@ -15,14 +15,16 @@ from tornado.httputil import url_concat
 
 
 def _load_jupyter_server_extension(app: ServerApp) -> None:
-    unused = [ticket := secrets.token_hex(24)]
+    ticket = secrets.token_hex(24)
+    used = False
 
     class Open(JupyterHandler):
         @allow_unauthenticated
         def get(self) -> None:
+            nonlocal used
             given = self.get_argument("token", "").encode()
-            if unused and secrets.compare_digest(given, ticket.encode()):
-                unused.clear()
+            if not used and secrets.compare_digest(given, ticket.encode()):
+                used = True
                 self.redirect(url_concat(app.default_url, {"token": app.identity_provider.token}))
             else:
                 self.redirect(app.default_url)  # Which asks for the token, unless signed in.
