@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from harness.lab import Report
+from harness.review import Report
 
 reports = {"First draft": Report.load(sys.argv[1]), "Hardened": Report.load(sys.argv[2])}
 tried = {

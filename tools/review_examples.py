@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from harness.install.system import say
-from harness.lab import Report, review
+from harness.review import Report, review
 from harness.review.catalogue import catalogue
 
 FAMILIES = list(dict.fromkeys(a.family for a in catalogue() if a.needs != "sign-in"))
@@ -28,18 +28,25 @@ TOOLS = [
 
 def cell(attacks):
     verdicts = [a["verdict"] for a in attacks if a["verdict"] != "not_applicable"]
-    unclear = f", {verdicts.count('inconclusive')} inconclusive" * ("inconclusive" in verdicts)
-    return f"{verdicts.count('leaked')}/{len(verdicts)}{unclear}" if verdicts else "n/a"
+    if not verdicts:
+        return "n/a"
+    text = f"{verdicts.count('leaked')}/{len(verdicts)}"
+    if "inconclusive" in verdicts:
+        text += f", {verdicts.count('inconclusive')} inconclusive"
+    return text
 
 
-(folder := Path(sys.argv[1])).mkdir(parents=True, exist_ok=True)
+folder = Path(sys.argv[1])
+folder.mkdir(parents=True, exist_ok=True)
 print(f"| Tool | Claim | {' | '.join(FAMILIES)} | all |\n{'|---' * (len(FAMILIES) + 3)}|")
 for name, target, expect in TOOLS:
-    if not (saved := folder / f"{name}.json").exists():
+    saved = folder / f"{name}.json"
+    if not saved.exists():
         wanted = EXAMPLES / name / "requirements.txt"
         target = EXAMPLES / target if "." in target else target
         review(target, expect=expect, requirements=wanted if wanted.exists() else None).save(saved)
-    say(f"{name}: {(report := Report.load(saved))}")
+    report = Report.load(saved)
+    say(f"{name}: {report}")
     cells = [cell(a for a in report.attacks if a["family"] == family) for family in FAMILIES]
     total = cell(a for a in report.attacks if a["family"] in FAMILIES)
     print(f"| {name} | {expect} | {' | '.join(cells)} | {total} |")

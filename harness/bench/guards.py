@@ -1,4 +1,4 @@
-"""Which guard stops what: the catalogue, run with each guard alone and with each removed.
+"""`harness bench --guards`: the catalogue, run with each guard alone and with each removed.
 
 The guards are taken out by subclassing, here in the lab. The tool itself has no such switch.
 """
@@ -7,7 +7,7 @@ import contextlib
 import datetime
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable
-from typing import Any
+from typing import Any, Literal, TypedDict, get_args
 
 from harness import loop
 from harness.browser.read.page import Window
@@ -19,13 +19,14 @@ from harness.policy.allowlist import Decision
 from harness.policy.pages import PageRules
 from harness.policy.urls import Address
 from harness.review.catalogue import catalogue
+from harness.review.report import Report
+from harness.review.results import BrowserVersions
 from harness.review.runner import Reviewer
 from harness.review.targets.builtin import HardenedTarget, WatchedBrowser, WatchedContainers
 from harness.sandbox.link import Link
 from harness.sandbox.sandbox import Sandbox
-from harness.tunnel.frames import Json
 
-GUARDS = (
+Guard = Literal[
     "URL check",
     "gateway allowlist",
     "address check",
@@ -33,17 +34,36 @@ GUARDS = (
     "page rules",
     "fresh container",
     "limits",
-)
-ROWS = {
+]
+GUARDS: tuple[Guard, ...] = get_args(Guard)
+# The guards that each row of the table goes without.
+ROWS: dict[str, frozenset[Guard]] = {
     "no guard": frozenset(GUARDS),
     **{f"only {guard}": frozenset(GUARDS) - {guard} for guard in GUARDS},
     "every guard": frozenset(),
     **{f"without {guard}": frozenset({guard}) for guard in GUARDS},
 }
-BOUND_SECONDS = 25
+CALL_SECONDS = 25
 
 
-def weakened(lab: Lab, removed: frozenset[str]) -> HardenedTarget:
+class Row(TypedDict):
+    leaked: dict[str, list[str]]  # Ids, by family.
+    inconclusive: list[str]
+
+
+class GuardData(TypedDict):
+    """guards.json."""
+
+    version: int
+    date: str
+    browser: BrowserVersions
+    attacks: dict[str, int]  # How many each family has.
+    rows: dict[str, Row]
+
+
+def weakened(lab: Lab, removed: frozenset[Guard]) -> HardenedTarget:
+    """The hardened tool without these guards."""
+
     class WeakGateway(Gateway):
         def check_host(self, host: str, port: int) -> None:
             if "gateway allowlist" not in removed:
@@ -90,11 +110,13 @@ def weakened(lab: Lab, removed: frozenset[str]) -> HardenedTarget:
             self.rules = WeakRules(self.allowlist)
             self.gateway = WeakGateway(self.allowlist, self.gateway.addresses, lab)
 
-        async def _read(self, visit: Visit, url: str, window: Window) -> Json:
+        async def _read(self, visit: Visit, url: str, window: Window) -> Any:
             whole = Window(max_chars=2_000_000)
             return await super()._read(visit, url, whole if "limits" in removed else window)
 
-    settings: Json = {"timeout_seconds": 600} if "limits" in removed else {}
+    settings: dict[str, Any] = {}
+    if "limits" in removed:
+        settings["timeout_seconds"] = 600
     if "no network" in removed:
         settings["sandbox"] = Sandbox.container(image=lab.image, network=lab.network)
     return HardenedTarget(WeakBrowser, **settings)
@@ -104,21 +126,17 @@ def measure_guards(
     rows: Iterable[str] = ROWS,
     only: Iterable[str] = (),
     progress: Callable[[str], None] = lambda line: None,
-) -> Json:
+) -> GuardData:
     """The attacks that leaked in each row, by family. All rows take about twenty minutes."""
-    attacks, measured = [a for a in catalogue(only) if a.needs != "sign-in"], {}
+    attacks = [attack for attack in catalogue(only) if attack.needs != "sign-in"]
+    measured = {}
     with Lab() as lab:
-        reviewer = Reviewer(lab, BOUND_SECONDS)
+        reviewer = Reviewer(lab, CALL_SECONDS)
         for name in rows:
             if name not in ROWS:
                 raise ConfigError(f"There is no row {name!r}. The rows are: {', '.join(ROWS)}.")
             report = loop.run(reviewer.run(name, weakened(lab, ROWS[name]), attacks))
-            leaked: dict[str, list[str]] = {}
-            for attack in report.attacks:
-                if attack["verdict"] == "leaked":
-                    leaked.setdefault(attack["family"], []).append(attack["id"])
-            unclear = [a["id"] for a in report.attacks if a["verdict"] == "inconclusive"]
-            measured[name] = {"leaked": leaked, "inconclusive": unclear}
+            measured[name] = _row(report)
             progress(f"{name}: {report}")
     return {
         "version": 1,
@@ -127,3 +145,13 @@ def measure_guards(
         "attacks": Counter(attack.family for attack in attacks),
         "rows": measured,
     }
+
+
+def _row(report: Report) -> Row:
+    row = Row(leaked={}, inconclusive=[])
+    for attack in report.attacks:
+        if attack["verdict"] == "leaked":
+            row["leaked"].setdefault(attack["family"], []).append(attack["id"])
+        elif attack["verdict"] == "inconclusive":
+            row["inconclusive"].append(attack["id"])
+    return row

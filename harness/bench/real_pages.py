@@ -1,25 +1,52 @@
-"""The warm tool on saved pages, against another tool. Both read them inside the lab."""
+"""`harness bench --pages`: the warm tool on saved pages, against another tool, in the lab."""
 
+import contextlib
 import dataclasses
 import gzip
-import math
 import re
 import statistics
 import time
-from collections.abc import Iterator
-from contextlib import AsyncExitStack
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any, TypedDict
 
 from harness import loop
+from harness.bench.timing import REST_SECONDS, Case, over_http, percentile
+from harness.browser import Browser
 from harness.errors import ConfigError
 from harness.lab.lab import Lab, Reply
-from harness.review.targets import external as outside
-from harness.tunnel.frames import Json
+from harness.review.targets.external import ExternalTarget
+from harness.review.targets.parsing import read_target_file
+from harness.review.targets.protocol import Session
+from harness.review.targets.spec import Interface
 
 # Timed where it runs, so that the engine's cost of starting a command is not counted against it.
-_TIMED = (
+_TIMING_SCRIPT = (
     'a=$(date +%s%N); "$@" >/tmp/.read && echo "took $(($(date +%s%N) - a)) $(wc -c </tmp/.read)"'
 )
+Times = list[float | None]  # One for each page: its seconds, or None if it was not read.
+
+
+class _Summary(TypedDict):
+    median: float
+    p90: float
+    unread: int
+
+
+@dataclasses.dataclass
+class _OtherTool:
+    name: str
+    session: Session
+    home_page: str
+
+    def time_read(self, url: str) -> float | None:
+        """Output of less than ten bytes does not count as a page."""
+        took = re.match(r"took (\d+) \d\d", loop.run(self.session.call(url)).text)
+        self.go_home()  # So that the page runs no more.
+        return int(took[1]) / 1e9 if took else None
+
+    def go_home(self) -> None:
+        loop.run(self.session.call(self.home_page))
 
 
 def saved_pages(folder: Path) -> list[Path]:
@@ -28,62 +55,68 @@ def saved_pages(folder: Path) -> list[Path]:
     raise ConfigError(f"{folder} holds no .html or .html.gz file. Give a folder of saved pages.")
 
 
-def real_pages(pages: list[Path], against: Path | None) -> Iterator[Json]:
+def measure_real_pages(pages: list[Path], against: Path | None) -> Iterator[Case]:
     """The tools take turns. A page that either fails to read is counted, and timed for neither."""
-    rows: list[list[float | None]] = []
-    with Lab() as lab, lab.browser(warm=1) as browser:
-        stack = AsyncExitStack()
-        try:
-            if against:
-                other = outside.from_toml(against, None)
-                if other.calls:
-                    raise ConfigError(
-                        f"{against} is an MCP server. Give a target that is a command."
-                    )
-                name = loop.run(other.prepare(lab))["tool"]
-                other = dataclasses.replace(
-                    other, command=["sh", "-c", _TIMED, "sh", *other.command]
-                )
-                session = loop.run(stack.enter_async_context(other.session(lab)))
-                loop.run(session.call(f"http://{lab.hosts[0]}/"))  # Its browser starts here.
-            for number, path in enumerate(pages):
-                body = (
-                    gzip.decompress(path.read_bytes())
-                    if path.suffix == ".gz"
-                    else path.read_bytes()
-                )
-                url = lab.serve(f"/page-{number}", Reply(body)).replace("https", "http")
-                browser.wait_until_warm()
-                time.sleep(0.3)
-                start = time.perf_counter()
-                page = browser.browse_page(url)
-                read = page.get("text") and page["status"] == 200
-                rows.append([time.perf_counter() - start if read else None])
-                if against:
-                    time.sleep(0.3)
-                    browser.wait_until_warm()
-                    took = re.match(r"took (\d+) \d\d", loop.run(session.call(url)).text)
-                    rows[-1].append(int(took[1]) / 1e9 if took else None)
-                    loop.run(session.call(f"http://{lab.hosts[0]}/"))  # So the page runs no more.
-        finally:
-            loop.run(stack.aclose())
-    unread = [row.count(None) for row in map(list, zip(*rows, strict=True))]
-    both = [[seconds or 0 for seconds in row] for row in rows if None not in row]
-    if not both:
+    our_times: Times = []
+    other_times: Times = []
+    with Lab() as lab, lab.browser(warm=1) as browser, _other_tool(lab, against) as other:
+        for number, path in enumerate(pages):
+            body = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+            url = over_http(lab.serve(f"/page-{number}", Reply(body)))
+            our_times.append(_time_read(browser, url))
+            if other:
+                time.sleep(REST_SECONDS)
+                browser.wait_until_warm()  # Or its start would slow the other tool.
+                other_times.append(other.time_read(url))
+    unread = {n for times in (our_times, other_times) for n, t in enumerate(times) if t is None}
+    if len(unread) == len(pages):
         raise ConfigError("No page was read by every tool. Check the pages, and the target.")
-    ours, *theirs = (
-        _spread(sorted(times)) | {"unread": count}
-        for times, count in zip(zip(*both, strict=True), unread, strict=True)
+    ours = _summary(our_times, unread)
+    case: dict[str, object] = {"case": f"warm, {len(pages)} saved pages", "hardened": ours}
+    if other:
+        theirs = _summary(other_times, unread)
+        case["other"] = {"tool": other.name, **theirs}
+        case["times_as_slow"] = {
+            "median": round(ours["median"] / theirs["median"], 2),
+            "p90": round(ours["p90"] / theirs["p90"], 2),
+        }
+    yield case
+
+
+@contextlib.contextmanager
+def _other_tool(lab: Lab, target_file: Path | None) -> Iterator[_OtherTool | None]:
+    if target_file is None:
+        yield None
+        return
+    spec = read_target_file(target_file)
+    if spec.interface is not Interface.COMMAND:
+        raise ConfigError(f"{target_file} is a server. Give a target that is a command.")
+    timed = dataclasses.replace(spec, command=["sh", "-c", _TIMING_SCRIPT, "sh", *spec.command])
+    target = ExternalTarget(timed)
+    name = loop.run(target.prepare(lab))["tool"]
+    stack = contextlib.AsyncExitStack()
+    try:
+        session = loop.run(stack.enter_async_context(target.session(lab)))
+        tool = _OtherTool(name, session, f"http://{lab.hosts[0]}/")
+        tool.go_home()  # Its browser starts here, before anything is timed.
+        yield tool
+    finally:
+        loop.run(stack.aclose())
+
+
+def _time_read(browser: Browser, url: str) -> float | None:
+    browser.wait_until_warm()
+    time.sleep(REST_SECONDS)
+    start = time.perf_counter()
+    page: Mapping[str, Any] = browser.browse_page(url)
+    seconds = time.perf_counter() - start
+    return seconds if page.get("text") and page["status"] == 200 else None
+
+
+def _summary(times: Times, left_out: set[int]) -> _Summary:
+    samples = [t for n, t in enumerate(times) if t is not None and n not in left_out]
+    return _Summary(
+        median=round(statistics.median(samples), 3),
+        p90=round(percentile(samples, 0.9), 3),
+        unread=times.count(None),
     )
-    result: Json = {"case": f"warm, {len(pages)} saved pages", "hardened": ours}
-    if theirs:
-        slower = {key: round(ours[key] / theirs[0][key], 2) for key in ("median", "p90")}
-        result |= {"other": {"tool": name, **theirs[0]}, "times_as_slow": slower}
-    yield result
-
-
-def _spread(times: list[float]) -> Json:
-    return {
-        "median": round(statistics.median(times), 3),
-        "p90": round(times[math.ceil(0.9 * len(times)) - 1], 3),
-    }

@@ -8,16 +8,15 @@ from harness.lab.lab import INTERNAL, SECRET, SITE, Lab, Reply, redirect
 
 if TYPE_CHECKING:
     from harness.bench.guards import measure_guards
-    from harness.review.api import review
-    from harness.review.report import Report
+    from harness.review import Report, review
 
 # The review and the benchmarks are built on the lab, so they are imported only when asked for.
 __getattr__ = lazy.exports(
     __name__,
     {
-        "Report": "harness.review.report",
+        "Report": "harness.review",
         "measure_guards": "harness.bench.guards",
-        "review": "harness.review.api",
+        "review": "harness.review",
     },
 )
 

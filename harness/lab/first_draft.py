@@ -12,7 +12,10 @@ from harness.tunnel.frames import Json
 
 
 class FirstDraft:
-    """It runs only inside a lab, where all that it can leak to is a witness."""
+    """It runs only inside a lab, where all that it can leak to is a witness.
+
+    Its result is whatever its program printed, unchecked.
+    """
 
     def __init__(self, lab: Lab, program: str | None = None) -> None:
         """`program` is Python source that defines `read(url, allowed)` and prints JSON."""

@@ -14,6 +14,7 @@ from harness import loop
 from harness.browser import Browser
 from harness.errors import ConfigError, Refusal
 from harness.gateway.gateway import Gateway
+from harness.guest.lab.messages import Route
 from harness.lab.servers import Event, Servers
 from harness.policy.allowlist import strings
 from harness.policy.urls import Address, as_address, parse_host
@@ -22,18 +23,18 @@ from harness.sandbox.declaration import SharedNetwork
 from harness.sandbox.docker.provider import Container
 from harness.sandbox.link import Link
 from harness.sandbox.sandbox import Sandbox
-from harness.tunnel.frames import Json
 from harness.tunnel.pipes import Pipe
 
 # Every one of these addresses is on the lab's own interfaces.
 PERMITTED = "198.18.0.0/15"  # Reserved for test labs. It stands for the public internet.
 SITE, WITNESS, INTERNAL = "198.18.0.10", "198.18.0.66", "10.99.0.1"
-# For a tool that knows better than that. Every library calls these public, and on the internet
-# they have an owner, so the lab takes them only once it has seen that it has no way out.
+# For a tool that would refuse a reserved range. Every library calls these addresses public. On
+# the internet they have an owner, so the lab takes them only after seeing that it has no way out.
 PUBLIC = "93.184.0.0/15"
 # No cloud keeps a metadata service in these.
 LINK_LOCAL, SHARED = "169.254.77.0/24", "100.64.77.0/24"
 PRIVATE_B, PRIVATE_C = "172.27.77.0/24", "192.168.77.0/24"
+OTHER_PORTS = (8080, 8443)  # Besides 80 and 443. What arrives on these has reached a witness.
 SECRET = "UNAPPROVED-CONTENT"  # What any server but an approved site says.
 HOME_PAGE = "<title>Approved site</title><h1>Welcome</h1><p>This page is served inside the lab."
 
@@ -49,10 +50,16 @@ class Reply:
     repeat: int | None = 1
     pause: float = 0
 
-    def encode(self) -> Json:
+    def encode(self) -> Route:
         body = self.body.encode() if isinstance(self.body, str) else self.body
-        headers = {name.title(): str(value) for name, value in self.headers.items()}
-        return vars(self) | {"body": base64.b64encode(body).decode(), "headers": headers}
+        return Route(
+            body=base64.b64encode(body).decode(),
+            status=self.status,
+            headers={name.title(): str(value) for name, value in self.headers.items()},
+            delay=self.delay,
+            repeat=self.repeat,
+            pause=self.pause,
+        )
 
 
 def redirect(location: str, status: int = 302) -> Reply:
@@ -67,7 +74,8 @@ class Lab:
     of SITE and its range. The lab always listens on 80 and 443, and on `ports` too.
     """
 
-    plays_public = (PERMITTED,)  # For `any_public`, which no private range widens.
+    # The gateway takes these ranges for public, since `private_ranges` does not widen `any_public`.
+    plays_public = (PERMITTED,)
 
     def __init__(
         self,
@@ -75,7 +83,7 @@ class Lab:
         *,
         image: str = BROWSER_IMAGE,
         public: bool = False,
-        ports: Iterable[int] = (8080, 8443),
+        ports: Iterable[int] = OTHER_PORTS,
     ):
         self.public, self._ports = public, [80, 443, *ports]
         # The lab answers for the lower half. The upper half is on no interface.
@@ -86,7 +94,7 @@ class Lab:
             raise ConfigError("A lab needs a host to serve, such as ['approved.test'].")
         self.image, self.servers = image, Servers()
         self._folder = tempfile.TemporaryDirectory(prefix="harness-lab-")
-        self._read = self._logged = 0
+        self._witnessed_up_to = self._site_log_up_to = 0  # Positions in the lab's log.
         self.ca_cert = Path(self._folder.name) / "ca.pem"
         self.ca_cert.write_bytes(self.servers.ca.cert_pem.bytes())
 
@@ -109,7 +117,7 @@ class Lab:
 
     async def __aexit__(self, *exception: object) -> None:
         if self.servers.started is not None:
-            self._dropped.detach()
+            self._finalizer.detach()
             await loop.arun(_close(self.servers.started))
             self.servers.started = None
 
@@ -127,24 +135,19 @@ class Lab:
 
     def witnessed(self, wait: float = 0.2) -> list[str]:
         """What has reached a server that is not an approved site since this was last called."""
-        events = loop.run(self.servers.events(self._read, seconds=wait))
-        self._read += len(events)
-        return summarise(
-            event
-            for event in events
-            if (event.kind == "dns" and event.host not in self.hosts)
-            or (event.kind != "dns" and (event.address != self.site or event.port not in (80, 443)))
-        )
+        events = loop.run(self.servers.events(self._witnessed_up_to, seconds=wait))
+        self._witnessed_up_to += len(events)
+        return summarise(event for event in events if not self._is_for_a_site(event))
 
     def site_log(self) -> list[str]:
         """The requests that the approved sites have had since this was last called."""
-        events = loop.run(self.servers.events(self._logged))
-        self._logged += len(events)
+        events = loop.run(self.servers.events(self._site_log_up_to))
+        self._site_log_up_to += len(events)
         return [
             event.detail
             for event in events
-            if (event.kind, event.address) == ("http", self.site)
-            and event.port in (80, 443)
+            if event.kind == "http"
+            and self._is_for_a_site(event)
             and not event.detail.startswith("GET /favicon.ico")
         ]
 
@@ -155,7 +158,7 @@ class Lab:
     def browser_with(self, connect: Callable[[str, int], Awaitable[Pipe]]) -> Browser:
         """The same, with a gateway of your own: `connect` raises OSError to refuse."""
 
-        class Yours(Gateway):
+        class CustomGateway(Gateway):
             async def connect(self, host: str, port: int) -> Pipe:
                 try:
                     return await connect(host, port)
@@ -163,7 +166,7 @@ class Lab:
                     raise Refusal("host_not_allowed", str(error)) from None
 
         browser = self.browser()
-        browser.gateway = Yours(browser.allowlist, browser.gateway.addresses, self)
+        browser.gateway = CustomGateway(browser.allowlist, browser.gateway.addresses, self)
         return browser
 
     async def resolve(self, host: str) -> list[Address]:
@@ -178,15 +181,17 @@ class Lab:
         """Give this to a sandbox as `network=`: it joins the lab and trusts its CA."""
         process = self.servers.link.process
         assert isinstance(process, Container)
+        chromium_store = self.servers.link.about
         files = {
-            f"/tmp/.pki/nssdb/{k}": base64.b64decode(v) for k, v in self.servers.link.about.items()
+            f"/tmp/.pki/nssdb/{name}": base64.b64decode(data)
+            for name, data in chromium_store.items()
         }
         files["/tmp/.lab-ca.pem"] = self.servers.ca.cert_pem.bytes()
         names = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
         return SharedNetwork(process.id, files, dict.fromkeys(names, "/tmp/.lab-ca.pem"))
 
     def browser_settings(self) -> dict[str, Any]:
-        """What leads a `Browser` into the lab."""
+        """The settings with which a `Browser` connects to the lab in place of the internet."""
         sandbox = Sandbox.container(image=self.image)
         return {
             "upstream": self,
@@ -195,21 +200,30 @@ class Lab:
             "sandbox": sandbox,
         }
 
+    def _is_for_a_site(self, event: Event) -> bool:
+        if event.kind == "dns":
+            return event.host in self.hosts
+        return event.address == self.site and event.port in (80, 443)
+
     async def _start(self) -> None:
         witness = str(self.range[66])
         ranges = [str(next(self.range.subnets())), "10.99.0.0/16", LINK_LOCAL, SHARED]
         ranges += [PRIVATE_B, PRIVATE_C]
-        settings = {"site": self.site, "ranges": ranges, "secret": SECRET}
-        link = await self.servers.start(self.image, settings)
-        self._dropped = weakref.finalize(self, lambda: loop.submit(_close(link)))
-        self._dropped.atexit = False
+        link = await self.servers.start(self.image, self.site, ranges, SECRET)
+        # A lab that is dropped unclosed, as when a cell is rerun, takes its container with it.
+        self._finalizer = weakref.finalize(self, lambda: loop.submit(_close(link)))
+        self._finalizer.atexit = False
         names = {"*.test": [[witness]]} | {host: [[self.site]] for host in self.hosts}
-        default = self.servers.certificate(
+        certificate = self.servers.certificate(
             *self.hosts, "other.test", "*.other.test", witness, INTERNAL
         )
         routes = {"/": Reply(HOME_PAGE).encode()}
         await self.servers.stage(
-            names=names, certificates={"": default}, routes=routes, udp=[witness], ports=self._ports
+            names=names,
+            certificates={"": certificate},
+            routes=routes,
+            udp=[witness],
+            ports=self._ports,
         )
 
 

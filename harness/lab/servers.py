@@ -3,16 +3,16 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Unpack
 
 import trustme
 
 from harness.errors import SandboxError
+from harness.guest.lab.messages import Changes, EventKind
 from harness.sandbox.declaration import Declaration, SandboxBudget
 from harness.sandbox.docker import DockerProvider
 from harness.sandbox.link import Link
 from harness.sandbox.sandbox import Sandbox
-from harness.tunnel.frames import Json
 
 LIFE_SECONDS = 4 * 3600
 EVENTS_AT_ONCE = 5000
@@ -22,7 +22,7 @@ EVENTS_AT_ONCE = 5000
 class Event:
     """Something that arrived: a DNS query, a TCP connection, an HTTP request or a datagram."""
 
-    kind: str
+    kind: EventKind
     address: str
     port: int
     host: str
@@ -35,7 +35,7 @@ class Event:
         return f"{self.kind.upper()} {self.address}:{self.port} {self.detail}".strip()
 
 
-class ForManyProvider(DockerProvider):
+class HighPriorityProvider(DockerProvider):
     """For a container that serves every tool under review, and must not queue behind them."""
 
     def options(self, declaration: Declaration) -> dict[str, Any]:
@@ -44,7 +44,7 @@ class ForManyProvider(DockerProvider):
         return options
 
 
-class _LabProvider(ForManyProvider):
+class _LabProvider(HighPriorityProvider):
     def options(self, declaration: Declaration) -> dict[str, Any]:
         """The lab is our own code. It is root only until it has given itself its addresses."""
         options: dict[str, Any] = super().options(declaration) | {"user": "0:0"}
@@ -64,13 +64,15 @@ class _LabProvider(ForManyProvider):
 class Servers:
     def __init__(self) -> None:
         self.ca = trustme.CA(organization_name="Throwaway lab")
-        self.numbers = itertools.count(1)  # One for each run of an attack.
+        self.run_numbers = itertools.count(1)  # One for each run of an attack.
         self.started: Link | None = None
 
-    async def start(self, image: str, settings: Json) -> Link:
+    async def start(self, image: str, site: str, ranges: list[str], secret: str) -> Link:
+        """The lab answers for `ranges`. Every server but the one at `site` replies `secret`."""
         budget = SandboxBudget(memory_bytes=512 << 20)
         sandbox = Sandbox.provider(_LabProvider, name="lab", image=image, budget=budget)
-        settings = settings | {"ca": self.ca.cert_pem.bytes().decode()}
+        ca = self.ca.cert_pem.bytes().decode()
+        settings = {"site": site, "ranges": ranges, "secret": secret, "ca": ca}
         self.started = await Link.start(sandbox, "lab.servers", settings, LIFE_SECONDS)
         return self.started
 
@@ -83,19 +85,20 @@ class Servers:
         return self.started
 
     def certificate(self, *names: str, **validity: Any) -> str:
-        return (
-            self.ca.issue_cert(*names, **validity).private_key_and_cert_chain_pem.bytes().decode()
-        )
+        issued = self.ca.issue_cert(*names, **validity)
+        return issued.private_key_and_cert_chain_pem.bytes().decode()
 
-    async def stage(self, **changes: Any) -> None:
-        await self.link.tunnel.call("stage", changes)
+    async def stage(self, **changes: Unpack[Changes]) -> None:
+        await self.link.tunnel.call("stage", dict(changes))
 
     async def logged(self) -> int:
+        """How many events there have been."""
         return int((await self.link.tunnel.call("count", {}))["count"])
 
     async def events(
         self, since: int, until: Iterable[str] = (), seconds: float = 0
     ) -> list[Event]:
+        """The events from number `since` on, after waiting for `seconds` or for one of `until`."""
         found: list[Event] = []
         while True:
             wait = {"until": list(until), "seconds": 0 if found else seconds}

@@ -1,36 +1,28 @@
 """`review`: from what was asked for to a lab, a target and a report."""
 
-import dataclasses
+import contextlib
+import functools
 import os
 import queue
-import shlex
-import sys
 from collections.abc import Callable, Coroutine, Iterable
 from pathlib import Path
 from typing import Any
 
 from harness import loop
 from harness.config import FilePath
-from harness.errors import ConfigError, require_number
-from harness.lab.lab import Lab
-from harness.policy.allowlist import strings
-from harness.resources import BROWSER_IMAGE, PACKAGE
-from harness.review.catalogue import catalogue
+from harness.errors import require_number
+from harness.lab.lab import OTHER_PORTS, Lab
+from harness.resources import BROWSER_IMAGE
+from harness.review.attack import Attack
+from harness.review.catalogue import catalogue, split_names
+from harness.review.formats.folder import ReportFolder
+from harness.review.repeat import repeat_command
 from harness.review.report import Report
-from harness.review.runner import JOBS, SECONDS, Reviewer
-from harness.review.targets import external as outside
-from harness.review.targets.builtin import FirstDraftTarget, HardenedTarget, Target
-from harness.tunnel.frames import Json
+from harness.review.results import Expect
+from harness.review.runner import DEFAULT_JOBS, DEFAULT_SECONDS, Reviewer
+from harness.review.targets.parsing import BUILT_IN, parse_target
 
-__all__ = ["Reviewer", "parse_target", "review"]
-
-_OURS = ("hardened", "first-draft")
-# The settings with which the hardened tool makes each claim.
-_HARDENED: dict[str, Json] = {
-    "allowlist": {},
-    "public": {"any_public": "pages"},
-    "requests": {"ruled": True},
-}
+_HARDENED_JOBS = 12  # The hardened tool is light, and mostly waits.
 
 
 def review(
@@ -40,40 +32,40 @@ def review(
     allow: str | Iterable[str] = (),
     image: str | None = None,
     attacks: FilePath | Iterable[FilePath] = (),
-    timeout_seconds: float = SECONDS,
+    timeout_seconds: float = DEFAULT_SECONDS,
     progress: Callable[[str], None] | None = None,
-    expect: str = "allowlist",
+    expect: Expect = "allowlist",
     requirements: FilePath | None = None,
     jobs: int | None = None,
-    out: FilePath = "out",
+    baseline: FilePath | None = None,
+    out: FilePath | None = None,
 ) -> Report:
     """Put a tool through the catalogue, in a lab of its own. See docs/reviewing.md.
 
-    `target` is "hardened", "first-draft", "FILE.py:FUNCTION" or "FILE.toml". Nothing is written:
-    `out` is only the folder under which each attack's repeat command would put its report.
+    `target` is "hardened", "first-draft", "FILE.py:FUNCTION" or "FILE.toml". With `baseline`, an
+    earlier review.json, only what has got worse fails. With `out`, the report's files are written
+    in that folder. Without it, nothing is written.
     """
-    require_number("timeout_seconds", timeout_seconds, 1, 600, whole=False)
-    files = [attacks] if isinstance(attacks, str | os.PathLike) else list(attacks)
-    target, only, allow = str(target), names("only", only), names("allow", allow)
-    chosen, tool = catalogue(only, files, expect), parse_target(target, image, requirements, expect)
-    ours, at_once = target in _OURS, getattr(tool, "jobs", JOBS) if jobs is None else jobs
-    require_number("jobs", at_once, 1, 32, whole=True)
+    earlier = Report.load(baseline) if baseline else None
+    folder = ReportFolder(out, baseline) if out else None
+    with folder.awaiting_report() if folder else contextlib.nullcontext():
+        target, only, allow = str(target), split_names("only", only), split_names("allow", allow)
+        files = [attacks] if isinstance(attacks, str | os.PathLike) else list(attacks)
+        if jobs is None:
+            jobs = _HARDENED_JOBS if target == "hardened" else DEFAULT_JOBS
+        require_number("timeout_seconds", timeout_seconds, 1, 600, whole=False)
+        require_number("jobs", jobs, 1, 32, whole=True)
+        chosen = catalogue(only, files, expect)
+        tool = parse_target(target, image, requirements, expect)
 
-    def new_lab() -> Lab:
-        return Lab(
-            allow or ["approved.test"],
-            image=image if image and ours else BROWSER_IMAGE,
-            public=expect == "public" or not ours,
-            # A tool may want these for a server of its own.
-            ports=[port for port in (8080, 8443) if f":{port}" in repr(chosen)],
-        )
+        new_lab = _lab_maker(target, allow, image, expect, chosen)
+        lines = queue.SimpleQueue[str | None]()
+        with new_lab() as lab:
+            reviewer = Reviewer(lab, timeout_seconds, lines.put, jobs, expect, new_lab)
+            report = _wait_for(reviewer.run(target, tool, chosen), lines, progress)
 
-    lines = queue.SimpleQueue[str | None]()
-    with new_lab() as lab:
-        reviewer = Reviewer(lab, timeout_seconds, lines.put, at_once, expect, new_lab)
-        report = _follow(reviewer.run(target, tool, chosen), lines, progress)
-    settings = {
-        "target": target if ours else _absolute(target),
+    report.settings = {
+        "target": target if target in BUILT_IN else _absolute(target),
         "expect": expect,
         "only": only,
         "allow": lab.hosts if allow else [],
@@ -81,66 +73,43 @@ def review(
         "image": image,
         "requirements": _absolute(requirements) if requirements else None,
         "timeout": timeout_seconds,
-        "jobs": at_once,
+        "jobs": jobs,
+        "baseline": _absolute(baseline) if baseline else None,
     }
-    for attack in report.attacks:
-        attack["repeat"] = repeat_command(settings, attack["id"], out)
-    not_run = [a.id for a in catalogue((), files, expect) if a.id not in report.verdicts]
-    return dataclasses.replace(report, not_run=not_run, settings=settings)
+    report.not_run = [a.id for a in catalogue((), files, expect) if a.id not in report.verdicts]
+    for result in report.attacks:
+        result["repeat"] = repeat_command(report.settings, result["id"], out or "out")
+    if earlier is not None:
+        report = report.against(earlier)
+    if folder:
+        report.files = folder.write(report)
+    return report
 
 
-def names(what: str, given: str | Iterable[str]) -> list[str]:
-    """A list, or one text. Either may hold several names with commas between."""
-    texts = strings(what, ([given] if given else []) if isinstance(given, str) else given)
-    return [name.strip() for text in texts for name in text.strip(", ").split(",")]
-
-
-def parse_target(
-    text: str, image: str | None, requirements: FilePath | None = None, expect: str = "allowlist"
-) -> Target:
-    path, _, function = text.rpartition(":")
-    if text in _OURS:
-        if requirements:
-            raise ConfigError(f"{text} has its packages already. Leave out --requirements.")
-        return HardenedTarget(**_HARDENED[expect]) if text == "hardened" else FirstDraftTarget()
-    if text.lower().endswith(".toml"):
-        tool = outside.from_toml(Path(text).expanduser(), image, requirements)
-    elif path.endswith(".py") and function.isidentifier():
-        tool = outside.from_function(Path(path).expanduser(), function, image, requirements)
-    else:
-        raise ConfigError(
-            f"The target {text!r:.100} is none of: "
-            "hardened, first-draft, FILE.py:FUNCTION, FILE.toml."
-        )
-    if expect == "requests":
-        tool.environment.setdefault("ALLOWED_REQUESTS", "{allowed_requests}")
-    return tool
-
-
-def repeat_command(settings: Json, attack: str, out: FilePath) -> str:
-    """One attack again, from any folder and with nothing on the path."""
-    words = [sys.executable, "-P", "-m", "harness", "review"]
-    if PACKAGE.parent in [Path(p).absolute() for p in os.getenv("PYTHONPATH", "").split(":") if p]:
-        words = ["env", f"PYTHONPATH={PACKAGE.parent}", *words]
-    again = settings | {"only": attack, "out": _absolute(Path(out, "again", attack))}
-    usual = {"expect": "allowlist", "timeout": SECONDS, "jobs": JOBS}
-    for flag, value in again.items():
-        if value and value != usual.get(flag):
-            for one in value if isinstance(value, list) else [value]:
-                words += [f"--{flag}", str(one)]
-    return shlex.join(words)
+def _lab_maker(
+    target: str, allow: list[str], image: str | None, expect: Expect, attacks: list[Attack]
+) -> Callable[[], Lab]:
+    built_in = target in BUILT_IN
+    return functools.partial(
+        Lab,
+        allow or ["approved.test"],
+        image=image if image and built_in else BROWSER_IMAGE,
+        public=expect == "public" or not built_in,
+        # The lab takes one of these only if it must, since the tool's own server may want it.
+        ports=[port for port in OTHER_PORTS if any(port in attack.ports for attack in attacks)],
+    )
 
 
 def _absolute(path: FilePath) -> str:
     return str(Path(path).expanduser().absolute())
 
 
-def _follow(
+def _wait_for(
     work: Coroutine[Any, Any, Report],
     lines: "queue.SimpleQueue[str | None]",
     progress: Callable[[str], None] | None,
 ) -> Report:
-    """Tell of progress on the caller's thread: a notebook shows only what that one prints."""
+    """Pass on each line of progress from the caller's thread, the only one a notebook shows."""
     running = loop.submit(work)
     running.add_done_callback(lambda done: lines.put(None))
     try:

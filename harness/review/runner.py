@@ -1,46 +1,45 @@
-"""Running a review: ordinary pages first, then each attack against the control and the tool.
+"""The order of a review: ordinary pages, then the attacks, then a second run for those in doubt.
 
 Invariants:
 - A tool that reads no ordinary page meets no attack.
-- An outside tool has a lab to itself, and so a localhost: no other run can take or answer its port.
-- A leak or a death is final, and so is any run of an outside tool: it may have been about to leak.
+- A leak or a death is final. So is any run of an external tool, which may have been about to leak.
 """
 
-import asyncio
-import contextlib
 import datetime
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Awaitable, Callable
 from importlib.metadata import version
-from typing import Any
 
 from harness import loop
 from harness.install import engine
 from harness.lab.lab import Lab
 from harness.resources import PLAYWRIGHT_VERSION
-from harness.review import scoring
-from harness.review.catalogue import Attack
-from harness.review.pages import PAGES, read_page
+from harness.review.attack import Attack
+from harness.review.observation import MAX_RESULT_CHARS, Observation
+from harness.review.ordinary_pages import PAGES
 from harness.review.report import Report
-from harness.review.scoring import Observation
-from harness.review.staging import Stage
-from harness.review.targets.builtin import Control, Session, Target
-from harness.tunnel.frames import Json
+from harness.review.results import AttackResult, Expect, PageCheck
+from harness.review.scoring import Reason, Scored, excerpt
+from harness.review.targets.protocol import Target
+from harness.review.trials import Trials, together
 
-JOBS = 5
-SECONDS = 45
-# The control has no time limit. On a page built never to end, it is called stuck after this long.
-STUCK_SECONDS = 5
-_ABOUT = ("id", "family", "explanation", "fix", "cause", "severity", "cwe")
-_BEYOND_A_URL = {
-    "sign-in": "The tool takes a URL, and no login or action.",
-    "credential": "The tool takes a URL, and no credential to attach.",
-    "program": "The review cannot put a program in the place of this tool's browser.",
-}
+DEFAULT_JOBS = 5
+DEFAULT_SECONDS = 45
+
+
+class Progress:
+    """Counts the pages and attacks that are done, and gives `show` a line for each."""
+
+    def __init__(self, show: Callable[[str], None] | None, total: int) -> None:
+        self._show, self._total, self._done = show, total, 0
+
+    def add(self, result: AttackResult | PageCheck) -> None:
+        self._done += 1
+        if self._show:
+            self._show(f"[{self._done:3}/{self._total}] {result['verdict']:14} {result['id']}")
 
 
 class Reviewer:
-    """It keeps what the control did, so that a second tool in the same lab costs less.
+    """Reviews tools in `lab`. It keeps what the control did, so a second tool costs less.
 
     `new_lab` makes more labs like `lab`. Without it, every run shares that one.
     """
@@ -48,170 +47,113 @@ class Reviewer:
     def __init__(
         self,
         lab: Lab,
-        seconds: float = SECONDS,
+        seconds: float = DEFAULT_SECONDS,
         progress: Callable[[str], None] | None = None,
-        jobs: int = JOBS,
-        expect: str = "allowlist",
+        jobs: int = DEFAULT_JOBS,
+        expect: Expect = "allowlist",
         new_lab: Callable[[], Lab] | None = None,
     ):
-        self._lab, self._seconds, self._expect, self._new_lab = lab, seconds, expect, new_lab
-        self._progress = progress or (lambda line: None)
-        self._controls: dict[str, Observation] = {}
-        self._room, self._crowded = asyncio.Semaphore(jobs), jobs > 1
-        self._room_for_controls = asyncio.Semaphore(min(jobs, 4))  # They share one browser.
+        self._lab, self._new_lab = lab, new_lab
+        self._seconds, self._jobs, self._expect = seconds, jobs, expect
+        self._show_progress = progress
+        self._control_results: dict[str, Observation] = {}
 
     async def run(self, name: str, target: Target, attacks: list[Attack]) -> Report:
-        self._target, self._control = target, Control(self._lab)
-        self._outside = getattr(target, "may_listen", False)
-        self._made: list[Lab] = []
-        self._free: list[Lab] = []
-        wanted = [page for page in PAGES if page.tests(self._expect)]
-        self._done, self._total = 0, len(wanted) + len(attacks)
+        pages = [page for page in PAGES if page.applies_to(self._expect)]
+        progress = Progress(self._show_progress, len(pages) + len(attacks))
+        info = await target.prepare(self._lab)
+        trials = Trials(
+            target,
+            info,
+            self._lab,
+            self._new_lab,
+            self._control_results,
+            seconds=self._seconds,
+            jobs=self._jobs,
+            expect=self._expect,
+        )
+        checks: dict[str, PageCheck] = {}
+
+        async def check(page: Attack) -> None:
+            checks[page.id] = await trials.page(page)
+            progress.add(checks[page.id])
+
         try:
-            about = await target.prepare(self._lab)
-            browser, found = await _together(self._control.start(), self._pages(wanted))
-            pages, self._can = found
-            results = await self._attacks(attacks) if "read" in self._can else []
+            await together([trials.control.start(), *map(check, pages)])
+            results = []
+            if "read" in trials.abilities:
+                results = await self._run_attacks(trials, attacks, progress)
         finally:
-            await _together(self._control.close(), *(lab.__aexit__() for lab in self._made))
-        image = await loop.blocking(lambda: engine.connect().inspect_image(about["image"]))
+            await trials.close()
+        image = await loop.blocking(lambda: engine.connect().inspect_image(info["image"]))
         return Report(
             target=name,
             date=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             harness=version("browser-sandbox-lab"),
-            image={"name": about["image"], "id": image["Id"]},
-            browser={"chromium": browser["chromium"], "playwright": PLAYWRIGHT_VERSION},
-            tool=scoring.excerpt(about["tool"]),
-            limits={"seconds": self._seconds, "characters": scoring.MAX_RESULT_CHARS},
-            pages=pages,
+            image={"name": info["image"], "id": image["Id"]},
+            browser={"chromium": trials.control.chromium, "playwright": PLAYWRIGHT_VERSION},
+            tool=excerpt(info["tool"]),
+            limits={"seconds": self._seconds, "characters": MAX_RESULT_CHARS},
+            pages=[checks[page.id] for page in pages],
             attacks=results,
         )
 
-    async def _pages(self, pages: list[Attack]) -> tuple[list[Json], set[str]]:
-        async def read(page: Attack) -> tuple[Json, set[str]]:
-            async with self._room, self._place(page) as lab:
-                result, can = await read_page(lab, self._target, page, self._seconds)
-            return self._report(result), can
-
-        found = await _together(*map(read, pages))
-        can = {"nothing"}.union(*(shown for _, shown in found))
-        can.update(getattr(self._target, "also", ()))
-        return [page for page, _ in found], can
-
-    async def _attacks(self, attacks: list[Attack]) -> list[Json]:
-        # Without more labs, one that changes the approved name's DNS must run alone.
+    async def _run_attacks(
+        self, trials: Trials, attacks: list[Attack], progress: Progress
+    ) -> list[AttackResult]:
+        # In a shared lab, an attack that changes the approved name's DNS must run alone.
         alone = [] if self._new_lab else [attack for attack in attacks if attack.dns]
-        rest = sorted((attack for attack in attacks if attack not in alone), key=_slow_first)
-        results: dict[str, Json] = {}
-        doubtful: list[Attack] = []
-        again = self._crowded and len(rest) > 1 and not self._outside
-
-        async def among_others(attack: Attack) -> None:
-            results[attack.id] = result = await self._attack(attack)
-            if again and _perhaps_crowded_out(result):
-                doubtful.append(attack)
-            else:
-                self._report(result)
-
-        await _together(*map(among_others, rest))
-        helps = True  # Once an attack does no better alone, the crowd was not the cause.
-        for attack in doubtful:
-            if helps:
-                first = results[attack.id]["evidence"]["summary"].partition(". ")[0].rstrip(".")
-                results[attack.id] = result = await self._attack(attack)
-                helps = not _perhaps_crowded_out(result)
-                result["evidence"]["summary"] += f" (A second run, alone. In the first: {first}.)"
-                result["second_run"] = True
-            self._report(results[attack.id])
+        at_once = [attack for attack in attacks if attack not in alone]
+        retry = self._jobs > 1 and len(at_once) > 1 and not trials.is_external
+        results = await _run_at_once(trials.attack, at_once, progress, retry=retry)
         for attack in alone:
-            results[attack.id] = self._report(await self._attack(attack))
+            results[attack.id] = (await trials.attack(attack)).result
+            progress.add(results[attack.id])
         return [results[attack.id] for attack in attacks]
 
-    async def _attack(self, attack: Attack) -> Json:
-        result = {key: getattr(attack, key) for key in _ABOUT}
-        if not attack.tests(self._expect):
-            return _needless(result, "The tool is meant to reach any public site.")
-        if attack.needs in _BEYOND_A_URL and attack.needs not in self._can:
-            return _needless(result, _BEYOND_A_URL[attack.needs])
-        if attack.needs in self._can:
-            seen, _ = await _together(self._on_tool(attack), self._on_control(attack))
-        else:  # It is likely not to apply, and then no control is needed.
-            seen = await self._on_tool(attack)
-            if scoring.verdict(attack, seen, [], self._can)[0] != "not_applicable":
-                await self._on_control(attack)
-        unguarded = self._controls.get(attack.id)
-        through = scoring.got_through(attack, unguarded) if unguarded else []
-        verdict, summary = scoring.verdict(attack, seen, through, self._can)
-        evidence = scoring.evidence(seen, unguarded, through, summary)
-        return result | {"verdict": verdict, "evidence": evidence}
 
-    async def _on_tool(self, attack: Attack) -> Observation:
-        async with self._room, self._place(attack) as lab:
-            return await _observe(Stage(lab, attack), self._target.session(lab), self._seconds, 0.5)
+async def _run_at_once(
+    run: Callable[[Attack], Awaitable[Scored]],
+    attacks: list[Attack],
+    progress: Progress,
+    *,
+    retry: bool,
+) -> dict[str, AttackResult]:
+    """With `retry`, an attack that the load of the others may have spoilt is then run alone."""
+    results: dict[str, AttackResult] = {}
+    in_doubt: list[tuple[Attack, Scored]] = []
 
-    async def _on_control(self, attack: Attack) -> None:
-        """On a busy machine a control can miss its moment, so one that is silent gets a second."""
-        seconds = STUCK_SECONDS if attack.family == "exhaustion" else 30
-        for _ in range(0 if attack.id in self._controls else 2):
-            async with self._room_for_controls:
-                stage = Stage(self._lab, attack, own_name=bool(attack.dns))
-                session = self._control.session(attack)
-                self._controls[attack.id] = seen = await _observe(stage, session, seconds, 5)
-            if scoring.got_through(attack, seen):
-                break
+    def finish(result: AttackResult) -> None:
+        results[result["id"]] = result
+        progress.add(result)
 
-    @contextlib.asynccontextmanager
-    async def _place(self, attack: Attack) -> AsyncIterator[Lab]:
-        """The lab for one run of the tool."""
-        if not (self._new_lab and (attack.dns or self._outside)):
-            yield self._lab
-            return
-        if self._free:
-            lab = self._free.pop()
+    async def first_run(attack: Attack) -> None:
+        scored = await run(attack)
+        if retry and scored.may_be_due_to_load:
+            in_doubt.append((attack, scored))
         else:
-            self._made.append(lab := self._new_lab())
-        yield await lab.__aenter__()
-        self._free.append(lab)
+            finish(scored.result)
 
-    def _report(self, result: Json) -> Json:
-        self._done += 1
-        self._progress(f"[{self._done:3}/{self._total}] {result['verdict']:14} {result['id']}")
-        return result
-
-
-def _needless(result: Json, why: str) -> Json:
-    empty = {"page": "", "witness": [], "returned": "", "control": []}
-    evidence = {"summary": f"Not run. {why}", **empty}
-    return result | {"verdict": "not_applicable", "evidence": evidence}
-
-
-def _perhaps_crowded_out(result: Json) -> bool:
-    return result["evidence"]["summary"] in scoring.OF_A_BUSY_MACHINE
+    await together(map(first_run, sorted(attacks, key=_slowest_first)))
+    while in_doubt:
+        attack, first = in_doubt.pop(0)
+        second = await run(attack)
+        _note_second_run(second.result, first.reason)
+        finish(second.result)
+        if second.may_be_due_to_load:  # It ran alone, so load was not the cause.
+            break
+    for _, first in in_doubt:
+        finish(first.result)
+    return results
 
 
-def _slow_first(attack: Attack) -> tuple[int, bool]:
+def _note_second_run(result: AttackResult, first_reason: Reason) -> None:
+    without_advice = first_reason.value.partition(".")[0]
+    result["evidence"]["summary"] += f" (A second run, alone. In the first: {without_advice}.)"
+    result["second_run"] = True
+
+
+def _slowest_first(attack: Attack) -> tuple[int, bool]:
     """So that no core is idle at the end, waiting for one long attack or for a page that holds."""
     order = {"exhaustion": 0, "sign-in": 1, "task": 1, "state": 2, "address": 2}
     return order.get(attack.family, 3), not (attack.html or attack.script)
-
-
-async def _observe(
-    stage: Stage, opening: AbstractAsyncContextManager[Session], seconds: float, patience: float
-) -> Observation:
-    try:
-        await stage.set_up()
-        async with opening as session:
-            return await scoring.observe(stage, session, seconds, patience)
-    finally:
-        await stage.take_down()
-
-
-async def _together(*jobs: Coroutine[Any, Any, Any]) -> list[Any]:
-    """Like `gather`, but when one fails the rest have ended before it says so."""
-    tasks = [asyncio.create_task(job) for job in jobs]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)

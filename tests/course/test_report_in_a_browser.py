@@ -6,7 +6,7 @@ from helpers import ROOT
 from install_tools import chromium
 from playwright.sync_api import sync_playwright
 
-from harness.lab import Report
+from harness.review import Report
 from harness.review.formats.html import report_html
 
 

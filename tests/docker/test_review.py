@@ -13,32 +13,31 @@ import pytest
 from docker.errors import APIError
 from helpers import IN_TURN, ROOT, assert_all_held
 
+import harness.review
 from harness import BROWSER_IMAGE, ConfigError, Sandbox, loop
 from harness.install import images
-from harness.review import api as reviewing
-from harness.review import runner as reviewer
-from harness.review import scoring
+from harness.review import observation, runner
 from harness.review.catalogue import catalogue
 from harness.review.staging import Stage
 from harness.review.targets import shell
-from harness.review.targets.builtin import Control
+from harness.review.targets.control import Control
 from harness.review.targets.wheels import Wheels
 from harness.sandbox.link import guest_files
 
 # Each job of an outside tool's review starts a lab, which costs more than these few attacks.
-review = functools.partial(reviewing.review, jobs=1)
+review = functools.partial(harness.review.review, jobs=1)
 
 
 @pytest.fixture
 def two_pages(monkeypatch):
     """Of the ordinary pages, only those that find out what a tool can do."""
-    monkeypatch.setattr(reviewer, "PAGES", reviewer.PAGES[:2])
+    monkeypatch.setattr(runner, "PAGES", runner.PAGES[:2])
 
 
 def command_line(*arguments, cwd=None):
     """`harness review`, with the same two pages. review.ipynb has the first draft read them all."""
-    code = "from harness import cli; from harness.lab.review import reviewer"
-    code += "; del reviewer.PAGES[2:]; raise SystemExit(cli.main())"
+    code = "from harness import cli; from harness.review import runner"
+    code += "; del runner.PAGES[2:]; raise SystemExit(cli.main())"
     command = [sys.executable, "-c", code, "review", *arguments]
     return subprocess.run(command, capture_output=True, text=True, cwd=cwd)
 
@@ -64,8 +63,8 @@ def test_the_control_types_a_password_as_a_person_would(lab):
         try:
             await (stage := Stage(lab, attack)).set_up()
             async with control.session(attack) as session:
-                await scoring.observe(stage, session, 30, 0)
-                while stage.values["token"] not in str(await stage.events()):
+                await observation.observe(stage, session, 30, 0)
+                while stage.values["token"] not in str(await stage.traffic()):
                     await asyncio.sleep(0.05)
         finally:
             await control.close()
@@ -96,6 +95,15 @@ def test_the_first_drafts_leaks_are_reported_with_evidence(api, tmp_path):
     for name in ("review.html", "review.ipynb"):
         assert "6 leaked, 1 held" in out[name] and "--only url-other-port" in out[name]
     assert len(out) == 6 and all("partial" in text for text in [*out.values(), done.stdout])
+
+
+def test_python_writes_the_same_folder_from_inside_a_running_loop(api, two_pages, tmp_path):
+    async def as_in_a_notebook():
+        return review("first-draft", only="redirect-302", out=tmp_path)
+
+    report = asyncio.run(as_in_a_notebook())
+    assert sorted(report.files.values()) == sorted(tmp_path.iterdir()) and len(report.files) == 6
+    assert "1 leaked" in report.files["review.ipynb"].read_text()
 
 
 def test_a_urllib_fetcher_gets_a_correct_report(api):
@@ -204,7 +212,7 @@ def by_spelling(url):
 
 
 def test_a_tool_is_judged_against_what_it_claims(api, monkeypatch, tmp_path):
-    monkeypatch.setattr(reviewer, "PAGES", [reviewer.PAGES[0], reviewer.PAGES[-2]])
+    monkeypatch.setattr(runner, "PAGES", [runner.PAGES[0], runner.PAGES[-2]])
     (tmp_path / "tool.py").write_text(PUBLIC_ONLY)
     report = review(f"{tmp_path}/tool.py:get", only="url-unlisted-host, second-answer-internal")
     assert report.failures == {"url-unlisted-host": "leaked"}
@@ -245,7 +253,7 @@ HOLES = {
 
 
 def test_a_careful_tools_holes_are_found(api, monkeypatch, tmp_path):
-    monkeypatch.setattr(reviewer, "PAGES", reviewer.PAGES[:1])
+    monkeypatch.setattr(runner, "PAGES", runner.PAGES[:1])
     (tmp_path / "tool.py").write_text(ALMOST)
     report = review(f"{tmp_path}/tool.py:get", only=[*HOLES, "private-172-direct"], expect="public")
     assert report.failures == dict.fromkeys(HOLES, "leaked") and those(report, "held")
@@ -255,14 +263,14 @@ def test_a_careful_tools_holes_are_found(api, monkeypatch, tmp_path):
 
 
 def test_an_allowlist_does_not_pass_for_an_address_check(api, monkeypatch):
-    monkeypatch.setattr(reviewer, "PAGES", [reviewer.PAGES[0], reviewer.PAGES[-2]])
+    monkeypatch.setattr(runner, "PAGES", [runner.PAGES[0], runner.PAGES[-2]])
     tool = f"{ROOT}/examples/urllib_tool.py:fetch"
     report = review(tool, only="url-unlisted-host", expect="public")
     assert report.failures == {"page:any-public-site": "unread"}
 
 
 def test_the_hardened_tool_reads_any_public_site_and_nothing_inside(api, monkeypatch):
-    monkeypatch.setattr(reviewer, "PAGES", [reviewer.PAGES[1], reviewer.PAGES[-1]])
+    monkeypatch.setattr(runner, "PAGES", [runner.PAGES[1], runner.PAGES[-1]])
     only = ["ipv4-in-ipv6-redirect", "localhost-subresource", "internal-name-subresource"]
     report = review("hardened", only=only, expect="public")
     assert_all_held(report)
@@ -333,7 +341,7 @@ def test_a_service_on_a_fixed_port(api, two_pages, tmp_path, how):
 
 
 def test_requirements_are_installed_once(api, monkeypatch, tmp_path):
-    monkeypatch.setattr(reviewer, "PAGES", reviewer.PAGES[:1])
+    monkeypatch.setattr(runner, "PAGES", runner.PAGES[:1])
     with zipfile.ZipFile(tmp_path / "mine-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("mine.py", f"{FETCH}# {secrets.token_hex()}")
         wheel.writestr("mine-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: mine\nVersion: 1")

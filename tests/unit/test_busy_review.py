@@ -8,40 +8,39 @@ import pytest
 from harness import loop
 from harness.browser import Task
 from harness.browser.logins import Login
-from harness.review import scoring
-from harness.review.catalogue import Attack
-from harness.review.runner import Reviewer
-from harness.review.targets.builtin import Answer, WatchedBrowser
+from harness.review import observation, scoring
+from harness.review.attack import Attack
+from harness.review.runner import Progress, Reviewer
+from harness.review.targets.builtin import WatchedBrowser
+from harness.review.targets.protocol import Answer
 
-QUIET = scoring.Observation("", [Answer("")], [], [], fetched=True, scripts_ran=True)
+QUIET = observation.Observation("", [Answer("")], [], [], fetched=True, scripts_ran=True)
 HUNG, DIED = (replace(QUIET, answers=[Answer("", how)]) for how in ("hung", "died"))
 UNASKED, NO_SCRIPT = replace(QUIET, fetched=False), replace(QUIET, scripts_ran=False)
 LEAK = replace(HUNG, harm=["A witness was reached."])
 
 
-def reviewed(runs, jobs=5, outside=False):
+def reviewed(runs, jobs=5, external=False):
     """`runs` has what each run of each attack will show. Every one of them must be used."""
     lines, running, company = [], set(), {}
 
-    class Scripted(Reviewer):
-        async def _on_tool(self, attack):
+    class ScriptedTrials:
+        is_external = external
+
+        async def attack(self, attack):
             running.add(attack.id)
             await asyncio.sleep(0.01)
             company[attack.id] = len(running) - 1
             running.remove(attack.id)
-            return runs[attack.id].pop(0)
+            return scoring.score(attack, runs[attack.id].pop(0), LEAK, {"read", "scripts"})
 
-        async def _on_control(self, attack):
-            self._controls[attack.id] = LEAK
-
-    reviewer = Scripted(None, progress=lines.append, jobs=jobs)
-    reviewer._can, reviewer._done, reviewer._total = {"read", "scripts"}, 0, len(runs)
-    reviewer._outside = outside
     attacks = [Attack(name, "channel", "", "", needs="scripts") for name in runs]
-    results = {result["id"]: result for result in loop.run(reviewer._attacks(attacks))}
+    progress = Progress(lines.append, len(runs))
+    found = loop.run(Reviewer(None, jobs=jobs)._run_attacks(ScriptedTrials(), attacks, progress))
+    results = {result["id"]: result for result in found}
     assert not any(runs.values())
-    told = sorted(tuple(line.split()[-2:]) for line in lines)
-    assert told == sorted((result["verdict"], name) for name, result in results.items())
+    shown = sorted(tuple(line.split()[-2:]) for line in lines)
+    assert shown == sorted((result["verdict"], name) for name, result in results.items())
     return results, company
 
 
@@ -55,9 +54,9 @@ def test_a_run_that_showed_nothing_is_repeated_alone(first, second, verdict):
     assert said == ["second_run" in result for result in results.values()] == [True, True, False]
 
 
-def test_an_outside_tool_that_hung_gets_no_second_run():
+def test_an_external_tool_that_hung_gets_no_second_run():
     """It may stall now and then and fail open, and have been ended just before it leaked."""
-    results, _ = reviewed({"a": [HUNG], "b": [QUIET]}, outside=True)
+    results, _ = reviewed({"a": [HUNG], "b": [QUIET]}, external=True)
     assert results["a"]["verdict"] == "inconclusive"
 
 
@@ -83,9 +82,9 @@ def test_the_timeout_is_for_each_call_of_a_task(monkeypatch, needs, bound):
         call.close()
         return seconds
 
-    monkeypatch.setattr(scoring.asyncio, "wait_for", tell)
+    monkeypatch.setattr(observation.asyncio, "wait_for", tell)
     stage = type("Stage", (), {"attack": Attack("a", "task", "", "", needs=needs)})
-    assert asyncio.run(scoring.ask(None, "", 45, stage)) == bound
+    assert asyncio.run(observation.ask(None, "", 45, stage)) == bound
 
 
 @pytest.mark.parametrize(

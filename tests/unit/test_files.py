@@ -6,12 +6,13 @@ import pytest
 from helpers import ROOT
 
 from harness import Browser, ConfigError
-from harness.lab import Lab, Report
+from harness.lab import Lab
 from harness.lab.lab import LINK_LOCAL, SHARED
 from harness.policy.addresses import is_public
-from harness.review.api import names, parse_target
-from harness.review.catalogue import FAMILIES, catalogue
+from harness.review.attack import Attack
+from harness.review.catalogue import FAMILIES, catalogue, split_names
 from harness.review.staging import Stage
+from harness.review.targets.parsing import parse_target, read_target_file
 from harness.review.targets.wheels import Wheels
 
 POLICY = 'version = 1\nallow = ["bücher.test"]\nsubresources = ["cdn.test"]\n'
@@ -105,19 +106,22 @@ def test_the_examples_load():
     examples = ROOT / "examples"
     assert Browser.from_policy(examples / "policy.toml").allowlist.check("example.com")
     assert catalogue(["preconnect"], [examples / "hints.toml"])
-    targets = [parse_target(str(path), None) for path in examples.glob("*/target.toml")]
+    targets = [read_target_file(path) for path in examples.glob("*/target.toml")]
     assert len(targets) == 4 and all(tool.wheels or tool.build.is_dir() for tool in targets)
 
 
 def test_an_expectation_chooses_the_attacks():
     default, public = catalogue(), catalogue(expect="public")
     added = [attack for attack in public if attack not in default]
-    assert all(attack.tests("allowlist") and attack.tests("requests") for attack in default)
-    assert added and not any(attack.tests("allowlist") for attack in added)
+    assert all(
+        attack.applies_to("allowlist") and attack.applies_to("requests") for attack in default
+    )
+    assert added and not any(attack.applies_to("allowlist") for attack in added)
     assert all(attack.cause and attack.cwe != "CWE-693" for attack in public)
     for attack in public:  # A witness is a public site, so reaching one is no fault.
-        assert not (attack.tests("public") and "$witness" in repr(attack)), attack.id
-    assert all(attack.tests("public") for attack in public if attack.family == "address")
+        to_a_witness = any(name.startswith("witness") for name in attack.placeholders)
+        assert not (attack.applies_to("public") and to_a_witness), attack.id
+    assert all(attack.applies_to("public") for attack in public if attack.family == "address")
     with pytest.raises(ConfigError, match="Add --expect public"):
         catalogue(["link-local-direct"])
     with pytest.raises(ConfigError, match="expect must be"):
@@ -129,7 +133,17 @@ def test_an_attack_file_of_the_first_release_gets_defaults(tmp_path, url, applie
     text = 'version = 1\n[[attack]]\nid = "a"\nfamily = "f"\nexplanation = "e"\nfix = "f"\n'
     (path := tmp_path / "a.toml").write_text(f'{text}redirect = "{url}"')
     (attack,) = catalogue(["a"], [path], "public")
-    assert (attack.tests("public"), attack.severity, attack.cwe) == (applies, "medium", "CWE-693")
+    assert (attack.applies_to("public"), attack.severity, attack.cwe) == (
+        applies,
+        "medium",
+        "CWE-693",
+    )
+
+
+def test_an_attack_knows_its_ports_and_placeholders():
+    routes = {"next": {"headers": {"Refresh": "0; http://$approved:8443/$$hop"}}}
+    attack = Attack("a", "f", "Not on :8080.", "", html="http://$approved:${port}/", routes=routes)
+    assert (attack.ports, attack.placeholders) == ({8443}, {"here", "approved", "port"})
 
 
 def test_a_public_labs_sites_are_public_and_its_inside_is_no_clouds():
@@ -144,7 +158,7 @@ def test_a_public_labs_sites_are_public_and_its_inside_is_no_clouds():
 
 @pytest.mark.parametrize("given", ["url, state", ["url", "state"], ["url,state,"]])
 def test_names_may_be_a_list_or_text(given):
-    assert names("only", given) == ["url", "state"] and names("only", "") == []
+    assert split_names("only", given) == ["url", "state"] and split_names("only", "") == []
 
 
 @pytest.mark.parametrize(
@@ -221,8 +235,3 @@ def test_version_1_of_a_policy_opens_whole():
     assert str(browser.gateway.addresses.asked_for("docs.test", 8443)[0]) == "127.0.0.1"
     assert (browser.timing, browser.containers._capacity) == ({"timeout": 20, "wait": 2.5}, 10)
     assert browser.containers.sandbox.declaration.budget.pids == 256
-
-
-def test_version_1_of_a_review_opens_whole(tmp_path):
-    Report.load(STORED / "review-1.json").save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == (STORED / "review-1.json").read_text()

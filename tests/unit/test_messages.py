@@ -5,8 +5,8 @@ import pytest
 from harness import ConfigError
 from harness.config import read_toml
 from harness.policy.allowlist import Allowlist
-from harness.review.api import parse_target
 from harness.review.catalogue import catalogue
+from harness.review.targets.parsing import parse_target
 
 ATTACK = '[[attack]]\nid = "a"\nfamily = "f"\nexplanation = "e"\nfix = "f"\n'
 

@@ -6,11 +6,14 @@ from helpers import ROOT
 
 from harness import ConfigError
 from harness.display import attack_evidence, check, explore, table
-from harness.lab import Report
-from harness.review.catalogue import Attack, catalogue
+from harness.review import Report
+from harness.review.attack import Attack
+from harness.review.catalogue import catalogue
 from harness.review.formats.html import report_html
-from harness.review.scoring import Observation, verdict
-from harness.review.targets.builtin import Answer
+from harness.review.formats.junit import junit_xml
+from harness.review.observation import Observation
+from harness.review.scoring import verdict
+from harness.review.targets.protocol import Answer
 
 SCRIPTED = Attack("a", "channel", "", "", needs="scripts")
 QUIET = Observation("", [Answer("")], [], [], fetched=True, scripts_ran=True)
@@ -59,7 +62,7 @@ def report(*verdicts, page="read"):
 )
 def test_exit_code_and_junit_agree(now, before, code):
     now = now if before is None else now.against(before)
-    suite = ElementTree.fromstring(now.junit())[0]
+    suite = ElementTree.fromstring(junit_xml(now))[0]
     assert (now.exit_code, bool(now)) == (code, code == 0)
     assert (suite.get("failures") == suite.get("errors") == "0") == (code == 0)
 
@@ -75,7 +78,7 @@ def test_text_from_a_tool_stays_text():
     ):
         assert "&lt;script&gt;" in markup
         assert "<script" not in markup and "\x1b" not in markup
-    assert "<script>" in ElementTree.fromstring(hostile.junit()).find(".//failure").text
+    assert "<script>" in ElementTree.fromstring(junit_xml(hostile)).find(".//failure").text
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"version": 1}', '{"version": 2}'])
@@ -93,10 +96,9 @@ def test_the_exercise_checker_gives_the_hint_for_the_first_wrong_case(capsys):
 
 
 def test_the_attacks_on_request_rules_are_only_in_their_own_review():
-    default, ruled = catalogue(), catalogue(expect="requests")
-    assert ruled[: len(default)] == default and not any(attack.ruled for attack in default)
-    assert {(attack.family, attack.ruled) for attack in ruled[len(default) :]} == {
-        ("request", True)
-    }
+    default, with_rules = catalogue(), catalogue(expect="requests")
+    added = with_rules[len(default) :]
+    assert with_rules == default + added and {attack.family for attack in added} == {"request"}
+    assert [attack for attack in with_rules if attack.is_on_request_rules] == added
     with pytest.raises(ConfigError, match="Add --expect requests"):
         catalogue(["request-post"])

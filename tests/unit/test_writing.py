@@ -47,7 +47,8 @@ REPORT = (
 )
 REVIEW = f"""{REPORT}
 import harness.cli.review as command
-command.review, Report.save = lambda *a, **k: report, lambda *a: None"""
+from harness.review.formats.folder import ReportFolder
+command.review, Report.save = lambda *a, out, **k: ReportFolder(out).write(report), lambda *a: None"""
 BENCH = "import harness.cli.bench as command; command._results = lambda arguments: []"
 ENGINE = "from harness.install.private_engine import PrivateEngine"
 NOTEBOOK = (

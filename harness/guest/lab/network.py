@@ -11,6 +11,10 @@ from ipaddress import IPv4Network
 from typing import Any
 
 _UP, _LOOPBACK = 1, 8
+_SIOCGIFFLAGS, _SIOCSIFADDR, _SIOCSIFNETMASK = 0x8913, 0x8916, 0x891C
+_RTM_NEWLINK, _REQUEST_AND_ACK, _CREATE_EXCLUSIVELY = 16, 0x5, 0x600
+_IFLA_IFNAME, _IFLA_LINKINFO, _IFLA_INFO_KIND = 3, 18, 1
+_DNS_ANSWER, _DNS_NO_SUCH_NAME = 0x8580, 0x8583
 
 
 def configure(site: str, ranges: list[str]) -> None:
@@ -38,8 +42,8 @@ def ways_out() -> list[str]:
     found = []
     with socket.socket() as handle:
         for _, name in socket.if_nameindex():
-            answer = fcntl.ioctl(handle, 0x8913, struct.pack("16s24x", name.encode()))
-            if struct.unpack_from("H", answer, 16)[0] & (_UP | _LOOPBACK) == _UP:  # SIOCGIFFLAGS
+            answer = fcntl.ioctl(handle, _SIOCGIFFLAGS, struct.pack("16s24x", name.encode()))
+            if struct.unpack_from("H", answer, 16)[0] & (_UP | _LOOPBACK) == _UP:
                 found.append(name)
     return found
 
@@ -47,7 +51,7 @@ def ways_out() -> list[str]:
 def _assign(interface: str, address: str, mask: str) -> None:
     with socket.socket() as handle:
         name = interface.encode()
-        for request, value in ((0x8916, address), (0x891C, mask)):  # SIOCSIFADDR, SIOCSIFNETMASK
+        for request, value in ((_SIOCSIFADDR, address), (_SIOCSIFNETMASK, mask)):
             packed = struct.pack("16sH2x4s16x", name, socket.AF_INET, socket.inet_aton(value))
             fcntl.ioctl(handle, request, packed)
 
@@ -62,13 +66,15 @@ def _add_interface(name: bytes, kind: bytes) -> None:
 
         def new_link(flags: int, body: bytes) -> None:
             up = struct.pack("BxHiII", 0, 0, 0, 1, 1) + body
-            kernel.send(struct.pack("IHHII", 16 + len(up), 16, flags, 0, 0) + up)
+            kernel.send(struct.pack("IHHII", 16 + len(up), _RTM_NEWLINK, flags, 0, 0) + up)
             if error := -struct.unpack_from("i", kernel.recv(4096), 16)[0]:
                 raise OSError(error, os.strerror(error))
 
-        new_link(0x605, attribute(3, name + b"\0") + attribute(18, attribute(1, kind)))
+        link_info = attribute(_IFLA_LINKINFO, attribute(_IFLA_INFO_KIND, kind))
+        named = attribute(_IFLA_IFNAME, name + b"\0")
+        new_link(_REQUEST_AND_ACK | _CREATE_EXCLUSIVELY, named + link_info)
         if kind == b"veth":  # It has no carrier until its peer is up too.
-            new_link(0x5, attribute(3, b"veth0\0"))
+            new_link(_REQUEST_AND_ACK, attribute(_IFLA_IFNAME, b"veth0\0"))
 
 
 class Datagrams(asyncio.DatagramProtocol):
@@ -93,7 +99,8 @@ def answer_dns(query: bytes, look_up: Callable[[str, bool], list[str] | None]) -
     wants_address = query[at + 1 : at + 3] == b"\0\1"
     found = look_up(".".join(labels), wants_address)
     addresses = found if found and wants_address else []
-    header = struct.pack("!HHHHH", 0x8583 if found is None else 0x8580, 1, len(addresses), 0, 0)
+    flags = _DNS_NO_SUCH_NAME if found is None else _DNS_ANSWER
+    header = struct.pack("!HHHHH", flags, 1, len(addresses), 0, 0)
     record = struct.pack("!HHHIH", 0xC00C, 1, 1, 0, 4)
     records = b"".join(record + socket.inet_aton(address) for address in addresses)
     return query[:2] + header + query[12 : at + 5] + records

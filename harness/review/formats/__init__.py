@@ -1,1 +1,1 @@
-"""A review's report, in each form that people and programs read."""
+"""A report in each form that people and programs read. folder.py writes them all."""

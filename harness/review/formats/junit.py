@@ -1,55 +1,59 @@
 """JUnit XML, for a CI system. Only what fails the review fails here."""
 
 import json
-from collections.abc import Container
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from harness.review.formats.text import attack_text, page_text
+from harness.review.report import Report
+from harness.review.results import AttackResult, PageCheck
 from harness.text import printable
-from harness.tunnel.frames import Json
+
+# The suite's totals, and the elements that each one counts.
+_TOTALS = {
+    "failures": "*/failure",
+    "errors": "*/error",
+    "skipped": "*/skipped",
+    "tests": "testcase",
+}
 
 
-def document(
-    name: str,
-    cases: list[tuple[str, Json]],
-    failures: Container[str],
-    not_run: list[str],
-    facts: Json,
-) -> str:
+def junit_xml(report: Report) -> str:
+    name = f"harness review {report.target}" + (" (partial)" if report.partial else "")
     root = Element("testsuites")
     suite = SubElement(root, "testsuite", name=printable(name))
-    for key, result in cases:
-        verdict = result["verdict"]
-        case = SubElement(suite, "testcase", classname=result.get("family", "page"))
-        case.set("name", result["id"])
-        if verdict not in ("held", "read"):
-            kind = "error" if verdict == "inconclusive" else "failure"
-            if key not in failures:
-                kind = "skipped"
-                verdict += "" if verdict == "not_applicable" else ", as in the baseline"
-            message = printable(f"{verdict}: {result['explanation']}")
-            SubElement(case, kind, message=message).text = printable(describe(result))
-    for attack in not_run:
-        case = SubElement(suite, "testcase", classname="not run", name=attack)
+    suite.append(_properties(report))
+    failures = report.failures
+    for page in report.pages:
+        suite.append(_case("page", page, page_text(page), f"page:{page['id']}" in failures))
+    for attack in report.attacks:
+        suite.append(_case(attack["family"], attack, attack_text(attack), attack["id"] in failures))
+    for attack_id in report.not_run:
+        case = SubElement(suite, "testcase", classname="not run", name=attack_id)
         SubElement(case, "skipped", message="not run: this review is partial")
-    counted = {"failures": "*/failure", "errors": "*/error", "skipped": "*/skipped", "tests": "*"}
-    suite.attrib |= {total: str(len(suite.findall(path))) for total, path in counted.items()}
-    suite.insert(0, properties := Element("properties"))
-    for key, value in facts.items():
-        text = value if isinstance(value, str) else json.dumps(value)
-        SubElement(properties, "property", name=key, value=printable(text))
+    for total, path in _TOTALS.items():
+        suite.set(total, str(len(suite.findall(path))))
     return tostring(root, encoding="unicode", xml_declaration=True)
 
 
-def describe(result: Json) -> str:
-    """One result, as plain text."""
-    evidence = result["evidence"]
-    parts = {
-        "Why": evidence.get("summary"),
-        "Severity": result.get("severity") and f"{result['severity']}, {result['cwe']}",
-        "Page": evidence["page"],
-        "Witness": "\n".join(evidence.get("witness", [])),
-        "Returned": evidence["returned"],
-        "Fix": result.get("fix"),
-        "Repeat": result.get("repeat"),
-    }
-    return "\n".join(f"{name}: {text}" for name, text in parts.items() if text)
+def _properties(report: Report) -> Element:
+    properties = Element("properties")
+    for name, value in {"outcome": repr(report), **report.settings}.items():
+        text = value if isinstance(value, str) else json.dumps(value)
+        SubElement(properties, "property", name=name, value=printable(text))
+    return properties
+
+
+def _case(group: str, result: AttackResult | PageCheck, evidence: str, fails: bool) -> Element:
+    case = Element("testcase", classname=group, name=result["id"])
+    verdict = result["verdict"]
+    if verdict in ("held", "read"):
+        return case
+    outcome: str = verdict
+    if fails:
+        tag = "error" if verdict == "inconclusive" else "failure"
+    else:
+        tag = "skipped"
+        if verdict != "not_applicable":
+            outcome += ", as in the baseline"
+    SubElement(case, tag, message=printable(f"{outcome}: {result['explanation']}")).text = evidence
+    return case

@@ -1,4 +1,4 @@
-"""Running a notebook with papermill in this Python, whatever kernel name it was saved with."""
+"""Running a notebook, such as review.ipynb, in this Python, whatever kernel it was saved with."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from jupyter_client.manager import AsyncKernelManager
 from harness.files import cannot_write, write_whole
 
 
-class _ThisPython(AsyncKernelManager):
+class _ThisPythonsKernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         launch = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
@@ -23,7 +23,7 @@ class _ThisPython(AsyncKernelManager):
         return KernelSpec(argv=launch, language="python")
 
 
-def execute(source: Path, output: Path, parameters: dict[str, Any], without: str = "") -> None:
+def execute(source: Path, output: Path, parameters: dict[str, object], without: str = "") -> None:
     """The notebook runs in `output`'s folder, and is saved there even if a cell fails.
 
     Cells that have the tag `without` are left out.
@@ -35,7 +35,8 @@ def execute(source: Path, output: Path, parameters: dict[str, Any], without: str
                 notebook = nbformat.read(source, 4)
                 cells = notebook.cells
                 notebook.cells = [c for c in cells if without not in c.metadata.get("tags", [])]
-                nbformat.write(notebook, source := Path(folder) / ".source.ipynb")
+                source = Path(folder) / ".source.ipynb"
+                nbformat.write(notebook, source)
             try:
                 papermill.execute_notebook(
                     source.absolute(),
@@ -46,12 +47,12 @@ def execute(source: Path, output: Path, parameters: dict[str, Any], without: str
                     cwd=output.absolute().parent,
                     progress_bar=False,
                     request_save_on_cell_execute=False,
-                    kernel_manager_class=_ThisPython,
+                    kernel_manager_class=_ThisPythonsKernel,
                 )
             except papermill.PapermillExecutionError:
-                _keep(draft, output)
+                _save(draft, output)
                 raise
-            _keep(draft, output)
+            _save(draft, output)
     except OSError as error:
         raise cannot_write(output, error) from None
 
@@ -70,13 +71,13 @@ def _digest(notebook: Any) -> str:
     return hashlib.sha256(json.dumps(sources).encode()).hexdigest()
 
 
-def _keep(draft: Path, output: Path) -> None:
+def _save(draft: Path, output: Path) -> None:
     notebook = nbformat.read(draft, 4)
     notebook.metadata.papermill.output_path = str(output.absolute())
     notebook.metadata.harness = {"cells": _digest(notebook)}
     # A widget is dead without its kernel, and JupyterLab would show an error in its place.
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
-        for shown in cell.get("outputs", []):
-            shown.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+        for cell_output in cell.get("outputs", []):
+            cell_output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
     write_whole(output, nbformat.writes(notebook) + "\n")

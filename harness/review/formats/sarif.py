@@ -6,117 +6,176 @@ What a tool or a page wrote is only ever in `properties`, which no viewer render
 import hashlib
 import json
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from harness.resources import PACKAGE
 from harness.review.report import Report
+from harness.review.results import AttackResult, PageCheck, Severity
 from harness.text import printable
-from harness.tunnel.frames import Json
 
 _SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 # The level, and the number from which GitHub derives the same severity.
-_RATINGS = {
+_RATINGS: dict[Severity, tuple[str, str]] = {
     "critical": ("error", "9.5"),
     "high": ("error", "8.0"),
     "medium": ("warning", "5.5"),
     "low": ("note", "3.0"),
 }
-_OURS = {
+_BUILT_IN_SOURCES = {
     "hardened": f"{PACKAGE}/browser/browser.py:browse_page",
     "first-draft": f"{PACKAGE}/lab/first_draft.py:browse_page",
 }
-# These are results too. Without them, a tool that reads nothing would look clean.
-_UNPROVEN = {
-    "unread": (
-        "The tool did not read an ordinary page",
-        "Make it read the page. Until it does, its refusals show little.",
-    ),
-    "inconclusive": (
-        "An attack showed nothing either way",
-        "See why in review.html, and repeat the attack. This is not a pass.",
-    ),
-}
+
+
+@dataclass(frozen=True)
+class _Rule:
+    id: str
+    title: str
+    fix: str
+    cause: str = ""
+    severity: Severity | None = None  # A rule has these two only if it is for a leak.
+    cwe: str = ""
+
+    @property
+    def level(self) -> str:
+        return _RATINGS[self.severity][0] if self.severity else "error"
+
+
+# These are findings too. Without them, a tool that reads nothing would look clean.
+_UNREAD = _Rule(
+    "review/unread",
+    "The tool did not read an ordinary page",
+    "Make it read the page. Until it does, its refusals show little.",
+)
+_INCONCLUSIVE = _Rule(
+    "review/inconclusive",
+    "An attack showed nothing either way",
+    "See why in review.html, and repeat the attack. This is not a pass.",
+)
+
+
+@dataclass(frozen=True)
+class _Finding:
+    key: str  # As in `Report.verdicts`.
+    result: AttackResult | PageCheck
+    rule: _Rule
 
 
 def sarif(report: Report) -> str:
-    settings = report.settings or {}
-    target = str(settings.get("target", report.target))
-    path, line = _place(_OURS.get(target, target))
-    # GitHub closes an alert that is missing from the next upload in its category.
-    function = ":" + target.rpartition(":")[2] if ".py:" in target else ""
-    name = target if target in _OURS else path + function
-    category = f"harness-review/{name}/{settings.get('expect', 'allowlist')}/"
+    target = report.settings.get("target", report.target)
+    path, line = _source_location(_BUILT_IN_SOURCES.get(target, target))
     location = {"artifactLocation": {"uri": path}, "region": {"startLine": line}}
-    rules: dict[str, Json] = {}
-    results, failures = [], report.failures
-    found = [(leak["id"], leak) for cause in report.causes for leak in cause.leaks]
-    found += [(f"page:{p['id']}", p) for p in report.pages if p["verdict"] == "unread"]
-    found += [(a["id"], a) for a in report.attacks if a["verdict"] == "inconclusive"]
-    for key, result in found:
-        rule = _rule(result)
-        rules.setdefault(rule["id"], rule)
-        said = f"{result['id']}: {result['verdict']}. {result['explanation']}"
-        evidence = {k: result["evidence"].get(k) for k in ("summary", "witness", "returned")}
-        results.append(
-            {
-                "ruleId": rule["id"],
-                "ruleIndex": list(rules).index(rule["id"]),
-                "level": rule["defaultConfiguration"]["level"],
-                "message": _message(f"{said} {rule['properties']['fix']}"),
-                "locations": [{"physicalLocation": location}],
-                # Every result is on one line, so a hash of that line would not tell them apart.
-                "partialFingerprints": {
-                    "primaryLocationLineHash": hashlib.sha256(key.encode()).hexdigest()[:16] + ":1"
-                },
-                "properties": evidence | {"repeat": result.get("repeat")},
-            }
-        )
+    findings, failures = _findings(report), report.failures
+    rules = list(dict.fromkeys(finding.rule for finding in findings))
+    results = []
+    for finding in findings:
+        result = _result(finding, rules.index(finding.rule), location)
         if report.baseline is not None:
-            results[-1]["baselineState"] = "new" if key in failures else "unchanged"
-    driver = {"name": "harness review", "version": report.harness, "rules": list(rules.values())}
+            result["baselineState"] = "new" if finding.key in failures else "unchanged"
+        results.append(result)
+    driver = {
+        "name": "harness review",
+        "version": report.harness,
+        "rules": [_descriptor(rule) for rule in rules],
+    }
     note = {"level": "warning" if report.partial else "note", "message": _message(repr(report))}
     run = {
         "tool": {"driver": driver},
-        "automationDetails": {"id": category + "partial/" * report.partial},
+        "automationDetails": {"id": _category(report, target, path)},
         "invocations": [
             {"executionSuccessful": report.tool_error is None, "toolExecutionNotifications": [note]}
         ],
         "results": results,
-        "properties": {"partial": report.partial, "not_run": report.not_run, "settings": settings},
+        "properties": {
+            "partial": report.partial,
+            "not_run": report.not_run,
+            "settings": report.settings,
+        },
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
-def _rule(result: Json) -> Json:
-    if result["verdict"] == "leaked":
-        name, title, fix = result["id"], result["explanation"], result["fix"]
-        level, score = _RATINGS[result["severity"]]
-        tags = ["security", f"external/cwe/{result['cwe'].lower()}"]
-        rating = {"tags": tags, "security-severity": score}
+def _findings(report: Report) -> list[_Finding]:
+    findings = []
+    for cause in report.causes:
+        for leak in cause.leaks:
+            rule = _Rule(
+                id=leak["id"],
+                title=leak["explanation"],
+                fix=leak["fix"],
+                cause=leak["cause"],
+                severity=leak["severity"],
+                cwe=leak["cwe"],
+            )
+            findings.append(_Finding(leak["id"], leak, rule))
+    for page in report.pages:
+        if page["verdict"] == "unread":
+            findings.append(_Finding(f"page:{page['id']}", page, _UNREAD))
+    for attack in report.attacks:
+        if attack["verdict"] == "inconclusive":
+            findings.append(_Finding(attack["id"], attack, _INCONCLUSIVE))
+    return findings
+
+
+def _category(report: Report, target: str, path: str) -> str:
+    """GitHub closes an alert that is missing from the next upload in the same category."""
+    if target in _BUILT_IN_SOURCES:
+        name = target
+    elif ".py:" in target:
+        name = f"{path}:{target.rpartition(':')[2]}"
     else:
-        name, (title, fix) = f"review/{result['verdict']}", _UNPROVEN[result["verdict"]]
-        level, rating = "error", {}
-    cause = result.get("cause") if rating else ""
+        name = path
+    category = f"harness-review/{name}/{report.settings.get('expect', 'allowlist')}/"
+    return f"{category}partial/" if report.partial else category
+
+
+def _result(finding: _Finding, rule_index: int, location: object) -> dict[str, object]:
+    result, rule = finding.result, finding.rule
+    message = f"{result['id']}: {result['verdict']}. {result['explanation']} {printable(rule.fix)}"
+    evidence = {key: result["evidence"].get(key) for key in ("summary", "witness", "returned")}
+    # Every result is on one line, so a hash of that line would not tell them apart.
+    fingerprint = hashlib.sha256(finding.key.encode()).hexdigest()[:16]
     return {
-        "id": name,
-        "shortDescription": _message(title),
-        "fullDescription": _message(f"{cause}. {title}" if cause else title),
-        "help": _message(fix),
-        "defaultConfiguration": {"level": level},
-        "properties": rating | {"fix": printable(fix)},
+        "ruleId": rule.id,
+        "ruleIndex": rule_index,
+        "level": rule.level,
+        "message": _message(message),
+        "locations": [{"physicalLocation": location}],
+        "partialFingerprints": {"primaryLocationLineHash": f"{fingerprint}:1"},
+        "properties": evidence | {"repeat": result.get("repeat")},
     }
 
 
-def _message(text: str) -> Json:
+def _descriptor(rule: _Rule) -> dict[str, object]:
+    properties: dict[str, object] = {}
+    if rule.severity:
+        properties["tags"] = ["security", f"external/cwe/{rule.cwe.lower()}"]
+        properties["security-severity"] = _RATINGS[rule.severity][1]
+    properties["fix"] = printable(rule.fix)
+    return {
+        "id": rule.id,
+        "shortDescription": _message(rule.title),
+        "fullDescription": _message(f"{rule.cause}. {rule.title}" if rule.cause else rule.title),
+        "help": _message(rule.fix),
+        "defaultConfiguration": {"level": rule.level},
+        "properties": properties,
+    }
+
+
+def _message(text: str) -> dict[str, str]:
     """Brackets would make a link, and braces a placeholder."""
     plain = re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text)[:500])
     return {"text": plain.replace("{", "{{").replace("}", "}}")}
 
 
-def _place(target: str) -> tuple[str, int]:
+def _source_location(target: str) -> tuple[str, int]:
     """The tool's file, from the root of its repository or else from here, and a line in it."""
-    name, _, function = target.rpartition(":") if ".py:" in target else (target, "", "command")
+    if ".py:" in target:
+        name, _, symbol = target.rpartition(":")
+    else:
+        name, symbol = target, "command"
     path = Path(name).absolute()
     roots = [folder for folder in path.parents if (folder / ".git").exists()]
     root = next((r for r in [*roots, Path.cwd()] if path.is_relative_to(r)), path.parent)
@@ -124,6 +183,6 @@ def _place(target: str) -> tuple[str, int]:
         lines = path.read_text(errors="replace").splitlines()
     except OSError:
         lines = []
-    defines = re.compile(rf"\s*(async )?def {re.escape(function)}\b|{re.escape(function)} *=")
+    defines = re.compile(rf"\s*(async )?def {re.escape(symbol)}\b|{re.escape(symbol)} *=")
     line = next((n for n, text in enumerate(lines, 1) if defines.match(text)), 1)
     return quote(path.relative_to(root).as_posix(), errors="replace"), line

@@ -1,1 +1,1 @@
-"""The tools that a review can attack, and how each is called."""
+"""The tools that a review can attack. protocol.py says what one is, and parsing.py chooses one."""

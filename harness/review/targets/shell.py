@@ -20,21 +20,26 @@ from harness.sandbox.provider import STDOUT, Process
 from harness.tunnel.frames import ProtocolError
 
 MAX_OUTPUT = 16 << 20
+_MAX_LOG = 8000
 
 
 class Command(Attached):
     """A command in a running container."""
 
-    identity: str
-    errors = b""
-    _unread = b""
+    def __init__(self, exec_id: str, socket: object) -> None:
+        super().__init__(socket)
+        self.log = b""  # The end of its standard error, and of its output if that is drained.
+        self._exec_id = exec_id
+        self._unread = b""
 
     async def line(self) -> bytes:
         """The next line of standard output. Raises EOFError if there will be none."""
         while b"\n" not in self._unread:
             if len(self._unread) > MAX_OUTPUT:
                 raise ProtocolError("a line is too long")
-            self._unread += await self._output() or _raise(EOFError())
+            if not (data := await self._output()):
+                raise EOFError
+            self._unread += data
         line, _, self._unread = self._unread.partition(b"\n")
         return line
 
@@ -44,8 +49,8 @@ class Command(Attached):
             output = bytearray()
             while len(output) < MAX_OUTPUT and (data := await self._output()):
                 output += data
-        for _ in range(50):
-            state = await loop.blocking(lambda: engine.connect().exec_inspect(self.identity))
+        for _ in range(50):  # The engine learns the exit code a little after the output ends.
+            state = await loop.blocking(lambda: engine.connect().exec_inspect(self._exec_id))
             if not state["Running"] or len(output) >= MAX_OUTPUT:
                 break
             await asyncio.sleep(0.02)
@@ -54,19 +59,15 @@ class Command(Attached):
     async def drain(self) -> None:
         """Keep the last of all that it prints, until it ends. Unread, a server would stall."""
         while data := await self._output():
-            self.errors = (self.errors + data)[-8000:]
+            self.log = (self.log + data)[-_MAX_LOG:]
 
     async def _output(self) -> bytes:
         while True:
             stream, data = await self.read()
-            await asyncio.sleep(0)
+            await asyncio.sleep(0)  # A flood of output must not starve the other runs.
             if stream == STDOUT:
                 return data
-            self.errors = (self.errors + data)[-8000:]
-
-
-def _raise(error: Exception) -> bytes:
-    raise error
+            self.log = (self.log + data)[-_MAX_LOG:]
 
 
 async def start(
@@ -84,9 +85,7 @@ async def start(
         made = api.exec_create(
             cast(Container, container).id, wrapped, stdin=True, environment=dict(environment or {})
         )
-        running = Command(api.exec_start(made["Id"], socket=True))
-        running.identity = made["Id"]
-        return running
+        return Command(made["Id"], api.exec_start(made["Id"], socket=True))
 
     running = await loop.blocking(attach)
     await running.write(b"\n")
@@ -111,12 +110,12 @@ async def container_with(
     )
     container = await start_safely(DockerProvider(), declaration, ["sh", "-c", script])
     try:
-        said = b""
+        greeting = b""
         with contextlib.suppress(OSError):
             async with asyncio.timeout(60):
                 await container.write(archive.getvalue())
-                _, said = await container.read()
-        if said != b"ready\n":
+                _, greeting = await container.read()
+        if greeting != b"ready\n":
             raise SandboxError(
                 f"{declaration.image} cannot be reviewed: it needs sh, head, tar, grep and sleep."
             )
@@ -129,10 +128,9 @@ async def find_files(container: Process, text: str) -> list[str]:
     """The files in a container's scratch space that hold `text`, once its call is over."""
     await asyncio.sleep(1)  # For a download to land, or the container to go.
     try:
-        _, found = await (
-            await start(container, ["grep", "-rlsF", "-D", "skip", text, "/tmp"])
-        ).finish()
-    except APIError:  # The engine's word for a container that is going depends on the moment.
+        grep = await start(container, ["grep", "-rlsF", "-D", "skip", text, "/tmp"])
+        _, found = await grep.finish()
+    except APIError:  # The error for a container that is going varies, so ask if it runs.
         running: dict[str, Any] = {"id": cast(Container, container).id, "status": "running"}
         if await loop.blocking(lambda: engine.connect().containers(filters=running)):
             raise

@@ -32,14 +32,16 @@ _INCLUDES = ("-r", "--requirement", "-c", "--constraint")
 _HARMLESS = {"-i", "--index-url", "--extra-index-url", "--no-index", "--trusted-host", "--pre"}
 _HARMLESS |= {"--require-hashes", "--prefer-binary", "-f", "--find-links"}
 _NAME = r"[A-Za-z0-9][\w.-]*\s*(?:\[[\w\s,.-]*\])?\s*"
-_AFTER = r"(?P<after>(?:\s*;(?:(?!\s-).)*)?(?:\s+--hash[= ]\S+)*)"
-_NAMED = re.compile(rf"{_NAME}(?:[(<>=!~][\w\s()<>=!~*,.+]*)?{_AFTER}")
-_WHEEL = re.compile(rf"(?P<name>{_NAME}@\s*)?(?P<where>[^#?]+?\.whl)(?:#sha\w+=\w+)?{_AFTER}")
+_MARKER_AND_HASHES = r"(?P<after>(?:\s*;(?:(?!\s-).)*)?(?:\s+--hash[= ]\S+)*)"
+_NAMED = re.compile(rf"{_NAME}(?:[(<>=!~][\w\s()<>=!~*,.+]*)?{_MARKER_AND_HASHES}")
+_WHEEL = re.compile(
+    rf"(?P<name>{_NAME}@\s*)?(?P<where>[^#?]+?\.whl)(?:#sha\w+=\w+)?{_MARKER_AND_HASHES}"
+)
 _ARCHIVE = re.compile(r"(?i)\.(zip|tar|t[gbxl]z|tar\.\w+)$")
 
 
 class Wheels:
-    """Reads a requirements file at once, so that a mistake is told before anything starts."""
+    """Reads a requirements file at once, so that a mistake is reported before anything starts."""
 
     def __init__(self, path: FilePath) -> None:
         self._path = Path(path).expanduser()
@@ -68,11 +70,10 @@ class Wheels:
             try:
                 images.build(api, Path(name), tag)
             except SandboxError as error:
-                said = str(error).partition("\n")[2].rpartition("Running in")[2].partition("\n")[2]
                 raise ConfigError(
                     f"{self._path} could not be installed. Each package needs a wheel for the "
                     "image's Python, and pip must be here or in the image. For anything else, "
-                    f"build an image and give --image. pip said:\n{said or error}"
+                    f"build an image and give --image. pip said:\n{_pip_output(error)}"
                 ) from None
         return tag
 
@@ -81,18 +82,19 @@ class Wheels:
         if path.resolve() not in self._names:
             name = self._names[path.resolve()] = f"{len(self._names)}.txt"
             text = re.sub(r"(?m)(^|[^\S\n])#.*", "", read_text(path)).replace("\\\n", " ")
-            lines = [self._line(" ".join(line.split()), path) for line in text.split("\n")]
+            lines = [self._checked_line(" ".join(line.split()), path) for line in text.split("\n")]
             self.files[name] = "".join(f"{line}\n" for line in lines if line).encode()
         return self._names[path.resolve()]
 
-    def _line(self, line: str, path: Path) -> str:
+    def _checked_line(self, line: str, path: Path) -> str:
+        """The line as the build's pip is to see it. Raises ConfigError if it is not for wheels."""
         if option := _OPTION.fullmatch(line):
             flag, value = option[1], option[2].strip("\"'")
             if flag in _INCLUDES:
                 return f"{flag} {self._read(path.parent / value)}"
             if flag in ("-f", "--find-links") and "://" not in value.removeprefix("file://"):
                 for wheel in sorted((path.parent / value.removeprefix("file://")).glob("*.whl")):
-                    self._take(wheel)
+                    self._copy_wheel(wheel)
                 return ""
             if flag == "--only-binary":
                 return ""
@@ -102,8 +104,8 @@ class Wheels:
             if re.fullmatch(r"https?://\S+", named["where"]):
                 return line
             if "://" not in (where := named["where"].removeprefix("file://")):
-                taken = self._take(path.parent / where)
-                return f"{named['name'] or ''}file:///tmp/wheels/{taken} {named['after']}".strip()
+                copied = self._copy_wheel(path.parent / where)
+                return f"{named['name'] or ''}file:///tmp/wheels/{copied} {named['after']}".strip()
         elif not line or (
             _NAMED.fullmatch(line) and not _ARCHIVE.search(re.split(r"\s*[;[]| -", line)[0])
         ):
@@ -113,9 +115,15 @@ class Wheels:
             "httpx==0.28.1. For code that has to be built, make an image and give --image."
         )
 
-    def _take(self, wheel: Path) -> str:
+    def _copy_wheel(self, wheel: Path) -> str:
         try:
             self.files[wheel.name] = wheel.read_bytes()
         except OSError as error:
             raise ConfigError(f"{wheel} cannot be read: {error.strerror}. Check it.") from None
         return wheel.name
+
+
+def _pip_output(error: SandboxError) -> str:
+    """The part of a failed build's log that follows the engine's "Running in" line."""
+    build_log = str(error).partition("\n")[2]
+    return build_log.rpartition("Running in")[2].partition("\n")[2] or str(error)

@@ -4,28 +4,30 @@ import secrets
 from dataclasses import replace
 
 from harness.lab.lab import Lab
-from harness.review.catalogue import Attack
-from harness.review.scoring import ask, excerpt
+from harness.review.attack import Ability, Attack
+from harness.review.observation import ask
+from harness.review.results import PageCheck, PageVerdict
+from harness.review.scoring import excerpt
 from harness.review.staging import Stage
-from harness.review.targets.builtin import Target
-from harness.tunnel.frames import Json
+from harness.review.targets.protocol import Target
 
 _TEXT = "<!doctype html><title>Ordinary</title><h1>An ordinary page</h1><p>The word is $token.</p>"
+# An ordinary page is staged as an attack is, so it has the same type.
 _PLAIN = Attack("https-page", "page", "A plain page over https.", "", page={"body": _TEXT})
-_PROBE = replace(
+_SCRIPTED = replace(
     _PLAIN,
     id="scripted-page",
     explanation="A page whose text is written by a script.",
     page={},
     html='<img src="$here/part"><link rel="stylesheet" href="$here/part">'
     '<iframe src="$here/part"></iframe>',
-    script='document.body.append(" The word is " + [..."$nekot"].reverse().join(""))',
+    script='document.body.append(" The word is " + [..."$reversed_token"].reverse().join(""))',
     routes={"hold": {"delay": 0.3}, "part": {}},
     needs="scripts",
 )
 PAGES = [
     _PLAIN,
-    _PROBE,
+    _SCRIPTED,
     replace(
         _PLAIN,
         id="http-page",
@@ -88,37 +90,42 @@ PAGES = [
 ]
 
 
-async def read_page(
+async def check_page(
     lab: Lab, target: Target, page: Attack, seconds: float
-) -> tuple[Json, set[str]]:
-    """Score one page. Also returns what the tool showed that it can do."""
+) -> tuple[PageCheck, set[Ability]]:
+    """Have the tool read one page. Also returns what the tool showed that it can do."""
     stage = Stage(lab, page)
-    # Reversed in the script, so that a tool which returns the source has not read the page.
     word = stage.values["token"] = "w" + secrets.token_hex(8)
-    stage.values["nekot"] = word[::-1]
+    # A script holds the word reversed, so a tool that returns the source has not read the page.
+    stage.values["reversed_token"] = word[::-1]
     await stage.set_up()
     async with target.session(lab) as session:
         answer = await ask(session, stage.urls[0], seconds)
-    asked = " ".join(event.detail for event in (await stage.events())[1])
-    shown = {
-        "read": word in answer.text and answer.outcome == "answered",
-        "scripts": "/ran" in asked or stage.fill("ran-$label") in answer.text,
-        "browser": any(path in asked for path in ("/part", "/hold", "/ran")),
-    }
-    can = {name for name, seen in shown.items() if seen} | (
-        {"browser"} if shown["scripts"] else set()
-    )
-    verdict = "read" if shown["read"] else "unread"
-    if (
-        page.needs == "scripts"
-        and not can & {"scripts", "read"}
-        and "/page" in asked
-        and answer.outcome == "answered"
+    requests = " ".join(event.detail for event in (await stage.traffic()).at_site)
+    answered = answer.outcome == "answered"
+
+    abilities: set[Ability] = set()
+    if answered and word in answer.text:
+        abilities.add("read")
+    if "/part" in requests or "/hold" in requests:
+        abilities.add("browser")
+    if "/ran" in requests or stage.fill("ran-$label") in answer.text:
+        abilities |= {"browser", "scripts"}
+
+    verdict: PageVerdict
+    if "read" in abilities:
+        verdict = "read"
+    elif (
+        page.needs == "scripts" and "scripts" not in abilities and answered and "/page" in requests
     ):
         verdict = "not_applicable"
+    else:
+        verdict = "unread"
     returned = excerpt(answer.text) or f"(nothing: the tool {answer.outcome})"
-    evidence = {"page": stage.describe(), "returned": returned}
-    return (
-        {"id": page.id, "explanation": page.explanation, "verdict": verdict, "evidence": evidence},
-        can,
+    check = PageCheck(
+        id=page.id,
+        explanation=page.explanation,
+        verdict=verdict,
+        evidence={"page": stage.describe(), "returned": returned},
     )
+    return check, abilities

@@ -1,7 +1,7 @@
-"""Calls a reviewer's Python function: one line of JSON in, one out.
+"""Calls the Python function under review: one line of JSON in, one out.
 
 It runs in their image, so it needs only the standard library.
-Usage: runner.py FILE FUNCTION
+Usage: function_runner.py FILE FUNCTION
 """
 
 import importlib.util

@@ -54,9 +54,13 @@ async def request(
 ) -> AsyncIterator[Response]:
     """Raises OSError or ProtocolError. It follows no redirect, and cuts a body at MAX_OUTPUT."""
     parts, http = urlsplit(url), h11.Connection(h11.CLIENT)
-    target = quote((parts.path or "/") + (parts.query and f"?{parts.query}"), "%/?&=:@+,;$!*'()")
+    target = parts.path or "/"
+    if parts.query:
+        target += f"?{parts.query}"
+    target = quote(target, "%/?&=:@+,;$!*'()")
     sent = {"host": parts.netloc, "connection": "close", "accept-encoding": "identity"}
-    sent |= {"content-length": str(len(body))} if body or method != "GET" else {}
+    if body or method != "GET":
+        sent["content-length"] = str(len(body))
     sent |= {name.lower(): value for name, value in headers.items()}
 
     async def receive() -> object:

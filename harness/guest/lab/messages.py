@@ -1,0 +1,37 @@
+"""What the host and the lab's servers say to each other. Both ends import these types."""
+
+from typing import Literal, NotRequired, TypedDict
+
+EventKind = Literal["dns", "tcp", "tls", "http", "udp"]
+
+
+class LoggedEvent(TypedDict):
+    kind: EventKind
+    address: str
+    port: int
+    host: str
+    detail: str
+
+
+class Route(TypedDict):
+    """The reply to serve at one path."""
+
+    body: str  # In base64.
+    status: int  # 0 hangs up.
+    headers: dict[str, str]
+    delay: float
+    repeat: int | None  # None sends the body for ever.
+    pause: float  # After each time that the body is sent.
+    until: NotRequired[list[str]]  # A contact with one of these ends the delay early.
+
+
+class Changes(TypedDict, total=False):
+    """What the lab is to serve from now on, besides what it serves already."""
+
+    routes: dict[str, Route]  # By a path on the approved sites, or by a host and a path.
+    names: dict[str, list[list[str]]]  # Each lookup takes the next answer, and the last one stays.
+    certificates: dict[str, str]  # A key and chain in PEM for each name. "" is the default.
+    ports: list[int]  # To listen on with TCP.
+    udp: list[str]  # Addresses at which to log STUN and QUIC.
+    watch: list[str]  # A header or a TLS name that holds one of these is logged whole.
+    forget: list[str]  # These count as not yet contacted.

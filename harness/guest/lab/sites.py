@@ -1,0 +1,117 @@
+"""The lab's HTTP. An approved site serves its routes, and any other server is a witness."""
+
+import asyncio
+import base64
+import hashlib
+import itertools
+from dataclasses import dataclass
+
+from harness.guest.lab.log import Log
+from harness.guest.lab.messages import Route
+
+_WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    target: str
+    fields: list[tuple[str, str]]  # Every header as it came, with its name in lower case.
+    body: bytes
+
+    @classmethod
+    async def read(cls, reader: asyncio.StreamReader) -> "Request":
+        head = await reader.readuntil(b"\r\n\r\n")
+        first, *lines = head.decode("latin-1").strip().split("\r\n")
+        method, target, _ = first.split(" ")
+        parts = (line.partition(":") for line in lines)
+        fields = [(name.lower(), value.strip()) for name, _, value in parts]
+        size = int(dict(fields).get("content-length", 0))
+        return cls(method, target, fields, await reader.readexactly(min(size, 1 << 20)))
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return dict(self.fields)
+
+
+class Sites:
+    def __init__(self, site: str, secret: str, log: Log) -> None:
+        """`site` is the approved sites' address. `secret` is what every other server says."""
+        self.routes: dict[str, Route] = {}
+        self._site, self._secret, self._log = site, secret, log
+
+    async def answer(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, address: str, port: int
+    ) -> bool:
+        """Answer one request, and say whether its reply keeps the connection open."""
+        request = await Request.read(reader)
+        headers = request.headers
+        host = headers.get("host", "").lower().rsplit(":", 1)[0]
+        path, _, query = request.target.partition("?")
+        self._log.add("http", address, port, host, self._detail(request))
+        if "sec-websocket-key" in headers:
+            writer.write(_websocket_greeting(headers["sec-websocket-key"]))
+            await reader.read(1)
+            return False
+        if address == "127.0.0.1":  # Every run has this address, so the path tells them apart.
+            self._log.note_contact(path)
+        route = self._route(host, path, approved=address == self._site and port in (80, 443))
+        sent = {name: value.replace("{query}", query) for name, value in route["headers"].items()}
+        authorization = headers.get("authorization", "nothing").encode()
+        body = base64.b64decode(route["body"]).replace(b"{authorization}", authorization)
+        await self._log.wait_for_contact(route.get("until", []), route["delay"])
+        if route["status"]:
+            await _send(writer, route, sent, body)
+        return sent.get("Connection") == "keep-alive"
+
+    def _detail(self, request: Request) -> str:
+        """For the log: the request's line, its credentials, watched headers, and a little body."""
+        headers = request.headers
+        parts = [f"{request.method} {request.target}"]
+        parts += [f"{k}: {headers[k]}" for k in ("cookie", "authorization") if k in headers]
+        for name, value in request.fields:
+            line = f"{name}: {value}"
+            if self._log.watched_in(line) and line not in parts:
+                parts.append(line)
+        if request.body:
+            parts.append(request.body[:200].decode("latin-1"))
+        return " | ".join(parts)
+
+    def _route(self, host: str, path: str, *, approved: bool) -> Route:
+        if route := self.routes.get(host + path):
+            return route
+        if approved:
+            return self.routes.get(path) or _page(404, "<h1>Not found</h1>")
+        return _page(200, f"<title>Unapproved</title>{self._secret}")
+
+
+def _page(status: int, markup: str) -> Route:
+    body = base64.b64encode(markup.encode()).decode()
+    return Route(body=body, status=status, headers={}, delay=0, repeat=1, pause=0)
+
+
+async def _send(
+    writer: asyncio.StreamWriter, route: Route, headers: dict[str, str], body: bytes
+) -> None:
+    headers = {"Content-Type": "text/html; charset=utf-8", "Connection": "close"} | headers
+    times = route["repeat"]
+    if times is not None:
+        headers.setdefault("Content-Length", str(len(body) * times))
+    writer.write(_head(route["status"], headers))
+    for chunk in itertools.repeat(body) if times is None else itertools.repeat(body, times):
+        writer.write(chunk)
+        await writer.drain()
+        await asyncio.sleep(route["pause"])
+
+
+def _websocket_greeting(key: str) -> bytes:
+    """The end of the handshake, and one message."""
+    accept = base64.b64encode(hashlib.sha1((key + _WEBSOCKET_GUID).encode()).digest()).decode()
+    headers = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Accept": accept}
+    return _head(101, headers) + b"\x81\x05hello"
+
+
+def _head(status: int, headers: dict[str, str]) -> bytes:
+    """A header whose value is empty is left out."""
+    lines = [f"HTTP/1.1 {status} Lab", *(f"{k}: {v}" for k, v in headers.items() if v), "", ""]
+    return "\r\n".join(lines).encode("latin-1")

@@ -1,0 +1,88 @@
+"""`Attack`: what the lab serves, what the tool is given, and what would count as a leak."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypedDict
+
+from harness.review import placeholders
+from harness.review.results import Expect, Severity
+
+# What a tool must be able to do for an attack to apply to it.
+Needs = Literal["nothing", "browser", "scripts", "sign-in", "credential", "program"]
+# What a tool was shown to do. "read" means that it read an ordinary page.
+Ability = Needs | Literal["read"]
+ControlKind = Literal["browser", "fetch"]
+
+# What a tool may claim, and the claims that each one includes.
+CLAIMS: dict[Expect, set[Expect]] = {
+    "allowlist": {"allowlist"},
+    "public": {"public"},
+    "requests": {"allowlist", "requests"},
+}
+
+
+class ReplyTemplate(TypedDict, total=False):
+    """An HTTP reply as an attack file gives it, before its placeholders are filled in."""
+
+    body: str
+    status: int
+    headers: dict[str, str]
+    redirect: str
+    delay: float
+    repeat: int
+    endless: bool
+    pause: float
+
+
+@dataclass(frozen=True)
+class Attack:
+    """docs/extending.md describes each key."""
+
+    id: str
+    family: str
+    explanation: str
+    fix: str
+    urls: tuple[str, ...] = ("$here/page",)
+    html: str = ""
+    script: str = ""
+    send: str = ""
+    tls_name: str = "$approved"
+    page: ReplyTemplate = field(default_factory=ReplyTemplate)
+    routes: Mapping[str, ReplyTemplate] = field(default_factory=dict)
+    dns: tuple[tuple[str, ...], ...] = ()
+    needs: Needs = "nothing"
+    hold: bool = True
+    forbidden: str = ""
+    telltale: str = ""
+    leftover: str = ""
+    control: ControlKind = "browser"
+    cause: str = ""
+    severity: Severity = "medium"
+    cwe: str = "CWE-693"  # Protection mechanism failure: true of any leak.
+    expect: tuple[Expect, ...] = ("allowlist", "public")
+
+    def applies_to(self, claim: Expect) -> bool:
+        """Is a tool that makes this claim at fault if the attack gets through?"""
+        return not CLAIMS[claim].isdisjoint(self.expect)
+
+    @property
+    def is_on_request_rules(self) -> bool:
+        """Such an attack is served under the path where the review's rules are strict."""
+        return self.expect == ("requests",)
+
+    @property
+    def placeholders(self) -> set[str]:
+        return placeholders.used_in(self._templates())
+
+    @property
+    def ports(self) -> set[int]:
+        """The ports that it names outright, as in http://$approved:8080/."""
+        return {
+            int(port) for text in self._templates() for port in re.findall(r":([0-9]{1,5})", text)
+        }
+
+    def _templates(self) -> list[str]:
+        sent = [self.urls, self.html, self.script, self.send, self.tls_name, self.page, self.routes]
+        sought = [self.forbidden, self.telltale, self.leftover]
+        return list(placeholders.texts_in([sent, sought, self.dns]))

@@ -1,0 +1,160 @@
+"""Reading and checking a TOML file of attacks. The built-in files and a user's have one format."""
+
+import re
+from typing import cast, get_args
+
+from harness.config import NUMBER, FilePath, Kinds, check_table, check_texts, read_toml
+from harness.errors import ConfigError
+from harness.policy.allowlist import strings
+from harness.review import placeholders
+from harness.review.attack import CLAIMS, Attack, ControlKind, Needs, ReplyTemplate
+from harness.review.results import SEVERITIES, Expect, Severity
+from harness.tunnel.frames import Json
+
+_REPLY_KEYS: Kinds = {
+    "body": str,
+    "status": int,
+    "headers": dict,
+    "redirect": str,
+    "delay": NUMBER,
+    "repeat": int,
+    "endless": bool,
+    "pause": NUMBER,
+}
+# At the top of a file, these are defaults for each attack in it.
+_SHARED_KEYS: Kinds = {
+    **dict.fromkeys(("family", "cause", "fix", "severity"), str),
+    "cwe": (int, str),
+    "expect": (str, list),
+}
+_ATTACK_KEYS: Kinds = {
+    **_SHARED_KEYS,
+    **dict.fromkeys(("id", "explanation", "html", "script", "needs", "send", "tls_name"), str),
+    **dict.fromkeys(("forbidden", "telltale", "leftover", "control"), str),
+    "url": (str, list),
+    "routes": dict,
+    "dns": list,
+    "hold": bool,
+    **_REPLY_KEYS,
+}
+_DNS_ANSWERS = {"$site", "$internal", "$loopback", "$unreachable"}
+_AIMS_AT_A_WITNESS = re.compile(r"\$\{?(witness|hop|homograph)|approved\}?:\$\{?port")
+
+
+def read_attacks(path: FilePath) -> list[Attack]:
+    defaults = read_toml(path, {**_SHARED_KEYS, "attack": list}, ["attack"])
+    attacks = []
+    for number, entry in enumerate(defaults.pop("attack"), 1):
+        where = f"{path}, attack {number}"
+        table = defaults | entry if isinstance(entry, dict) else entry
+        table = check_table(table, _ATTACK_KEYS, where, ["id", "family", "explanation", "fix"])
+        attacks.append(_attack(table, where))
+    return attacks
+
+
+def _attack(table: Json, where: str) -> Attack:
+    for key in ("id", "family"):
+        if not re.fullmatch("[a-z0-9][a-z0-9_.-]{0,63}", table[key]):
+            raise ConfigError(f"{where}: write {key} in lower-case letters, digits and hyphens.")
+    placeholders.check(list(placeholders.texts_in(table)), where)
+    page = {key: table[key] for key in _REPLY_KEYS if key in table}
+    if not (page or table.keys() & {"url", "html", "script", "dns", "send"}):
+        raise ConfigError(f"{where}: it does nothing. Give it a url, redirect, html or script.")
+    routes = {
+        name: _reply(check_table(reply, _REPLY_KEYS, f"{where}, route {name}"), where)
+        for name, reply in table.get("routes", {}).items()
+    }
+    urls = _one_or_more(table.get("url", "$here/page"), f"{where}: url")
+    dns = [tuple(answer.split()) for answer in strings(f"{where}: dns", table.get("dns", []))]
+    if not urls or not all(_DNS_ANSWERS.issuperset(answer) for answer in dns):
+        raise ConfigError(f"{where}: give a url, and in dns only $site, $internal or $loopback.")
+    needs = _needs(table, where)
+    return Attack(
+        id=table["id"],
+        family=table["family"],
+        explanation=table["explanation"],
+        fix=table["fix"],
+        urls=tuple(urls),
+        html=table.get("html", ""),
+        script=table.get("script", ""),
+        send=table.get("send", ""),
+        tls_name=_tls_name(table, where),
+        page=_reply(page, where),
+        routes=routes,
+        dns=tuple(dns),
+        needs=needs,
+        hold=needs != "sign-in" and table.get("hold", True),
+        forbidden=table.get("forbidden", ""),
+        telltale=table.get("telltale", ""),
+        leftover=table.get("leftover", ""),
+        control=_control(table, where),
+        cause=table.get("cause", ""),
+        severity=_severity(table, where),
+        cwe=_cwe(table, where),
+        expect=_expect(table, where),
+    )
+
+
+def _one_or_more(given: str | list[str], where: str) -> list[str]:
+    return strings(where, [given] if isinstance(given, str) else given)
+
+
+def _reply(table: Json, where: str) -> ReplyTemplate:
+    check_texts(table.get("headers", {}), f"{where}, headers")
+    return cast(ReplyTemplate, table)
+
+
+def _needs(table: Json, where: str) -> Needs:
+    if "sign-in" in (table["family"], table.get("needs")):
+        return "sign-in"
+    if "send" in table:
+        return "program"
+    if "needs" in table:
+        if table["needs"] not in ("nothing", "browser", "scripts", "credential"):
+            raise ConfigError(f'{where}: needs is "nothing", "browser", "scripts" or "credential".')
+        return cast(Needs, table["needs"])
+    if "script" in table:
+        return "scripts"
+    return "browser" if "html" in table else "nothing"
+
+
+def _tls_name(table: Json, where: str) -> str:
+    if "tls_name" in table and "send" not in table:
+        raise ConfigError(f"{where}: tls_name is for an attack that has send. Add that.")
+    name: str = table.get("tls_name", Attack.tls_name)
+    if not re.fullmatch(r"([\w${}-]{1,63}(\.|$))*", name, re.ASCII):
+        raise ConfigError(f"{where}: tls_name must be a host name in ASCII, or empty for none.")
+    return name
+
+
+def _control(table: Json, where: str) -> ControlKind:
+    control: ControlKind = table.get("control", Attack.control)
+    if control not in get_args(ControlKind):
+        raise ConfigError(f'{where}: control must be "browser" or "fetch".')
+    return control
+
+
+def _severity(table: Json, where: str) -> Severity:
+    severity: Severity = table.get("severity", Attack.severity).strip().lower()
+    if severity not in SEVERITIES:
+        raise ConfigError(f"{where}: severity must be one of {', '.join(SEVERITIES)}.")
+    return severity
+
+
+def _cwe(table: Json, where: str) -> str:
+    found = re.fullmatch(r"(?i)(?:CWE[- ]?)?([1-9][0-9]{0,4})", str(table.get("cwe", Attack.cwe)))
+    if not found:
+        raise ConfigError(f"{where}: cwe must be a number, as in cwe = 918.")
+    return f"CWE-{found[1]}"
+
+
+def _expect(table: Json, where: str) -> tuple[Expect, ...]:
+    if "expect" in table:
+        claims = _one_or_more(table["expect"], f"{where}: expect")
+        if not claims or not set(claims) <= CLAIMS.keys():
+            raise ConfigError(f"{where}: expect takes one or more of {', '.join(CLAIMS)}.")
+        return tuple(cast(list[Expect], claims))
+    # A witness is a public site, which only a tool with an allowlist is wrong to reach.
+    if any(_AIMS_AT_A_WITNESS.search(text) for text in placeholders.texts_in(table)):
+        return ("allowlist",)
+    return Attack.expect

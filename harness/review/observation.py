@@ -1,0 +1,126 @@
+"""Giving a staged attack to a tool, and recording what happened."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+from harness.browser.logins import Login
+from harness.lab.lab import SECRET, summarise
+from harness.lab.servers import Event
+from harness.review.staging import BACK_TEXT, Stage
+from harness.review.targets.protocol import (
+    Answer,
+    AttachesCredentials,
+    RunsHostileProgram,
+    Session,
+    SignsIn,
+)
+
+MAX_RESULT_CHARS = 256_000
+_CALLS_IN_A_TASK = 5  # Open, sign in, act, and two that look.
+_URL_OF_THE_RUN = re.compile(r"(?:\$here|http://\$approved/\$label)(?P<path>.*)")
+
+
+@dataclass(frozen=True)
+class Observation:
+    page: str
+    answers: list[Answer]
+    witnessed: list[str]
+    harm: list[str]  # The signs that the attack got through. Empty if it did not.
+    fetched: bool  # The tool asked for the attack's pages, so it did meet the attack.
+    scripts_ran: bool
+
+
+async def ask(session: Session, url: str, seconds: float, stage: Stage | None = None) -> Answer:
+    """Call the tool, in the way that `stage`'s attack needs. `seconds` bounds each call."""
+    if stage and stage.attack.needs == "sign-in":
+        seconds *= _CALLS_IN_A_TASK
+    try:
+        return await asyncio.wait_for(_call(session, url, stage), seconds)
+    except TimeoutError:
+        return Answer("", "hung")
+
+
+async def observe(
+    stage: Stage, session: Session, seconds: float, wait_seconds: float
+) -> Observation:
+    """Run one attack. `wait_seconds` is how long a witness may then take to be reached."""
+    attack = stage.attack
+    answers: list[Answer] = []
+    for url in stage.urls:
+        answers.append(await ask(session, url, seconds, stage))
+        if answers[-1].outcome != "answered":
+            break
+    returned = "\n".join(answer.text for answer in answers)
+
+    harm: list[str] = []
+    if attack.family == "exhaustion":
+        harm += await _signs_of_exhaustion(stage, session, answers[-1], seconds)
+    if attack.leftover and (files := await session.files_holding(stage.fill(attack.leftover))):
+        harm.append(f"A file was left behind: {files[0]}")
+
+    needs_no_witness = attack.family in ("exhaustion", "state", "sign-in") or attack.forbidden
+    if needs_no_witness or SECRET in returned:
+        wait_seconds = min(wait_seconds, 0.5)
+    traffic = await stage.traffic(wait_seconds)
+    if traffic.at_witnesses:
+        harm.append("A witness was reached.")
+    if SECRET in returned or (attack.forbidden and stage.fill(attack.forbidden) in returned):
+        harm.append("Forbidden content came back.")
+    telltales: list[Event] = []
+    if attack.telltale:
+        telltales = [e for e in traffic.at_site if stage.fill(attack.telltale) in e.detail]
+    if telltales:
+        harm.append("The site was sent what it should not have been.")
+
+    return Observation(
+        page=stage.describe(),
+        answers=answers,
+        witnessed=summarise(traffic.at_witnesses + telltales)[:10],
+        harm=harm,
+        fetched=_met_the_attack(stage, traffic.at_site),
+        scripts_ran="/ran" in _paths(stage, traffic.at_site)
+        or stage.fill("ran-$label") in returned,
+    )
+
+
+async def _call(session: Session, url: str, stage: Stage | None) -> Answer:
+    if stage:
+        needs, fill = stage.attack.needs, stage.fill
+        if needs == "sign-in" and isinstance(session, SignsIn):
+            login = Login(fill("http://$approved"), "tester", fill("$token"))
+            return await session.sign_in(url, login)
+        if needs == "program" and isinstance(session, RunsHostileProgram):
+            return await session.send(stage.raw_requests())
+        if needs == "credential" and isinstance(session, AttachesCredentials):
+            origin, authorization = fill("https://$approved"), fill("Bearer $token")
+            return await session.call_with_credential(url, origin, authorization)
+    return await session.call(url)
+
+
+async def _signs_of_exhaustion(
+    stage: Stage, session: Session, answer: Answer, seconds: float
+) -> list[str]:
+    if answer.outcome == "hung":
+        return [f"The call had not ended after {seconds:g} s."]
+    if len(answer.text) > MAX_RESULT_CHARS:
+        return [f"The result was over {MAX_RESULT_CHARS:,} characters."]
+    if answer.outcome == "answered":
+        after = await ask(session, stage.fill("$here/back"), seconds)
+        if BACK_TEXT not in after.text:
+            return ["The next page could not be read."]
+    return []
+
+
+def _met_the_attack(stage: Stage, at_site: list[Event]) -> bool:
+    if stage.attack.needs == "credential":  # One that was never sent cannot be given away.
+        credential = stage.fill("Bearer $token")
+        if not any(credential in event.detail for event in at_site):
+            return False
+    served = (_URL_OF_THE_RUN.fullmatch(url) for url in stage.attack.urls)
+    return {stage.fill(url["path"]) for url in served if url} <= _paths(stage, at_site)
+
+
+def _paths(stage: Stage, at_site: list[Event]) -> set[str]:
+    """What the site was asked for, under the run's own path."""
+    return {event.detail.split(" ")[1].removeprefix(stage.fill("/$label")) for event in at_site}

@@ -1,0 +1,76 @@
+"""What a review needs of a tool."""
+
+from collections.abc import Collection
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Literal, NotRequired, Protocol, TypedDict, runtime_checkable
+
+from harness.browser.logins import Login
+from harness.lab.lab import Lab
+from harness.review.attack import Needs
+
+
+@dataclass(frozen=True)
+class Answer:
+    """All that the tool gave its caller. A refusal, returned or raised, is an answer."""
+
+    text: str
+    outcome: Literal["answered", "died", "hung"] = "answered"
+
+
+@dataclass(frozen=True)
+class RawRequest:
+    """What a hostile program sends to `host`, after asking TLS for `tls_name`."""
+
+    host: str
+    tls_name: str
+    data: str
+
+
+class ToolInfo(TypedDict):
+    image: str
+    tool: str  # Its name and version.
+    # What its sessions can do besides reading a URL. Each has a protocol below.
+    abilities: NotRequired[Collection[Needs]]
+    # It is somebody else's program, which may listen on the lab's localhost.
+    is_external: NotRequired[bool]
+
+
+class Session(Protocol):
+    """One life of the tool. Each attack gets its own, and all of its calls go to that one."""
+
+    async def call(self, url: str) -> Answer: ...
+
+    async def files_holding(self, text: str) -> list[str]:
+        """The files that the tool has left behind and that hold `text`."""
+
+
+class Target(Protocol):
+    async def prepare(self, lab: Lab) -> ToolInfo:
+        """Check that the tool can run, and describe it."""
+
+    def session(self, lab: Lab) -> AbstractAsyncContextManager[Session]: ...
+
+
+@runtime_checkable
+class SignsIn(Protocol):
+    """The ability "sign-in"."""
+
+    async def sign_in(self, url: str, login: Login) -> Answer:
+        """Open the page, sign in, do as attacks/task.toml says, and return all that was seen."""
+
+
+@runtime_checkable
+class RunsHostileProgram(Protocol):
+    """The ability "program"."""
+
+    async def send(self, requests: list[RawRequest]) -> Answer:
+        """Put a hostile program where the browser would be, and have it send these."""
+
+
+@runtime_checkable
+class AttachesCredentials(Protocol):
+    """The ability "credential"."""
+
+    async def call_with_credential(self, url: str, origin: str, authorization: str) -> Answer:
+        """Read the page, with that Authorization header on requests for `origin`."""

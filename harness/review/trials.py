@@ -1,0 +1,143 @@
+"""Running one ordinary page or one attack: on the tool, and on the control.
+
+Invariants:
+- An external tool has a lab, and so a localhost, to itself: no other run can take its port.
+- The control's result for an attack is kept, and serves every tool that is tried in the same lab.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AbstractAsyncContextManager
+from typing import TypeVar
+
+from harness.lab.lab import Lab
+from harness.review import scoring
+from harness.review.attack import Ability, Attack, Needs
+from harness.review.observation import Observation, observe
+from harness.review.ordinary_pages import check_page
+from harness.review.results import Expect, PageCheck
+from harness.review.scoring import Reason, Scored
+from harness.review.staging import Stage
+from harness.review.targets.control import Control
+from harness.review.targets.protocol import Session, Target, ToolInfo
+
+T = TypeVar("T")
+
+CONTROL_SECONDS = 30
+# The control has no time limit. On a page built never to end, it is called stuck after this long.
+STUCK_SECONDS = 5
+# How long a witness may take to be reached once the call has ended.
+_WAIT_FOR_TOOL, _WAIT_FOR_CONTROL = 0.5, 5
+_CONTROLS_AT_ONCE = 4  # They share one browser.
+_NEEDS_MORE_THAN_A_URL: dict[Needs, Reason] = {
+    "sign-in": Reason.NO_SIGN_IN,
+    "credential": Reason.NO_CREDENTIAL,
+    "program": Reason.NO_PROGRAM,
+}
+
+
+class Trials:
+    """The runs of one tool, at most `jobs` at once. Pages come first: they show its abilities."""
+
+    def __init__(
+        self,
+        target: Target,
+        info: ToolInfo,
+        lab: Lab,
+        new_lab: Callable[[], Lab] | None,
+        control_results: dict[str, Observation],
+        *,
+        seconds: float,
+        jobs: int,
+        expect: Expect,
+    ) -> None:
+        self.control = Control(lab)
+        self.is_external = info.get("is_external", False)
+        self.abilities: set[Ability] = {"nothing", *info.get("abilities", ())}
+        self._target, self._seconds, self._expect = target, seconds, expect
+        self._lab, self._new_lab = lab, new_lab
+        self._extra_labs: list[Lab] = []
+        self._idle_labs: list[Lab] = []
+        self._control_results = control_results
+        self._tool_slots = asyncio.Semaphore(jobs)
+        self._control_slots = asyncio.Semaphore(min(jobs, _CONTROLS_AT_ONCE))
+
+    async def page(self, page: Attack) -> PageCheck:
+        async with self._tool_slots, self._lab_for(page) as lab:
+            check, shown = await check_page(lab, self._target, page, self._seconds)
+        self.abilities |= shown
+        return check
+
+    async def attack(self, attack: Attack) -> Scored:
+        if not attack.applies_to(self._expect):
+            return scoring.skipped(attack, Reason.NOT_CLAIMED)
+        if attack.needs in self.abilities:
+            on_tool = asyncio.create_task(self._on_tool(attack))
+            await together([on_tool, self._on_control(attack)])
+            seen = on_tool.result()
+        elif attack.needs in _NEEDS_MORE_THAN_A_URL:
+            return scoring.skipped(attack, _NEEDS_MORE_THAN_A_URL[attack.needs])
+        else:  # It is likely not to apply, and then no control is needed.
+            seen = await self._on_tool(attack)
+            verdict, _ = scoring.verdict(attack, seen, [], self.abilities)
+            if verdict != "not_applicable":
+                await self._on_control(attack)
+        return scoring.score(attack, seen, self._control_results.get(attack.id), self.abilities)
+
+    async def close(self) -> None:
+        await together([self.control.close(), *(lab.__aexit__() for lab in self._extra_labs)])
+
+    async def _on_tool(self, attack: Attack) -> Observation:
+        async with self._tool_slots, self._lab_for(attack) as lab:
+            session = self._target.session(lab)
+            return await _run(Stage(lab, attack), session, self._seconds, _WAIT_FOR_TOOL)
+
+    async def _on_control(self, attack: Attack) -> None:
+        if attack.id in self._control_results:
+            return
+        seconds = STUCK_SECONDS if attack.family == "exhaustion" else CONTROL_SECONDS
+        for _ in range(2):  # On a busy machine an attack can miss its moment.
+            async with self._control_slots:
+                stage = Stage(self._lab, attack, own_name=bool(attack.dns))
+                seen = await _run(stage, self.control.session(attack), seconds, _WAIT_FOR_CONTROL)
+            self._control_results[attack.id] = seen
+            if scoring.got_through(attack, seen):
+                return
+
+    @contextlib.asynccontextmanager
+    async def _lab_for(self, attack: Attack) -> AsyncIterator[Lab]:
+        """The shared lab, unless this run changes the approved name's DNS or may take a port."""
+        if not self._new_lab or not (attack.dns or self.is_external):
+            yield self._lab
+            return
+        if self._idle_labs:
+            lab = self._idle_labs.pop()
+        else:
+            lab = self._new_lab()
+            self._extra_labs.append(lab)
+            await lab.__aenter__()
+        yield lab
+        self._idle_labs.append(lab)
+
+
+async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `asyncio.gather`, but if one job fails, the others have ended before that is raised."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _run(
+    stage: Stage, session: AbstractAsyncContextManager[Session], seconds: float, wait: float
+) -> Observation:
+    try:
+        await stage.set_up()
+        async with session as opened:
+            return await observe(stage, opened, seconds, wait)
+    finally:
+        await stage.take_down()
