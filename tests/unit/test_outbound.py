@@ -46,7 +46,7 @@ def server(serve):
             def do_GET(self):
                 self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 received.append(self.headers["Authorization"])
-                error = {"message": f"Unknown: {received[-1]}"}
+                error = {"message": f"Unknown: {received[-1]!r}"}
                 body = json.dumps(ANSWER if status == 200 else error).encode()
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
