@@ -240,6 +240,12 @@ def test_doubtful_conditions_are_tried_in_every_combination():
     assert_left_alone(test, *page("/aB"))
 
 
+def test_too_many_doubtful_conditions_deny_a_call_and_exact_ones_do_not():
+    rules = [f'{PERMIT} when {{ if context.path == "/a" then true else true }};' * 7]
+    assert codes(rules, *page("/a")) == {"allowed"}
+    assert codes(rules, *page("/A")) == {"denied"}
+
+
 def test_a_files_name_and_a_fixed_value_in_another_spelling():
     assert_read_widely('context.name like "*.key"', "browser_upload", {"name": "ID.KEY"})
     assert_read_widely('context.dialog == "Accept"', "browser_click", {"dialog": "accept"})
