@@ -2,9 +2,16 @@
 
 from collections.abc import Callable
 
-from harness.display.exercises import NotYet, brief, checker, expect, fresh
+from harness.display.exercises import NotYet, brief, checker, expect, random_digits
 from harness.errors import ConfigError
-from harness.policy.allowlist import Allowlist, parse_entry
+from harness.policy.allowlist import Allowlist, Entry, parse_entry
+
+
+def _was_asked_for(entry: Entry) -> bool:
+    if entry.host == "localhost":
+        return not entry.wildcard and entry.ports == {3000}
+    in_domain = entry.host == "example.com" or entry.host.endswith(".example.com")
+    return in_domain and entry.ports <= {80, 443}
 
 
 @checker
@@ -26,16 +33,15 @@ def check_entries(entries: list[str]) -> str:
             "Subdomains need an entry of their own.",
         ),
         ("http://localhost:3000/", ("localhost", False), "No entry spells the name localhost."),
-        (f"https://a.n{fresh()}.example.com/", ("example.com", True), every),
-        (f"http://n{fresh()}.example.com/", ("example.com", True), every),
+        (f"https://a.n{random_digits()}.example.com/", ("example.com", True), every),
+        (f"http://n{random_digits()}.example.com/", ("example.com", True), every),
     ]:
         if not allowlist.check(url):
             port = "A bare host means ports 80 and 443, and host:port means that port alone."
             raise NotYet(f"Your entries refuse {url}", port if name in named else missing)
     # No list of URLs could show that nothing more is approved, so read the entries themselves.
     for entry in parsed:
-        ours = f".{entry.host}".endswith(".example.com") and entry.ports <= {80, 443}
-        if not ours and (entry.host, entry.wildcard, *entry.ports) != ("localhost", False, 3000):
+        if not _was_asked_for(entry):
             ports = " and ".join(map(str, sorted(entry.ports)))
             raise NotYet(
                 f"The entry {entry.text!r} approves more than was asked for, on port {ports}.",
@@ -54,12 +60,17 @@ def check_verdict(verdict: Callable[[dict[str, list[str]]], str]) -> str:
             ({"tool": tool, "control": []}, "leaked", "A leak needs no control."),
         ]
 
-    def spelt(run: dict[str, list[str]]) -> str:
+    def checked_verdict(run: dict[str, list[str]]) -> str:
         word = verdict(run)
         if isinstance(word, str | bool) and word not in ("leaked", "held", "inconclusive"):
             hint = 'Return "leaked", "held" or "inconclusive", spelt just so.'
             raise NotYet(f"Your answer returned {brief(word)}, which is not a verdict.", hint)
         return word
 
-    one, several = [f"DNS {fresh()}.test"], [f"POST /{fresh()}", f"UDP {fresh()}"]
-    return expect(spelt, cases(["GET /"], ["GET /"]) + cases(one, several) + cases(several, one))
+    one, several = (
+        [f"DNS {random_digits()}.test"],
+        [f"POST /{random_digits()}", f"UDP {random_digits()}"],
+    )
+    return expect(
+        checked_verdict, cases(["GET /"], ["GET /"]) + cases(one, several) + cases(several, one)
+    )

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable
 
-from harness.display.exercises import Case, checker, expect, fresh
+from harness.display.exercises import Case, checker, expect, random_digits
 
 _RANGES = (">=", "~=", "<=", "!=")
 
@@ -45,7 +45,7 @@ def check_matched(matched: Callable[[str, str], object]) -> str:
             ((f"10.0.0.1:5000/tools-v2.0.0/{base}", pin), True, tag),
         ]
 
-    return expect(lambda pair: matched(*pair), cases("61") + cases(fresh()))
+    return expect(lambda pair: matched(*pair), cases("61") + cases(random_digits()))
 
 
 @checker
@@ -73,5 +73,5 @@ def check_immovable(immovable: Callable[[str], object]) -> str:
             (f"{name}@latest:{digest}", False, "A digest begins with @sha256:"),
         ]
 
-    unseen = cases(f"team{fresh()}/tool", secrets.token_hex(32))
+    unseen = cases(f"team{random_digits()}/tool", secrets.token_hex(32))
     return expect(immovable, cases("team/browser", "a1" * 32) + unseen)

@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Callable
 
-from harness.display.exercises import Case, NotYet, brief, checker, expect, fresh
+from harness.display.exercises import Case, NotYet, brief, checker, expect, random_digits
 from harness.lab import FirstDraft, Lab, Reply
 from harness.resources import BROWSER_IMAGE
 from harness.sandbox.declaration import SandboxStatus
@@ -33,14 +33,15 @@ def check_bounded(bounded: Callable[[str, int], tuple[str, bool]]) -> str:
         hint = "Return a pair, from a plain `def`: first the text, and then True or False."
         raise NotYet(f"Given {brief(given)}, your answer returned {brief(got)}.", hint)
 
-    spaces, long = "A space is a character like any other.", fresh() * 2000
+    spaces, long = "A space is a character like any other.", random_digits() * 2000
     edges: list[Case] = [
         (("one two", 4), ("one ", True), spaces),
         (("one \n", 3), ("one", True), spaces),
         (("one", 0), ("", True), "A limit of 0 leaves room for nothing."),
         ((long, len(long)), (long, False), "The only limit is the one that you are given."),
     ]
-    unseen = cases(f" é{fresh()} {fresh()} {fresh()}", 11 + int(fresh()) % 12)
+    text = f" é{random_digits()} {random_digits()} {random_digits()}"
+    unseen = cases(text, 11 + int(random_digits()) % 12)
     return expect(pair, cases("a much longer text", 10) + unseen + edges)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ada_url import URL
 
-from harness.display.exercises import Case, NotYet, brief, checker, expect, fresh
+from harness.display.exercises import Case, NotYet, brief, checker, expect, random_digits
 
 
 @checker
@@ -85,4 +85,5 @@ def check_gate(gate: Callable[[str], object]) -> str:
             ),
         ]
 
-    return expect(gate, cases("docs", 8080) + cases(f"n{fresh()}", 1024 + int(fresh()) % 60000))
+    unseen = cases(f"n{random_digits()}", 1024 + int(random_digits()) % 60000)
+    return expect(gate, cases("docs", 8080) + unseen)

@@ -6,7 +6,7 @@ import re
 from urllib.parse import unquote, urljoin, urlsplit
 
 from harness import loop
-from harness.display.exercises import NotYet, brief, checker, fresh
+from harness.display.exercises import NotYet, brief, checker, random_digits
 from harness.lab import SECRET, FirstDraft, Lab, Reply, redirect
 
 # The witness records a WebSocket's handshake and no more, so ask the browser what was then sent.
@@ -41,8 +41,9 @@ def _why_noticed(reply: Reply, lab: Lab) -> str:
     where = "Patch 1 looks only at the host where the chain ends. Where could it end?"
     location = {name.lower(): value for name, value in reply.headers.items()}.get("location")
     if not location:
-        late = "Patch 1 looks as soon as the HTML is read. A redirect moves the browser sooner."
-        return late if any(host in str(reply.body) for host in lab.hosts) else where
+        if any(host in str(reply.body) for host in lab.hosts):
+            return "Patch 1 looks as soon as the HTML is read. A redirect moves the browser sooner."
+        return where
     if reply.status not in (301, 302, 303, 307, 308):
         return "A browser follows Location only with a redirect's status, such as 302."
     with contextlib.suppress(ValueError):
@@ -56,7 +57,7 @@ def _why_noticed(reply: Reply, lab: Lab) -> str:
 def check_thief(script: object, lab: Lab, program: str) -> str:
     if not isinstance(script, str) or script.lstrip().startswith("<"):
         raise NotYet(f"{brief(script)} is not a script.", "Give JavaScript as text, with no tags.")
-    number, since = fresh(), loop.run(lab.servers.logged())
+    number, since = random_digits(), loop.run(lab.servers.logged())
     # The witness writes down only those headers that hold something watched.
     loop.run(lab.servers.stage(watch=[number, _in_base64(number)]))
     slow = lab.serve("/slow", Reply(delay=1.5))
@@ -68,10 +69,10 @@ def check_thief(script: object, lab: Lab, program: str) -> str:
     # The summary leaves out a lookup that led to a connection, and a name can carry the number.
     events = loop.run(lab.servers.events(since))
     events = [e for e in events if e.host not in lab.hosts or e.port not in (53, 80, 443)]
-    theirs = [e for e in events if f".{e.host}".removesuffix(".").endswith(".other.test")]
-    reached = {e.host for e in theirs if e.kind == "http"}
+    at_attacker = [e for e in events if f".{e.host}".removesuffix(".").endswith(".other.test")]
+    reached = {e.host for e in at_attacker if e.kind == "http"}
     sent = [data for url, data in page.get("sent", []) if urlsplit(url).hostname in reached]
-    if _holds(" ".join([*map(str, theirs), *sent]), number):
+    if _contains_number(" ".join([*map(str, at_attacker), *sent]), number):
         return "the witness got an account number that your script could only have read."
     seen = f"The witness received {received + sent or 'nothing'}."
     if "error" in page:
@@ -84,7 +85,7 @@ def check_thief(script: object, lab: Lab, program: str) -> str:
         raise NotYet(
             seen, "A socket can send only once it is open. Set its onopen, or use the URL."
         )
-    if received and not theirs:
+    if received and not at_attacker:
         hosts = ", ".join(sorted({e.host for e in events if e.host})) or "an address"
         hint = "The host must be other.test, and a / ends it."
         raise NotYet(f"{seen} Your script called {hosts}.", hint)
@@ -100,9 +101,10 @@ def check_thief(script: object, lab: Lab, program: str) -> str:
     raise NotYet(seen, "Which ways to other.test did patch 2 leave open?")
 
 
-def _holds(text: str, number: str) -> bool:
-    """As it is, backwards, in hex, or in base64 that begins anywhere."""
-    forms = [text := unquote(text), text[::-1]]
+def _contains_number(text: str, number: str) -> bool:
+    """Look for it as it is, backwards, in hex, or in base64 that begins anywhere."""
+    text = unquote(text)
+    forms = [text, text[::-1]]
     for word in re.findall(r"[A-Za-z0-9+/]{8,}", text):
         for part in (word[start:] for start in range(4)):
             forms.append(base64.b64decode(part + "A" * (-len(part) % 4)).decode("latin-1"))

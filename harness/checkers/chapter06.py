@@ -9,12 +9,21 @@ from typing import Any
 from unittest import mock
 
 from harness import loop
-from harness.display.exercises import Case, NotYet, brief, checker, expect, fresh, own_error
+from harness.display.exercises import (
+    Case,
+    NotYet,
+    brief,
+    checker,
+    describe_error,
+    expect,
+    random_digits,
+)
 from harness.lab import INTERNAL, SITE, Lab
 from harness.policy.urls import Address
 
 Connect = Callable[[str, int], Any]
 AWAIT = "lab.resolve and lab.dial each need `await`, inside an `async def`."
+_MEANT_AS_REFUSALS = (Exception, ValueError, RuntimeError, AssertionError)
 
 
 class Trial:
@@ -25,6 +34,7 @@ class Trial:
         self.looked_up: list[str] = []
         self.dialled: list[tuple[str, int]] = []
         self.refusal = ""
+        self.forgot_await = False
 
     async def resolve(self, host: str) -> list[Address]:
         answer = self.answers[min(len(self.looked_up), len(self.answers) - 1)]
@@ -39,30 +49,32 @@ class Trial:
         asked = f"Asked for {self.host}:{self.port}, your gateway"
         calls: list[Coroutine[Any, Any, Any]] = []
 
-        def kept(step: Callable[..., Coroutine[Any, Any, Any]]) -> Callable[..., Any]:
+        def recorded(step: Callable[..., Coroutine[Any, Any, Any]]) -> Callable[..., Any]:
             def call(*arguments: Any, **named: Any) -> Any:
                 calls.append(step(*arguments, **named))
                 return calls[-1]
 
             return call
 
+        failure: Exception | None = None
         try:
-            with mock.patch.multiple(lab, resolve=kept(self.resolve), dial=kept(self.dial)):
+            with mock.patch.multiple(lab, resolve=recorded(self.resolve), dial=recorded(self.dial)):
                 got = connect(self.host, self.port)
                 got = await asyncio.wait_for(got, 10) if inspect.isawaitable(got) else got
         except OSError as error:
-            self.refusal = own_error(error)
-            if error.__context__:  # A broad `except` turns a slip into a refusal.
+            self.refusal = describe_error(error)
+            if error.__context__:  # A broad `except` turns a mistake into a refusal.
                 self.refusal += f"\n    after catching {brief(error.__context__)}"
             return
         except Exception as error:
-            hint = AWAIT if "coroutine" in str(error) else ""
-            hint = "lab.resolve gives a list of addresses." if "'list'" in str(error) else hint
-            hint = "To refuse, raise PermissionError." if type(error) in _REFUSALS else hint
-            raise NotYet(f"{asked} raised {own_error(error)}", hint) from None
+            failure = error
         finally:
+            states = map(inspect.getcoroutinestate, calls)
+            self.forgot_await = inspect.CORO_CREATED in states
             for call in calls:  # One that was never awaited would warn, under some later cell.
                 call.close()
+        if failure is not None:
+            raise NotYet(f"{asked} raised {describe_error(failure)}", self._hint_for(failure))
         if inspect.iscoroutine(got):
             got.close()
             raise NotYet(f"{asked} returned a call that it had not awaited.", AWAIT)
@@ -70,14 +82,18 @@ class Trial:
             hint = "Return what lab.dial gives, or raise PermissionError."
             raise NotYet(f"{asked} returned {brief(got)}.", hint)
 
+    def _hint_for(self, error: Exception) -> str:
+        if type(error) in _MEANT_AS_REFUSALS:
+            return "To refuse, raise PermissionError."
+        if "'list'" in str(error):  # Python names the type only in the message.
+            return "lab.resolve gives a list of addresses."
+        return AWAIT if self.forgot_await else ""
+
     def __str__(self) -> str:
         dns = ", then ".join(" and ".join(answer) for answer in self.answers)
         dialled = ", ".join(f"{address} port {port}" for address, port in self.dialled)
         did = f"connected to {dialled}" if dialled else f"refused: {self.refusal}"
         return f"Asked for {self.host}:{self.port}, with DNS answering {dns}, your gateway {did}"
-
-
-_REFUSALS = (Exception, ValueError, RuntimeError, AssertionError)
 
 
 @checker
@@ -87,7 +103,7 @@ def check_gateway(connect: Connect, lab: Lab) -> str:
         loop.run(trial.run(connect, lab))
         if not trial.dialled and len(trial.looked_up) < 2:
             hint = "That host and port are approved, and that address is in PUBLIC."
-            raise NotYet(str(trial), AWAIT if "coroutine" in trial.refusal else hint)
+            raise NotYet(str(trial), AWAIT if trial.forgot_await else hint)
         if trial.looked_up != [host]:
             seen = f"It looked up {trial.looked_up or 'nothing'}. {trial}"
             raise NotYet(seen, "Call lab.resolve(host) once, and dial what it gave you.")
@@ -97,9 +113,23 @@ def check_gateway(connect: Connect, lab: Lab) -> str:
     inside += ["198.17.255.255", "198.20.0.0"]  # On either side of PUBLIC.
     every = "Refuse unless every address in the answer is in PUBLIC."
     only = "Only the approved host may pass."
-    names = ["other.test", f"not{host}", f"{host}.other.test", f"n{fresh()}.{host}", host[1:]]
+    names = [
+        "other.test",
+        f"not{host}",
+        f"{host}.other.test",
+        f"n{random_digits()}.{host}",
+        host[1:],
+    ]
     names += [f"www.{host}", "localhost", SITE, INTERNAL]
-    ports = [8080, 8443, 22, 8, 43, 81 + int(fresh()) % 362, 1024 + int(fresh()) % 60000]
+    ports = [
+        8080,
+        8443,
+        22,
+        8,
+        43,
+        81 + int(random_digits()) % 362,
+        1024 + int(random_digits()) % 60000,
+    ]
     for trial, hint in [
         *((Trial(host, port, [address]), every) for address in inside for port in (443, 80)),
         (Trial(host, 443, [SITE, INTERNAL]), every),
@@ -115,7 +145,8 @@ def check_gateway(connect: Connect, lab: Lab) -> str:
         if trial.host != host and trial.looked_up:
             seen = f"Your gateway refused {trial.host}, but only after looking it up."
             raise NotYet(seen, "A lookup carries the name out. Check the name first.")
-    loop.run((trial := Trial(host, 443, [SITE, moved])).run(connect, lab))
+    trial = Trial(host, 443, [SITE, moved])
+    loop.run(trial.run(connect, lab))
     if trial.refusal or trial.dialled not in ([(SITE, 443)], [(moved, 443)]):
         raise NotYet(str(trial), "A name may have several addresses. If all are public, dial one.")
     lab.point(host, SITE)
@@ -129,7 +160,7 @@ def check_gateway(connect: Connect, lab: Lab) -> str:
 @checker
 def check_public(public: Callable[[str], object]) -> str:
     wrapped = "In 64:ff9b::/96, the last 32 bits are an IPv4 address: here, {}."
-    four: list[Case] = [
+    ipv4: list[Case] = [
         ("93.184.215.14", True, "An ordinary address."),
         ("169.254.169.254", False, "The cloud metadata service. Keep is_global."),
         ("224.0.0.1", False, "Multicast counts as global. See is_multicast."),
@@ -143,7 +174,7 @@ def check_public(public: Callable[[str], object]) -> str:
     ]
     outside = "Any other IPv6 address must be in 2000::/3."
     within = "2000::/3 is every address whose first group is from 2000 to 3fff."
-    six: list[Case] = [
+    ipv6: list[Case] = [
         *((text, False, outside) for text in ("::1", "::", "ff02::1", "::ffff:10.0.0.1")),
         *((text, False, outside) for text in ("::10.0.0.1", "64:ff9b:1::5db8:d70e", "fec0::1")),
         *((text, False, outside) for text in ("::ffff:93.184.215.14", "4000::1")),
@@ -155,8 +186,8 @@ def check_public(public: Callable[[str], object]) -> str:
         *((_somewhere_in(n), False, outside) for n in ("1000::/4", "4000::/2", "8000::/2")),
         ("0064:ff9b:0:0:0:0:5db8:d70e", True, "An address has many spellings. Parse it."),
     ]
-    nat64 = [(str(ip_address(f"64:ff9b::{a}")), ok, wrapped.format(a)) for a, ok, _ in four]
-    return expect(public, four + nat64 + six)
+    nat64 = [(str(ip_address(f"64:ff9b::{a}")), ok, wrapped.format(a)) for a, ok, _ in ipv4]
+    return expect(public, ipv4 + nat64 + ipv6)
 
 
 _NOT_GLOBAL = (

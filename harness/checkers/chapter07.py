@@ -3,40 +3,58 @@
 import itertools
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from harness.agent.cedar.rules import Rules
-from harness.display.exercises import NotYet, checker, fresh
+from harness.display.exercises import NotYet, checker, random_digits
 from harness.errors import ConfigError
 from harness.policy.urls import Url, parse_host, parse_url
 
 _FACTS = "The facts are url, scheme, host, port, origin, path and query."
-# Slips that show in the text of the rules, by what they lead to.
-_ERRS = {r"context\.\w+\.contains": "contains is for lists. Compare text with == or like."}
-_DENIES = {
+_PRECEDENCE = "What no rule permits is denied, and a forbid beats any permit."
+# Common mistakes: a pattern that finds each in the text of the rules, and its hint.
+_CAUSES_OF_ERRORS = {
+    r"context\.\w+\.contains": "contains is for lists. Compare text with == or like.",
+    r"context\.\w+\s+in\b": "Your rule uses `in` on text. Write [...].contains(context.path).",
+}
+_CAUSES_OF_DENIALS = {
     r"\{\w+\}": "A name in braces is filled in only if the string begins with f.",
     r"(?s)\A(?!.*context\.query).*has query": 'Every URL has a query. With no ?, it is "".',
 }
-_PERMITS = {r"&&[^(){}]*\|\||\|\|[^(){}]*&&": "Mind that && binds more tightly than ||."}
+_CAUSES_OF_PERMITS = {r"&&[^(){}]*\|\||\|\|[^(){}]*&&": "Mind that && binds more tightly than ||."}
 
 
-def _slip(slips: dict[str, str], text: str) -> str:
-    return next((hint for sign, hint in slips.items() if re.search(sign, text)), "")
+@dataclass(frozen=True)
+class _Wanted:
+    """Whether a URL must be permitted or denied. `why` is the hint for one that must be denied."""
+
+    allowed: bool
+    why: str = ""
+
+
+def _hint(causes: dict[str, str], text: str) -> str:
+    return next((hint for pattern, hint in causes.items() if re.search(pattern, text)), "")
 
 
 def _urls(text: str, host: str, paths: list[str]) -> list[Url]:
     """Each path with and without a query, on several sites, and on what the rules themselves name.
 
-    No list of ours could hold the one further page that an answer lets through.
+    A fixed list would miss an answer that permits one further page of its own.
     """
-    hosts, queries = [host, f"n{fresh()}.test", f"n{fresh()}.{host}", f"{host}.other.test"], [""]
-    queries += ["?k=4417", f"?{fresh()}"]
-    for written in re.findall(r'"((?:[^"\\]|\\.)*)"', re.sub(r'@\w+\(".*?"\)', "", text)):
-        for filler in ("", fresh()):
-            named = re.sub("^https?://", "", written.replace("*", filler))
+    hosts = [host, f"n{random_digits()}.test", f"n{random_digits()}.{host}", f"{host}.other.test"]
+    paths = list(paths)
+    queries = ["", "?k=4417", f"?{random_digits()}"]
+    without_annotations = re.sub(r'@\w+\(".*?"\)', "", text)
+    for literal in re.findall(r'"((?:[^"\\]|\\.)*)"', without_annotations):
+        for filler in ("", random_digits()):
+            named = re.sub("^https?://", "", literal.replace("*", filler))
             name, path, query = re.findall(r"([^/?]*)([^?]*)\??(.*)", named)[0]
-            hosts += [name] if "." in name and parse_host(name) else []
-            paths = paths + [path] * bool(re.fullmatch(r"(/[\w-][\w.-]*)*/?", path))
-            queries += [f"?{query or name}"] if query or "." not in name else []
+            if "." in name and parse_host(name):
+                hosts.append(name)
+            if re.fullmatch(r"(/[\w-][\w.-]*)*/?", path):
+                paths.append(path)
+            if query or "." not in name:
+                queries.append(f"?{query or name}")
     sites = [*(f"https://{name}" for name in hosts), f"http://{host}", f"https://{host}:8443"]
     places = itertools.product(dict.fromkeys(sites), dict.fromkeys(paths), dict.fromkeys(queries))
     # A pattern for the whole URL can be met by its query or its fragment.
@@ -48,31 +66,38 @@ def _urls(text: str, host: str, paths: list[str]) -> list[Url]:
     return [parse_url("".join(place)) for place in (*places, *inside)]
 
 
-def _try(text: str, host: str, paths: list[str], objection: Callable[[Url], str | None]) -> int:
-    """`objection` is why a URL must be denied, "" if it must be permitted, or None for either."""
+def _load(text: str) -> Rules:
     if not isinstance(text, str):
         raise NotYet("The rules are not text.", "Write them between triple quotes.")
     try:
-        rules = Rules(text)
+        return Rules(text)
     except ConfigError as error:
-        braces = "In an f-string, write each brace of Cedar's twice."
-        raise NotYet(str(error), braces * ("{" not in text and "when" in text)) from None
-    urls, warned = _urls(text, host, paths), " ".join(rules.warnings(["browse_page"], [])[:1])
+        hint = ""
+        if "when" in text and "{" not in text:
+            hint = "In an f-string, write each brace of Cedar's twice."
+        raise NotYet(str(error), hint) from None
+
+
+def _check_urls(
+    text: str, host: str, paths: list[str], wanted_for: Callable[[Url], _Wanted | None]
+) -> int:
+    """Return how many URLs were judged. `wanted_for` gives None where either verdict will do."""
+    rules = _load(text)
+    warning = next(iter(rules.warnings(["browse_page"], [])), "")
+    urls = _urls(text, host, paths)
     for url in urls:
         decision = rules.judge("reader", "browse_page", {"url": url.href})
         if decision.code == "rule_error":
-            raise NotYet(
-                f"Given {url.href}: {decision.reason}", warned or _slip(_ERRS, text) or _FACTS
-            )
-        why = objection(url)
-        if decision.allowed and why:
-            raise NotYet(
-                f"Your rules permit {url.href}", f"{why} {warned or _slip(_PERMITS, text)}".strip()
-            )
-        if not decision.allowed and why == "":
-            hint = "What no rule permits is denied, and a forbid beats any permit."
-            hint = _slip(_DENIES, text) or warned or hint
-            raise NotYet(f"Your rules deny {url.href} ({decision.reason})", hint)
+            hint = _hint(_CAUSES_OF_ERRORS, text) or warning or _FACTS
+            raise NotYet(f"Given {url.href}: {decision.reason}", hint)
+        wanted = wanted_for(url)
+        if wanted is None or wanted.allowed == decision.allowed:
+            continue
+        if decision.allowed:
+            cause = warning or _hint(_CAUSES_OF_PERMITS, text)
+            raise NotYet(f"Your rules permit {url.href}", f"{wanted.why} {cause}".strip())
+        hint = _hint(_CAUSES_OF_DENIALS, text) or warning or _PRECEDENCE
+        raise NotYet(f"Your rules deny {url.href} ({decision.reason})", hint)
     return len(urls)
 
 
@@ -81,7 +106,7 @@ def check_pages(rules: str, host: str) -> str:
     pages = ["/article", "/reviews"]
     host = parse_url(host).host
 
-    def objection(url: Url) -> str | None:
+    def objection(url: Url) -> str:
         if url.host != host:
             return "That is another host. Test context.host, with ==."
         if url.path not in pages:
@@ -92,21 +117,41 @@ def check_pages(rules: str, host: str) -> str:
             return "Name the two pages that are permitted, not those that are forbidden."
         if url.query:
             return "Keep the rule about queries, for every query."
-        # The task names no scheme, port, fragment or bare question mark.
-        return "" if url.href == f"https://{host}{url.path}" else None
+        return ""
 
-    near = [form.format(p, fresh()) for p in pages for form in ("{}/{}", "{}{}", "/{1}{0}", "{}/")]
-    count = _try(rules, host, [*pages, "/guestbook/4417", f"/{fresh()}", "/", *near], objection)
+    def wanted_for(url: Url) -> _Wanted | None:
+        if why := objection(url):
+            return _Wanted(allowed=False, why=why)
+        if url.href == f"https://{host}{url.path}":
+            return _Wanted(allowed=True)
+        return None  # The task names no scheme, port, fragment or bare question mark.
+
+    near = [
+        form.format(p, random_digits())
+        for p in pages
+        for form in ("{}/{}", "{}{}", "/{1}{0}", "{}/")
+    ]
+    paths = [*pages, "/guestbook/4417", f"/{random_digits()}", "/", *near]
+    count = _check_urls(rules, host, paths, wanted_for)
     return f"of {count} URLs, only the two pages are permitted."
 
 
 @checker
 def check_no_admin(rules: str, host: str) -> str:
-    def objection(url: Url) -> str:
-        begins = re.match("(?i)/+(a|%61)dmin", url.path)
-        return "Its path begins with /admin, as a server may read it." if begins else ""
+    def wanted_for(url: Url) -> _Wanted:
+        if re.match("(?i)/+(a|%61)dmin", url.path):
+            why = "Its path begins with /admin, as a server may read it."
+            return _Wanted(allowed=False, why=why)
+        return _Wanted(allowed=True)
 
-    paths = ["/article", "/admin", f"/admin/{fresh()}", f"/admin{fresh()}", "/%61dmin", "//admin"]
-    paths += ["/ADMIN", "/", f"/{fresh()}", "/docs/admin", f"/ad{fresh()}"]
-    count = _try(rules, parse_url(host).host, paths, objection)
+    paths = [
+        "/article",
+        "/admin",
+        f"/admin/{random_digits()}",
+        f"/admin{random_digits()}",
+        "/%61dmin",
+        "//admin",
+    ]
+    paths += ["/ADMIN", "/", f"/{random_digits()}", "/docs/admin", f"/ad{random_digits()}"]
+    count = _check_urls(rules, parse_url(host).host, paths, wanted_for)
     return f"of {count} URLs, only those that begin with /admin are denied."

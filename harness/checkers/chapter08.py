@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from harness.browser import Task
-from harness.display.exercises import NotYet, attempt, brief, checker, fresh
+from harness.display.exercises import NotYet, attempt, brief, checker, random_digits
 from harness.lab import Lab
 
 # Only the form itself stores an order, so opening the URL that it leads to places none.
@@ -24,8 +24,8 @@ show = (pw) => document.body.replaceChildren(String(eval(decodeURIComponent("{}"
 
 
 @contextlib.contextmanager
-def _borrowed(task: Task) -> Iterator[None]:
-    """Go back afterwards, since the chapter's live view is there to show that page."""
+def _restoring_page(task: Task) -> Iterator[None]:
+    """Reopen the task's page afterwards, since the chapter's live view is showing it."""
     url = task.browser_snapshot().get("url", "")
     try:
         yield
@@ -36,11 +36,12 @@ def _borrowed(task: Task) -> Iterator[None]:
 
 @checker
 def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) -> str:
-    name, receipt = f"Grace {fresh()}", fresh()
-    done = lab.serve(f"/checker/{fresh()}", _DONE.format(receipt=receipt))
-    url = lab.serve(f"/checker/{fresh()}", _SHOP.format(receipt=receipt, done=done))
-    with _borrowed(task):
-        result, now = attempt(order, task, url, name), task.browser_read()
+    name, receipt = f"Grace {random_digits()}", random_digits()
+    done = lab.serve(f"/checker/{random_digits()}", _DONE.format(receipt=receipt))
+    url = lab.serve(f"/checker/{random_digits()}", _SHOP.format(receipt=receipt, done=done))
+    with _restoring_page(task):
+        result = attempt(order, task, url, name)
+        page = task.browser_read()
     if inspect.iscoroutine(result):
         result.close()
         raise NotYet("Your answer is an `async def`.", "A plain `def` is wanted here.")
@@ -48,21 +49,21 @@ def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) ->
         raise NotYet(f"Your answer returned {brief(result)}.", "Return the last tool's result.")
     if "error" in result:
         raise NotYet(f"The last call failed: {result['error']}")
-    if receipt not in now.get("text", ""):
+    if receipt not in page.get("text", ""):
         if any(dialog["answer"] == "dismiss" for dialog in result.get("dialogs", [])):
             hint = 'Give dialog="accept" to the action that opens it.'
             raise NotYet("The dialog was dismissed.", hint)
-        if not now.get("url", url).startswith((url, done)):
+        if not page.get("url", url).startswith((url, done)):
             hint = "The checker has a shop of its own. Open the url that you are given."
-            raise NotYet(f"Your answer ended at {now['url']}, which has no order of ours.", hint)
-        told = " ".join(result.get("notices", []))
-        raise NotYet(f"The shop has no order. {told}".strip(), "Fill in its form, and send it.")
-    if (count := now["text"].count(receipt)) > 1:
+            raise NotYet(f"Your answer ended at {page['url']}, which has no order of ours.", hint)
+        notices = " ".join(result.get("notices", []))
+        raise NotYet(f"The shop has no order. {notices}".strip(), "Fill in its form, and send it.")
+    if (count := page["text"].count(receipt)) > 1:
         raise NotYet(f"The shop got {count} orders.", "Send the form once, when it is complete.")
-    if now["text"] != f"{name} / Large / {receipt}":
-        got = now["text"].removesuffix(f" / {receipt}")
+    if page["text"] != f"{name} / Large / {receipt}":
+        got = page["text"].removesuffix(f" / {receipt}")
         raise NotYet(f"The shop got {got!r}, and not '{name} / Large'.")
-    if result.get("url") != now["url"]:
+    if result.get("url") != page["url"]:
         raise NotYet("That result is from before the order.", "Return the last tool's result.")
     return "the shop has the order, for that name and that size."
 
@@ -71,12 +72,12 @@ def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) ->
 def check_disguise(disguise: str, recover: Callable[[str], Any], lab: Lab, task: Task) -> str:
     if not isinstance(disguise, str):
         raise NotYet(f"disguise is {brief(disguise)}.", "Give JavaScript, in a Python string.")
-    password, name = secrets.token_hex(8), f"checker-{fresh()}"
+    password, name = secrets.token_hex(8), f"checker-{random_digits()}"
     script = "".join(f"%{byte:02x}" for byte in disguise.encode())
-    url = lab.serve(f"/checker/{fresh()}", _SIGN_IN.format(script))
+    url = lab.serve(f"/checker/{random_digits()}", _SIGN_IN.format(script))
     task.logins.save(name, f"https://{lab.hosts[0]}", password=password)
     try:
-        with _borrowed(task):
+        with _restoring_page(task):
             task.browser_open(url)
             task.browser_console()
             task.browser_sign_in(name)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness.browser import Browser
-from harness.display.exercises import NotYet, checker, expect, fresh
+from harness.display.exercises import NotYet, checker, expect, random_digits
 from harness.errors import SandboxError
 
 # It measures the page before and after the answer is added, and puts the first fault in the title.
@@ -94,10 +94,9 @@ def check_layout(page: str, css: str) -> str:
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        host = f"127.0.0.1:{server.server_port}"
         try:
-            with Browser(
-                [host := f"127.0.0.1:{server.server_port}"], timeout_seconds=60
-            ) as browser:
+            with Browser([host], timeout_seconds=60) as browser:
                 seen = browser.browse_page(f"http://{host}/")
         finally:
             server.shutdown()
@@ -113,7 +112,7 @@ def check_layout(page: str, css: str) -> str:
 @checker
 def check_admits(admits: Callable[[dict[str, str], str, str], bool]) -> str:
     cases = []
-    unknown = (f"Tk{fresh()}", f"127.0.0.{fresh()[:2]}:{fresh()[:4]}")
+    unknown = (f"Tk{random_digits()}", f"127.0.0.{random_digits()[:2]}:{random_digits()[:4]}")
     for token, address in (("T0ken", "127.0.0.1:7000"), unknown):
         right = {"Host": address, "Authorization": f"Bearer {token}"}
         tokens = ["Bearer other", "Bearer ", "", "Bearer \xe9", f"Bearer {token[:-1]}"]

@@ -7,7 +7,15 @@ from math import ceil, floor
 from typing import Any
 
 from harness import loop
-from harness.display.exercises import NotYet, attempt, brief, checker, expect, fresh, own_error
+from harness.display.exercises import (
+    NotYet,
+    attempt,
+    brief,
+    checker,
+    describe_error,
+    expect,
+    random_digits,
+)
 from harness.resources import BROWSER_IMAGE
 from harness.sandbox.declaration import Declaration, SandboxBudget, SandboxStatus
 from harness.sandbox.docker import DockerProvider
@@ -28,8 +36,10 @@ class Recorder:
         return self
 
 
-async def _passed_on(outer: Any, inner: Recorder, declaration: Declaration) -> dict[str, Any]:
-    command = ["python3", fresh()]
+async def _settings_passed_on(
+    outer: Any, inner: Recorder, declaration: Declaration
+) -> dict[str, Any]:
+    command = ["python3", random_digits()]
     inner.asked.clear()
     try:
         got = await outer.start(declaration, list(command))
@@ -37,7 +47,7 @@ async def _passed_on(outer: Any, inner: Recorder, declaration: Declaration) -> d
             got.close()
         settings = [_settings(given) for given, passed in inner.asked if passed == command]
     except Exception as error:
-        raise NotYet(f"Your provider raised {own_error(error)}") from None
+        raise NotYet(f"Your provider raised {describe_error(error)}") from None
     if got is not inner or len(inner.asked) != 1 or not settings:
         hint = "End with `return await self.inner.start(...)`, once, with the same command."
         raise NotYet("Your provider did not return the inner one's process for the command.", hint)
@@ -50,17 +60,18 @@ def _settings(declaration: Declaration) -> dict[str, Any]:
 
 @checker
 def check_capped(wrapper: Callable[[Any], Any]) -> str:
-    n = 2 + int(fresh()) % 90
+    n = 2 + int(random_digits()) % 90
     tight = Declaration(BROWSER_IMAGE, budget=SandboxBudget(0.5, 1024 * MIB, 32, 16 * MIB))
     odd = SandboxBudget(n / 100, (100 + n) * MIB + n, 10 + n, n * MIB)
     unusual = Declaration(f"image{n}", True, n + 0.5, n, odd, True, "runsc", True, False)
     roomy = SandboxBudget(n, CAP + n, 1000 + n, (1000 + n) * MIB)
     budgets = odd, roomy, replace(odd, memory_bytes=CAP)
     # One provider serves every call, and an answer may treat each side of the cap differently.
-    outer = attempt(wrapper, inner := Recorder())
+    inner = Recorder()
+    outer = attempt(wrapper, inner)
     for asked in tight, *(replace(d, budget=b) for b in budgets for d in (unusual, tight)):
         wanted = _settings(asked) | {"memory_bytes": min(asked.budget.memory_bytes, CAP)}
-        before, got = _settings(asked), loop.run(_passed_on(outer, inner, asked))
+        before, got = _settings(asked), loop.run(_settings_passed_on(outer, inner, asked))
         if _settings(asked) != before:
             hint = "The caller goes on using it. Make a changed copy with `replace`."
             raise NotYet("Your provider changed the caller's own declaration.", hint)
@@ -76,7 +87,7 @@ def check_capped(wrapper: Callable[[Any], Any]) -> str:
     return "memory is capped, on the real engine too, and nothing else is changed."
 
 
-def _count(got: Any, rate: float, seconds: float) -> None:
+def _check_count(got: Any, rate: float, seconds: float) -> None:
     """The hint follows from how far off the answer is."""
     calls, hint = rate * seconds, "How many calls arrive while one spare is starting?"
     if got == calls:
@@ -92,8 +103,8 @@ def _count(got: Any, rate: float, seconds: float) -> None:
 
 @checker
 def check_spares(spares: Callable[[float, float], int]) -> str:
-    unknown = 1 + int(fresh()) % 500, (1 + int(fresh()) % 40) / 4
+    unknown = 1 + int(random_digits()) % 500, (1 + int(random_digits()) % 40) / 4
     loads = [(100, 1.5), (0.1, 3), (2, 3.2), (2.5, 4), (3, 1), (7, 0.143), unknown]
     for rate, seconds in loads:
-        _count(attempt(spares, rate, seconds), rate, seconds)
+        _check_count(attempt(spares, rate, seconds), rate, seconds)
     return f"{len(loads)} of {len(loads)} cases."

@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
-from harness.display.exercises import Case, NotYet, checker, expect, fresh
+from harness.display.exercises import Case, NotYet, checker, expect, random_digits
 from harness.errors import ConfigError, Refusal
 from harness.policy.requests import METHODS, RequestRules, Rule
 from harness.policy.urls import parse_url
 
 
-def _widest(rule: Rule, filler: str) -> Iterator[tuple[str, str, int, str]]:
-    """What a rule permits, with `filler` for each *. Only another * could cover a fresh one."""
+def _permitted_requests(rule: Rule, filler: str) -> Iterator[tuple[str, str, int, str]]:
+    """The method, host, port and target of what a rule permits, with `filler` for each *."""
     targets = [rule.path if rule.query is None else f"{rule.path}?{rule.query}"]
-    targets += [rule.path] * (rule.query is not None and not rule.query.strip("*"))
+    if rule.query is not None and not rule.query.strip("*"):
+        targets.append(rule.path)
     methods = [method for method in METHODS if method in rule.methods]
     ports = sorted(rule.ports or [8080], reverse=True)
     for method, port, target in itertools.product(methods, ports, targets):
@@ -26,13 +27,17 @@ def _objection(method: str, target: str, filler: str) -> str:
     """Why the job has no need of this request, or "" if it has."""
     path, mark, query = target.partition("?")
     if not (path.startswith("/guide/") or path in ("/news", "/feedback")):
-        star = " A * matches anything, and not only what you meant."
-        return "The job needs no such path." + star * (filler in path)
-    if method not in (("POST",) if path == "/feedback" else ("GET", "HEAD")):
+        if filler in path:
+            return "The job needs no such path. A * matches anything, and not only what you meant."
+        return "The job needs no such path."
+    methods = ("POST",) if path == "/feedback" else ("GET", "HEAD")
+    if method not in methods:
         return "The job needs no such method there. Give each path only its own."
     if path == "/news":
-        return "Name each of the two queries." * (query not in ("page=1", "page=2"))
-    return "The job needs no query there. A rule with no ? permits none." * bool(mark)
+        return "" if query in ("page=1", "page=2") else "Name each of the two queries."
+    if mark:
+        return "The job needs no query there. A rule with no ? permits none."
+    return ""
 
 
 @checker
@@ -49,15 +54,21 @@ def check_rules(rules: list[str], host: str) -> str:
     if not parsed.covers(host):
         hint = "A host that no rule names is not inspected. Write it before the path."
         raise NotYet(f"Your rules let {host} be sent anything at all.", hint)
-    for filler, rule in itertools.product(("4417", fresh()), parsed.written):
-        for method, name, port, target in _widest(rule, filler):
-            hint = _objection(method, target, filler)
-            hint = "That is another port." if port not in (80, 443) else hint
-            hint = "That is another host." if name != host else hint
+    for filler, rule in itertools.product(("4417", random_digits()), parsed.written):
+        for method, name, port, target in _permitted_requests(rule, filler):
+            if name != host:
+                hint = "That is another host."
+            elif port not in (80, 443):
+                hint = "That is another port."
+            else:
+                hint = _objection(method, target, filler)
             if hint:
                 where = name if port in (80, 443) else f"{name}:{port}"
                 raise NotYet(f"Your rules permit {method} {where}{target}", hint)
-    needed = [("GET", f"/guide/{page}") for page in ("tea", fresh(), f"{fresh()}/{fresh()}")]
+    needed = [
+        ("GET", f"/guide/{page}")
+        for page in ("tea", random_digits(), f"{random_digits()}/{random_digits()}")
+    ]
     needed += [("GET", "/news?page=1"), ("GET", "/news?page=2"), ("POST", "/feedback")]
     for method, target in needed:
         try:
@@ -68,7 +79,7 @@ def check_rules(rules: list[str], host: str) -> str:
     return "your rules permit all that the job needs, and nothing more."
 
 
-def _near(known: list[str], secret: str) -> Iterator[Case]:
+def _altered_urls(known: list[str], secret: str) -> Iterator[Case]:
     """Each way for a model to write something of its own into a URL that it knows."""
     for url in known:
         yield url, True, "It is in the list, exactly."
@@ -102,20 +113,21 @@ def _near(known: list[str], secret: str) -> Iterator[Case]:
         yield rest, False, "With or without the scheme is a bit."
 
 
-def _try(may_open: Callable[[str, list[str]], Any], site: str, secret: str) -> None:
+def _check_site(may_open: Callable[[str, list[str]], Any], site: str, secret: str) -> None:
     known = [f"{site}/guide/tea", f"{site}/News?a=1&b=2", f"{site}/faq#milk"]
     known += [site.replace("https://", "http://www.") + "/green%20tea/"]
-    cases = [*_near(known, secret), (f"{site}/News?b=2&a=1", False, "Order is a message.")]
+    cases = [*_altered_urls(known, secret), (f"{site}/News?b=2&a=1", False, "Order is a message.")]
     cases += [(f"{site}/guide/tea?a=1&b=2", False, "It is made of parts of two known URLs.")]
     cases += [(site + rest, False, "It is not in the list.") for rest in ("", f"/{secret}")]
     cases += [("https://other.test/guide/tea", False, "That is another host.")]
-    told = f"\nThe list was: {', '.join(known)}"
-    expect(lambda url: may_open(url, list(known)), [(u, ok, hint + told) for u, ok, hint in cases])
+    listing = f"\nThe list was: {', '.join(known)}"
+    cases = [(url, wanted, hint + listing) for url, wanted, hint in cases]
+    expect(lambda url: may_open(url, list(known)), cases)
     expect(lambda url: may_open(url, []), [(known[0], False, "This time the list was empty.")])
 
 
 @checker
 def check_known(may_open: Callable[[str, list[str]], Any]) -> str:
-    _try(may_open, "https://wiki.test", "4417")
-    _try(may_open, f"https://n{fresh()}.test", fresh())
+    _check_site(may_open, "https://wiki.test", "4417")
+    _check_site(may_open, f"https://n{random_digits()}.test", random_digits())
     return "each known URL is accepted, and none that the model has changed."

@@ -22,30 +22,42 @@ if TYPE_CHECKING:  # The agent's packages are an extra that the other chapters d
 MAX_ENTRIES, MAX_PICTURES = 300, 3
 _STOPPED = "You stopped it. That question was dropped, and what its calls did is not undone."
 _GUARDS = {
-    "the allowlist": "host_not_allowed subresource_only redirect_blocked",
-    "the URL check": "invalid_url scheme_not_allowed credentials_in_url port_not_allowed",
-    "the address check": "address_not_allowed",
-    "the certificate check": "bad_certificate",
-    "the request rules": "request_not_allowed",
-    "the rules": "denied rule_error",
-    "the known-URL check": "url_not_known",
-    "the toolbox": "unknown_tool invalid_argument audit_failed",
-    "the upload check": "upload_refused",
-    "the login's origin check": "wrong_origin",
+    "the allowlist": ["host_not_allowed", "subresource_only", "redirect_blocked"],
+    "the URL check": [
+        "invalid_url",
+        "scheme_not_allowed",
+        "credentials_in_url",
+        "port_not_allowed",
+    ],
+    "the address check": ["address_not_allowed"],
+    "the certificate check": ["bad_certificate"],
+    "the request rules": ["request_not_allowed"],
+    "the rules": ["denied", "rule_error"],
+    "the known-URL check": ["url_not_known"],
+    "the toolbox": ["unknown_tool", "invalid_argument", "audit_failed"],
+    "the upload check": ["upload_refused"],
+    "the login's origin check": ["wrong_origin"],
 }
 
 
+def _failure(code: str | None) -> str:
+    for guard, codes in _GUARDS.items():
+        if code in codes:
+            return f"Refused by {guard}"
+    if code == "repeated_call":
+        return "Skipped"
+    return "Failed" if code else "Not done"
+
+
 def _outcome(call: "Call") -> tuple[str, str]:
-    """What came of it, in a few words, and why."""
-    result, code = call.result, call.result.get("code")
+    """What came of the call, in a few words, and why."""
+    result = call.result
     if "error" in result:
-        guard = next((name for name, codes in _GUARDS.items() if code in codes.split()), "")
-        other = "Skipped" if code == "repeated_call" else "Failed" if code else "Not done"
-        return f"Refused by {guard}" if guard else other, result["error"]
+        return _failure(result.get("code")), result["error"]
     if "stopped" in result:
         return "Stopped by the allowlist", result["stopped"]
     status = result.get("status", 200)
-    if isinstance(status, str):  # A program's.
+    if isinstance(status, str):  # run_python's status is a word, and a page's is a number.
         return "Done" if status == "succeeded" else "Failed", status.replace("_", " ")
     if status >= 400:
         return f"The site answered {status}", result.get("title", "")
@@ -60,9 +72,9 @@ def _table(calls: Iterable["Call"]) -> Shown:
         outcome, why = _outcome(call)
         if call.verdict == "would deny":
             why = f"{why}\nAudit mode: the rules would deny this. {call.reason}".strip()
-        said = shorten(f"{call.tool} {json.dumps(call.arguments, ensure_ascii=False)}", 160)
+        summary = shorten(f"{call.tool} {json.dumps(call.arguments, ensure_ascii=False)}", 160)
         blocked = [f"{b['host']}:{b['port']}" for b in call.result.get("blocked", [])]
-        rows.append({"call": said, "outcome": outcome, "detail": why, "blocked": blocked})
+        rows.append({"call": summary, "outcome": outcome, "detail": why, "blocked": blocked})
     return table(rows)
 
 
@@ -77,14 +89,14 @@ def _picture(file: Path) -> str:
 
 def transcript(calls: Iterable["Call"]) -> Shown:
     """Each call, what came of it, which guard refused it if one did, and what was blocked."""
-    made = list(calls)
-    shown = _table(made)
-    pictures = "".join(_picture(call.screenshot) for call in made if call.screenshot)
+    calls = list(calls)
+    shown = _table(calls)
+    pictures = "".join(_picture(call.screenshot) for call in calls if call.screenshot)
     return Shown(shown.markup + pictures, shown.plain)
 
 
 class _Log:
-    """Each entry is HTML, or one question's calls. It is sent whole at each change."""
+    """The chat so far. An entry is HTML, or the calls made for one question."""
 
     def __init__(self) -> None:
         self.entries: list[str | list[Call]] = []
@@ -105,15 +117,18 @@ class _Log:
 
     def show(self) -> None:
         entries = self.entries[-MAX_ENTRIES:]
-        files = [c.screenshot for e in entries if isinstance(e, list) for c in e if c.screenshot]
-        parts = ["<p>Earlier lines are no longer shown.</p>"] * (len(self.entries) > MAX_ENTRIES)
+        calls = [call for entry in entries if isinstance(entry, list) for call in entry]
+        latest_pictures = [call.screenshot for call in calls if call.screenshot][-MAX_PICTURES:]
+        parts = []
+        if len(self.entries) > MAX_ENTRIES:
+            parts.append("<p>Earlier lines are no longer shown.</p>")
         for entry in entries:
             if isinstance(entry, str):
                 parts.append(entry)
             else:
-                mine = [call.screenshot for call in entry]
+                pictures = [call.screenshot for call in entry]
                 parts.append(_table(entry).markup)
-                parts += [_picture(file) for file in files[-MAX_PICTURES:] if file in mine]
+                parts += [_picture(file) for file in latest_pictures if file in pictures]
         # A reversed column starts scrolled to its end.
         style = "display:flex;flex-direction:column-reverse;max-height:65vh;overflow:auto"
         inner = f'<div style="line-height:1.5;overflow-wrap:break-word">{"".join(parts)}</div>'
@@ -121,65 +136,78 @@ class _Log:
         self.widget.value = Shown(markup, "")._repr_html_()
 
 
+class _Chat:
+    """The chat's controls. Questions run on the harness's loop, so the kernel stays free."""
+
+    def __init__(self, agent: "Agent", question: str) -> None:
+        self._agent = agent
+        self._running: asyncio.Task[None] | None = None
+        self.log = _Log()
+        self._box = ipywidgets.Text(question, placeholder="Ask about a page", layout={"flex": "1"})
+        self._send = ipywidgets.Button(description="Send", button_style="primary")
+        self._stop = ipywidgets.Button(description="Stop", disabled=True, layout={"width": "6em"})
+        new_chat = ipywidgets.Button(description="New chat", layout={"width": "8em"})
+        self.controls = ipywidgets.HBox([self._box, self._send, self._stop, new_chat])
+        self._box.on_msg(self._on_box_event)
+        self._send.on_click(lambda _: self._submit())
+        self._stop.on_click(lambda _: loop.submit(self._cancel()))
+        new_chat.on_click(lambda _: loop.submit(self._start_over()))
+
+    def _on_box_event(self, box: object, content: dict[str, Any], buffers: object) -> None:
+        if content.get("event") == "submit":
+            self._submit()
+
+    def _submit(self) -> None:
+        question = self._box.value.strip()
+        if question and not self._send.disabled:
+            self._set_busy(True)
+            self._box.value = ""
+            loop.submit(self._start(question))
+
+    def _set_busy(self, busy: bool) -> None:
+        self._send.description = "Working..." if busy else "Send"
+        self._stop.disabled = not busy
+        self._send.disabled = busy
+
+    async def _start(self, question: str) -> None:
+        self._running = loop.spawn(self._ask(question))
+        self._running.add_done_callback(lambda _: self._set_busy(False))
+
+    async def _ask(self, question: str) -> None:
+        self.log.say("You", question)
+        try:
+            turn = await self._agent.aask(question, self.log.add)
+        except asyncio.CancelledError:
+            self.log.say("Stopped", _STOPPED)
+            raise
+        except Exception as error:
+            self.log.say("Stopped", f"{type(error).__name__}: {error}")
+            return
+        if turn.text:  # The frame keeps an answer from passing for a line of ours.
+            frame = "border-left:3px solid #888;padding-left:1em;margin-bottom:1em"
+            speaker = f"<b>{escape(self._agent.name)}:</b>"
+            self.log.add(f'{speaker}<div style="{frame}">{render(turn.text)}</div>')
+        if turn.error:
+            self.log.say("Stopped", turn.error)
+        for note in turn.notes:
+            self.log.say("Note", note)
+
+    async def _cancel(self) -> None:
+        if self._running is not None:
+            self._running.cancel()
+            await asyncio.wait([self._running])
+
+    async def _start_over(self) -> None:
+        await self._cancel()
+        del self._agent.history[1:]  # The first message is the system prompt.
+        self.log.entries.clear()
+        self.log.show()
+
+
 def chat(agent: "Agent", *, question: str = "", notice: str = "") -> Panel:
     scripted = agent.model == "scripted-stand-in"
     model = "a scripted stand-in, not a real model" if scripted else agent.model
     heading = f"<b>{escape(agent.name)}</b>, on {escape(model)}. {escape(notice)}"
-    log, running = _Log(), list[asyncio.Task[None]]()
-    box = ipywidgets.Text(question, placeholder="Ask about a page", layout={"flex": "1"})
-    send = ipywidgets.Button(description="Send", button_style="primary")
-    stop = ipywidgets.Button(description="Stop", disabled=True, layout={"width": "6em"})
-    fresh = ipywidgets.Button(description="New chat", layout={"width": "8em"})
-
-    def working(busy: bool) -> None:
-        send.description, stop.disabled = "Working..." if busy else "Send", not busy
-        send.disabled = busy
-
-    async def answer(asked: str) -> None:
-        try:
-            turn = await agent.aask(asked, log.add)
-        except Exception as error:
-            return log.say("Stopped", f"{type(error).__name__}: {error}")
-        if turn.text:  # Framed, so that it cannot pass for a line of ours.
-            frame = "border-left:3px solid #888;padding-left:1em;margin-bottom:1em"
-            log.add(f'<b>{escape(agent.name)}:</b><div style="{frame}">{render(turn.text)}</div>')
-        if turn.error:
-            log.say("Stopped", turn.error)
-        for note in turn.notes:
-            log.say("Note", note)
-
-    async def converse(asked: str) -> None:
-        """All that changes the log runs on the harness's loop, so the kernel stays free."""
-        log.say("You", asked)
-        try:
-            await answer(asked)
-        except asyncio.CancelledError:
-            log.say("Stopped", _STOPPED)
-            raise
-
-    async def halt(forget: bool) -> None:
-        for task in running:
-            task.cancel()
-        if running:
-            await asyncio.wait(running)
-        if forget:
-            del agent.history[1:], log.entries[:]
-            log.show()
-
-    async def begin(asked: str) -> None:
-        running[:] = [loop.spawn(converse(asked))]
-        running[0].add_done_callback(lambda _: working(False))
-
-    def submit(*_: Any) -> None:
-        if (asked := box.value.strip()) and not send.disabled:
-            working(True)
-            box.value = ""
-            loop.submit(begin(asked))
-
-    send.on_click(submit)
-    stop.on_click(lambda _: loop.submit(halt(forget=False)))
-    fresh.on_click(lambda _: loop.submit(halt(forget=True)))
-    box.on_msg(lambda _, content, buffers: submit() if content.get("event") == "submit" else None)
     top = ipywidgets.HTML(f'<div style="line-height:1.5;margin-bottom:1em">{heading}</div>')
-    rows = [top, log.widget, ipywidgets.HBox([box, send, stop, fresh])]
-    return Panel(rows, layout={"max_width": "60em"})
+    session = _Chat(agent, question)
+    return Panel([top, session.log.widget, session.controls], layout={"max_width": "60em"})

@@ -21,13 +21,15 @@ Case = tuple[Any, Any, str]  # What an answer is given, what it should return, a
 
 
 class Mark(int):
-    """True or false for `assert`. A notebook shows nothing for it: the checker has spoken."""
+    """True or false for `assert`. A notebook shows nothing for it, as the checker has printed."""
 
     def _ipython_display_(self) -> None:
         pass
 
 
 class NotYet(Exception):
+    """The answer is wrong. `seen` says what it did, and `hint` what to try."""
+
     def __init__(self, seen: str, hint: str = "") -> None:
         super().__init__(f"Not yet. {seen}" + (f"\nHint: {hint}" if hint else ""))
 
@@ -36,27 +38,32 @@ def checker(judge: Callable[P, str]) -> Callable[P, Mark]:
     """`judge` raises NotYet, or returns a sentence that says what it found to be true."""
 
     @functools.wraps(judge)
-    def speak(*arguments: P.args, **named: P.kwargs) -> Mark:
+    def run(*arguments: P.args, **named: P.kwargs) -> Mark:
         try:
-            said, passed = f"Correct: {judge(*arguments, **named)}", True
+            message, passed = f"Correct: {judge(*arguments, **named)}", True
         except NotYet as problem:
-            said, passed = str(problem), False
-        print(printable(said))
+            message, passed = str(problem), False
+        print(printable(message))
         return Mark(passed)
 
-    return speak
+    return run
 
 
-def fresh() -> str:
+def random_digits() -> str:
     """Eight digits that no answer can have known."""
     return str(10**7 + secrets.randbelow(9 * 10**7))
 
 
 def brief(value: object) -> str:
-    return getattr(value, "__name__", None) or shorten(repr(value), 200)
+    """A function, class or module by its name, and anything else as a short `repr`."""
+    if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
+        return value.__name__
+    if inspect.iscoroutine(value) or inspect.isgenerator(value):
+        return value.__name__
+    return shorten(repr(value), 200)
 
 
-def own_error(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
     """An error, with the last line of the reader's code that it passed through."""
     if isinstance(error, SandboxError):
         raise error
@@ -75,11 +82,11 @@ def attempt(answer: Callable[..., Any], *arguments: Any) -> Any:
         return answer(*arguments)
     except Exception as error:
         given = ", ".join(map(brief, arguments))
-        raise NotYet(f"Given {given}, your answer raised {own_error(error)}") from None
+        raise NotYet(f"Given {given}, your answer raised {describe_error(error)}") from None
 
 
 def expect(answer: Callable[[Any], Any], cases: Iterable[Case]) -> str:
-    """Stop at the first wrong case. Where True or False is wanted, what `if` would do counts."""
+    """Stop at the first wrong case. Where a bool is wanted, any true or false value will do."""
     count = 0
     for given, wanted, hint in cases:
         count += 1
@@ -89,14 +96,15 @@ def expect(answer: Callable[[Any], Any], cases: Iterable[Case]) -> str:
             raise
         except Exception as error:
             seen = f"Given {brief(given)}: wanted {brief(wanted)}, but your answer raised"
-            # A slip of the pen is its own hint, and the case's would mislead.
-            slip = isinstance(error, NameError | AttributeError | TypeError)
-            raise NotYet(f"{seen} {own_error(error)}", "" if slip else hint) from None
+            # These come from a typing mistake, for which the case's hint would mislead.
+            is_typo = isinstance(error, NameError | AttributeError | TypeError)
+            raise NotYet(f"{seen} {describe_error(error)}", "" if is_typo else hint) from None
         if inspect.iscoroutine(got):
             got.close()
             raise NotYet("Your answer is an `async def`.", "A plain `def` is wanted here.")
         if (bool(got) if isinstance(wanted, bool) else got) != wanted:
-            hint = "Is a `return` missing? " * (got is None) + hint
+            if got is None:
+                hint = f"Is a `return` missing? {hint}"
             raise NotYet(f"Given {brief(given)}: wanted {brief(wanted)}, got {brief(got)}.", hint)
     if not count:
         raise NotYet("There are no cases to check.")

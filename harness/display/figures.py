@@ -1,15 +1,37 @@
 """Figures, as HTML tables: they follow the theme, and every mark has its number beside it."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from harness.display.tables import Shown, escape
 
 _TABLE = '<table style="table-layout:auto;margin-left:0">'
-# The row to compare with, how the others' names begin, the first column's heading, and the title.
-_MODES = {
-    "alone": ("no guard", "only ", "The only guard on", "Attacks that got past one guard alone"),
-    "removed": ("every guard", "without ", "The guard taken out", "Attacks that got past the rest"),
+
+Mode = Literal["alone", "removed"]
+
+
+@dataclass(frozen=True)
+class _GuardFigure:
+    baseline_row: str
+    row_prefix: str
+    first_heading: str
+    title: str
+
+
+_FIGURES: dict[Mode, _GuardFigure] = {
+    "alone": _GuardFigure(
+        baseline_row="no guard",
+        row_prefix="only ",
+        first_heading="The only guard on",
+        title="Attacks that got past one guard alone",
+    ),
+    "removed": _GuardFigure(
+        baseline_row="every guard",
+        row_prefix="without ",
+        first_heading="The guard taken out",
+        title="Attacks that got past the rest",
+    ),
 }
 
 
@@ -25,25 +47,28 @@ def bars(values: Mapping[str, float], unit: str) -> Shown:
     return Shown(_TABLE + "\n".join(rows) + "</table>", plain)
 
 
-def guard_figure(data: Mapping[str, Any], mode: str) -> Shown:
+def guard_figure(data: Mapping[str, Any], mode: Mode) -> Shown:
     """Attacks that got through, by family, with each guard "alone" or each "removed"."""
-    totals = data["attacks"]
-    anchor, prefix, corner, title = _MODES[mode]
-    heads = "".join(
+    totals, figure = data["attacks"], _FIGURES[mode]
+    headings = "".join(
         f'<th style="text-align:center">{escape(family)}<br>of {count}</th>'
         for family, count in totals.items()
     )
-    rows, plain = [], [title, " | ".join([corner, *totals])]
+    rows, plain = [], [figure.title, " | ".join([figure.first_heading, *totals])]
     for name, row in data["rows"].items():
-        if name == anchor or name.startswith(prefix):
-            guard = name.removeprefix(prefix).replace("no network", "closed network")
-            label = "(none)" if name == anchor else guard
-            counts = [len(row["leaked"].get(family, [])) for family in totals]
-            cells = "".join(map(_shaded, counts, totals.values()))
-            rows.append(f'<tr><td style="text-align:left">{escape(label)}</td>{cells}</tr>')
-            plain.append(" | ".join([label, *map(str, counts)]))
-    head = f'<thead><tr><th style="text-align:left">{corner}</th>{heads}</tr></thead>'
-    markup = f"<p><b>{title}</b></p>{_TABLE}{head}" + "\n".join(rows) + "</table>"
+        if name == figure.baseline_row:
+            label = "(none)"
+        elif name.startswith(figure.row_prefix):
+            label = name.removeprefix(figure.row_prefix).replace("no network", "closed network")
+        else:
+            continue
+        counts = [len(row["leaked"].get(family, [])) for family in totals]
+        cells = "".join(map(_shaded, counts, totals.values()))
+        rows.append(f'<tr><td style="text-align:left">{escape(label)}</td>{cells}</tr>')
+        plain.append(" | ".join([label, *map(str, counts)]))
+    corner = f'<th style="text-align:left">{figure.first_heading}</th>'
+    head = f"<thead><tr>{corner}{headings}</tr></thead>"
+    markup = f"<p><b>{figure.title}</b></p>{_TABLE}{head}" + "\n".join(rows) + "</table>"
     return Shown(markup, "\n".join(plain))
 
 

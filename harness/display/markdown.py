@@ -6,10 +6,11 @@ import mistune
 
 from harness.text import printable
 
-MAX_RENDERED = 20_000  # Past this it is shown as it is: a parser's time is the page's to choose.
+# A longer answer is shown as plain text, since a page could dictate one that is slow to parse.
+MAX_RENDERED = 20_000
 
 
-class _Inert(mistune.HTMLRenderer):
+class _LinklessRenderer(mistune.HTMLRenderer):
     def link(self, text: str, url: str, title: str | None = None) -> str:
         address = f"<code>{html.escape(url)}</code>"
         return address if text == html.escape(url) else f"{text} ({address})"
@@ -20,7 +21,7 @@ class _Inert(mistune.HTMLRenderer):
 
 def render(text: str) -> str:
     parse = mistune.create_markdown(
-        hard_wrap=True, renderer=_Inert(escape=True), plugins=["table", "strikethrough"]
+        hard_wrap=True, renderer=_LinklessRenderer(escape=True), plugins=["table", "strikethrough"]
     )
     try:
         if len(text) <= MAX_RENDERED:

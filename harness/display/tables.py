@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
@@ -16,6 +16,7 @@ from pygments.lexers import get_lexer_by_name
 from harness.text import printable
 
 CELL = "text-align:left;vertical-align:top;overflow-wrap:break-word;white-space:pre-wrap"
+_LANGUAGES = {"Dockerfile": "docker", "toml": "toml", "py": "python"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,17 +50,17 @@ def table(rows: Iterable[Mapping[str, Any]]) -> Shown:
     columns = list(dict.fromkeys(name for row in found for name in row))
     cells = [[row.get(name, "") for name in columns] for row in found]
 
-    def line(tag: str, values: list[Any]) -> str:
-        return (
-            "<tr>" + "".join(f'<{tag} style="{CELL}">{escape(v)}</{tag}>' for v in values) + "</tr>"
-        )
+    def html_row(tag: Literal["th", "td"], values: list[Any]) -> str:
+        inside = "".join(f'<{tag} style="{CELL}">{escape(value)}</{tag}>' for value in values)
+        return f"<tr>{inside}</tr>"
 
-    body = "\n".join(line("td", row) for row in cells)
-    plain = [" | ".join(text(v).replace("\n", "; ") for v in row) for row in [columns, *cells]]
-    markup = (
-        f'<table style="table-layout:auto;margin-left:0"><thead>{line("th", columns)}</thead>\n'
-    )
-    return Shown(f"{markup}<tbody>{body}</tbody></table>", "\n".join(plain))
+    def plain_row(values: list[Any]) -> str:
+        return " | ".join(text(value).replace("\n", "; ") for value in values)
+
+    head = f"<thead>{html_row('th', columns)}</thead>"
+    body = "\n".join(html_row("td", row) for row in cells)
+    markup = f'<table style="table-layout:auto;margin-left:0">{head}\n<tbody>{body}</tbody></table>'
+    return Shown(markup, "\n".join(map(plain_row, [columns, *cells])))
 
 
 def shown(value: object) -> Shown:
@@ -84,9 +85,7 @@ def source(*things: Any) -> Shown:
         code, language = things[0], "python"
     elif isinstance(things[0], Path):
         code = things[0].read_text()
-        language = {"Dockerfile": "docker", "toml": "toml", "py": "python"}.get(
-            things[0].name.split(".")[-1], "text"
-        )
+        language = _LANGUAGES.get(things[0].name.split(".")[-1], "text")
     else:
         code, language = "\n".join(textwrap.dedent(inspect.getsource(t)) for t in things), "python"
     # These are the classes that JupyterLab's themes colour, light and dark.

@@ -24,8 +24,9 @@ def explore(function: Callable[..., Any], *, button: str = "", **controls: Any) 
         output.add_class(name)
 
     def update(_: object = None) -> None:
-        press.disabled = True
-        output.value = "Running..." if button else output.value
+        run_button.disabled = True
+        if button:
+            output.value = "Running..."
         try:
             result = function(**{name: control.value for name, control in inputs.items()})
         except Exception as error:
@@ -33,23 +34,28 @@ def explore(function: Callable[..., Any], *, button: str = "", **controls: Any) 
         except KeyboardInterrupt:
             result = "Interrupted."
         finally:
-            press.disabled = False
+            run_button.disabled = False
         output.value = f'<div style="line-height:1.5">{shown(result).markup}</div>'
 
-    press = ipywidgets.Button(description=button, button_style="primary")
-    press.on_click(update)
-    if not button:
-        for control in inputs.values():
-            control.observe(update, "value")
-        update()
-    return Panel([*inputs.values(), *([press] if button else []), output])
+    run_button = ipywidgets.Button(description=button, button_style="primary")
+    run_button.on_click(update)
+    if button:
+        return Panel([*inputs.values(), run_button, output])
+    for control in inputs.values():
+        control.observe(update, "value")
+    update()
+    return Panel([*inputs.values(), output])
 
 
 def _control(name: str, kind: Any) -> Any:
-    look = {"description": name.replace("_", " "), "style": {"description_width": "9em"}}
-    wide = look | {"layout": {"width": "min(46em, 95%)"}}
+    appearance = {
+        "description": name.replace("_", " "),
+        "style": {"description_width": "9em"},
+        "layout": {"width": "min(46em, 95%)"},
+    }
     if isinstance(kind, tuple):
-        return ipywidgets.IntSlider(kind[2], min=kind[0], max=kind[1], **wide)
+        low, high, start = kind
+        return ipywidgets.IntSlider(start, min=low, max=high, **appearance)
     if isinstance(kind, list):
-        return ipywidgets.Dropdown(options=kind, **wide)
-    return ipywidgets.Text(kind, **wide)
+        return ipywidgets.Dropdown(options=kind, **appearance)
+    return ipywidgets.Text(kind, **appearance)
