@@ -7,6 +7,7 @@ from typing import Literal
 
 from harness.guest.webkit.webdriver import Session, WebDriverError
 
+Unread = Literal["busy", "frame"]  # Why a part of the page is missing.
 MAX_NODES = 5000
 _SCRIPT = Path(__file__).with_name("nodes.js").read_text()
 _NO_ROLE = ("", "generic", "none", "presentation")
@@ -15,7 +16,7 @@ _NO_ROLE = ("", "generic", "none", "presentation")
 class Tree:
     def __init__(self, session: Session) -> None:
         self._session, self.overflow = session, False
-        self.unread: list[Literal["busy", "frame"]] = []
+        self.unread: list[Unread] = []
 
     async def read(self, limit: int) -> str:
         """Each node costs two requests, so it stops once it has `limit` characters."""

@@ -10,15 +10,14 @@ import threading
 import time
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypedDict
 
 from harness.guest.runtime import Guest
-from harness.guest.webkit.tree import Tree
+from harness.guest.webkit.tree import Tree, Unread
 from harness.guest.webkit.webdriver import Session, WebDriverError, free_port
-from harness.tunnel.frames import Json
 
 if TYPE_CHECKING:
-    from harness.guest.webkit.window import Window
+    from harness.guest.webkit.window import Failure, Window
 
 _ROOTS = Path("/tmp/.roots.pem")  # The image's own list of roots is a link to this.
 _BUSY = "return window[Symbol.for('busy')]?.() === true"
@@ -28,6 +27,17 @@ _ENVIRONMENT = {
     "LP_NUM_THREADS": "0",  # Otherwise each core of the machine would cost threads.
     "WEBKIT_SKIA_ENABLE_CPU_RENDERING": "1",
 }
+
+
+class Page(TypedDict):
+    url: str
+    title: str
+    image: str  # A PNG in base64, or "".
+    text: str
+    overflow: bool
+    unread: list[Unread]
+    status: int
+    headings: list[object]  # Always empty. The host expects what Chromium's reader sends.
 
 
 class Viewer(Guest):
@@ -49,7 +59,9 @@ class Viewer(Guest):
         self._window_queue.put(window := Window(proxy, language, self._may_load))
         window.run()
 
-    async def op_start(self, certificates: list[str], language: str, proxied: bool = True) -> Json:
+    async def op_start(
+        self, certificates: list[str], language: str, proxied: bool = True
+    ) -> dict[str, str]:
         """`proxied` is False only for the lab's control, whose container has the lab's network."""
         self._loop = asyncio.get_running_loop()
         _ROOTS.write_text("\n".join([Path("/opt/lab/roots.pem").read_text(), *certificates]))
@@ -62,7 +74,7 @@ class Viewer(Guest):
 
     async def op_look(
         self, url: str, user_agent: str | None, chars: int, timeout: float, wait: float
-    ) -> Json:
+    ) -> "Page | Failure":
         """The tree, up to `chars` characters. With 0, the pixels."""
         window, session, tree = self._window, self._session, Tree(self._session)
         window.open(url, user_agent)
@@ -74,15 +86,18 @@ class Viewer(Guest):
                     documents = window.documents
                     with contextlib.suppress(WebDriverError):
                         await session.send("/frame", {"id": None})
-                        page = {
-                            "url": await session.send("/url"),
-                            "title": await session.send("/title"),
-                            "image": "" if chars else await session.send("/screenshot"),
-                            "text": await tree.read(chars) if chars else "",
-                        }
-                        if window.status and window.documents == documents:
-                            limits = {"overflow": tree.overflow, "unread": tree.unread}
-                            return page | limits | {"status": window.status, "headings": []}
+                        page = Page(
+                            url=await session.send("/url"),
+                            title=await session.send("/title"),
+                            image="" if chars else await session.send("/screenshot"),
+                            text=await tree.read(chars) if chars else "",
+                            overflow=tree.overflow,
+                            unread=tree.unread,
+                            status=window.status,
+                            headings=[],
+                        )
+                        if page["status"] and window.documents == documents:
+                            return page
                     await self._settle(0.5)  # The page navigated while it was read.
         except TimeoutError:
             return {"failure": "timeout"}

@@ -6,11 +6,9 @@ All here runs on the main thread, as GTK requires.
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import gi
-
-from harness.tunnel.frames import Json
 
 gi.require_versions({"Gtk": "3.0", "WebKit2": "4.1"})
 from gi.repository import GLib, Gtk, WebKit2  # noqa: E402
@@ -20,10 +18,16 @@ MAX_HOPS = 20
 _RESTRICTED_PORT = 103  # WEBKIT_POLICY_ERROR_CANNOT_USE_RESTRICTED_PORT
 
 
+class Failure(TypedDict):
+    failure: str
+    url: NotRequired[str]
+    type: NotRequired[str]  # Of a download.
+
+
 class Window:
     def __init__(self, proxy: str, language: str, may_load: Callable[[str], bool]) -> None:
         self.status, self.documents, self.finished = 0, 0, False
-        self.failure: Json = {}
+        self.failure: Failure | None = None
         self.requests: set[object] = set()
         self._may_load = may_load
         self._refused_url = ""
@@ -64,7 +68,7 @@ class Window:
             self.view.get_settings().set_user_agent(user_agent)
             self.view.load_uri(url)
 
-        self.status, self._shown_status, self.finished, self.failure = 0, 0, False, {}
+        self.status, self._shown_status, self.finished, self.failure = 0, 0, False, None
         GLib.idle_add(load)
 
     def _on_automation(self, context: Any, session: Any) -> None:
