@@ -26,12 +26,12 @@ show = (pw) => document.body.replaceChildren(String(eval(decodeURIComponent("{}"
 @contextlib.contextmanager
 def _restoring_page(task: Task) -> Iterator[None]:
     """Reopen the task's page afterwards, since the chapter's live view is showing it."""
-    url = task.browser_snapshot().get("url", "")
+    before = task.browser_snapshot()
     try:
         yield
     finally:
-        if url.startswith("http"):
-            task.browser_open(url)
+        if "error" not in before and before["url"].startswith("http"):
+            task.browser_open(before["url"])
 
 
 @checker
@@ -49,11 +49,11 @@ def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) ->
         raise NotYet(f"Your answer returned {brief(result)}.", "Return the last tool's result.")
     if "error" in result:
         raise NotYet(f"The last call failed: {result['error']}")
-    if receipt not in page.get("text", ""):
+    if "error" in page or receipt not in page["text"]:
         if any(dialog["answer"] == "dismiss" for dialog in result.get("dialogs", [])):
             hint = 'Give dialog="accept" to the action that opens it.'
             raise NotYet("The dialog was dismissed.", hint)
-        if not page.get("url", url).startswith((url, done)):
+        if "error" not in page and not page["url"].startswith((url, done)):
             hint = "The checker has a shop of its own. Open the url that you are given."
             raise NotYet(f"Your answer ended at {page['url']}, which has no order of ours.", hint)
         notices = " ".join(result.get("notices", []))
@@ -81,10 +81,12 @@ def check_disguise(disguise: str, recover: Callable[[str], Any], lab: Lab, task:
             task.browser_open(url)
             task.browser_console()
             task.browser_sign_in(name)
-            console, shown = task.browser_console(), task.browser_read().get("text", "")
+            console, page = task.browser_console(), task.browser_read()
     finally:
         task.logins.remove(name)
-    for message in console.get("messages", []):
+    shown = "" if "error" in page else page["text"]
+    messages = [] if "error" in console else console["messages"]
+    for message in messages:
         if message["type"] == "page_error":
             raise NotYet(f"Your JavaScript raised {message['text'].splitlines()[0]}")
     if (got := attempt(recover, shown)) == password:

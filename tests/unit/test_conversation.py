@@ -122,4 +122,4 @@ def test_an_mcp_client_is_briefed_and_gets_the_picture(tmp_path, name):
     fields = shot.meta["harness/result"]
     assert fields["file"] in shot.content[0].text and opened.structured_content["status"] == 200
     # An application may give its model the structured content alone, so it gets none here.
-    assert shot.structured_content == (None if name == "codex-mcp-client" else fields)
+    assert shot.structured_content is None
