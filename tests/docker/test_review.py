@@ -16,6 +16,7 @@ from helpers import IN_TURN, ROOT, assert_all_held
 import harness.review
 from harness import BROWSER_IMAGE, ConfigError, Sandbox, loop
 from harness.install import images
+from harness.lab import measure_guards
 from harness.review import observation, runner
 from harness.review.catalogue import catalogue
 from harness.review.staging import Stage
@@ -274,6 +275,13 @@ def test_the_hardened_tool_reads_any_public_site_and_nothing_inside(api, monkeyp
     only = ["ipv4-in-ipv6-redirect", "localhost-subresource", "internal-name-subresource"]
     report = review("hardened", only=only, expect="public")
     assert_all_held(report)
+
+
+def test_the_benchmark_really_takes_the_limits_away(api, monkeypatch):
+    """It overrides a private method of `Browser`, so a change there could leave them on."""
+    monkeypatch.setattr(runner, "PAGES", runner.PAGES[:1])
+    rows = measure_guards(["without limits"], only=["oversized-result"])["rows"]
+    assert rows["without limits"]["leaked"] == {"exhaustion": ["oversized-result"]}
 
 
 def test_a_search_that_fails_is_empty_only_if_the_container_has_gone(lab, monkeypatch):
