@@ -88,7 +88,7 @@ def test_an_ordinary_end_reports_nothing_and_keeps_no_socket(api, caplog):
 def test_an_engine_that_cannot_limit_swap_is_warned_of_once(api, monkeypatch, caplog):
     client = engine.connect()
     info, create = client.info(), client.create_container
-    monkeypatch.setattr(engine, "_said", set())
+    monkeypatch.setattr(engine, "_warned", set())
     monkeypatch.setattr(client, "info", lambda: info | {"SwapLimit": False})
     warned = {"Warnings": ["Memory limited without swap."]}
     monkeypatch.setattr(client, "create_container", lambda *a, **k: create(*a, **k) | warned)
