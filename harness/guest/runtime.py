@@ -2,16 +2,19 @@
 
 import asyncio
 import contextlib
+import fcntl
 import gc
 import os
 import socket
+import struct
 import sys
+import termios
 import traceback
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, NoReturn
 
 from harness.tunnel.frames import Json
-from harness.tunnel.pipes import SocketPipe, splice
+from harness.tunnel.pipes import Pipe, SocketPipe, splice
 from harness.tunnel.streams import CONNECTED, Stream, Tunnel
 
 _GRANTED = b"\x05\x00\x00\x01" + bytes(6)
@@ -22,6 +25,30 @@ def spawn(work: Coroutine[Any, Any, object]) -> None:
     """Start something whose end nobody waits for: asyncio alone holds tasks only weakly."""
     _tasks.add(task := asyncio.create_task(work))
     task.add_done_callback(_tasks.discard)
+
+
+class _ToBrowser(SocketPipe):
+    """The browser's connection. A cut goes on as a reset, or half a page would look whole."""
+
+    ended = False
+
+    def end(self) -> None:
+        self.ended = True
+        super().end()
+
+    def close(self) -> None:
+        """Left to the owner of the writer, which may have to wait for `reset`."""
+
+    async def reset(self) -> None:
+        """A reset throws away what has not been sent, so that is given time to leave."""
+        transport, connection = self._writer.transport, self._writer.get_extra_info("socket")
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        async with asyncio.timeout(5):
+            while not transport.is_closing() and (
+                transport.get_write_buffer_size()
+                or any(fcntl.ioctl(connection.fileno(), termios.TIOCOUTQ, bytes(4)))
+            ):
+                await asyncio.sleep(0.005)
 
 
 class Guest:
@@ -56,13 +83,23 @@ class Guest:
                 await stream.write(CONNECTED)
                 return await splice(stream, server)
         arguments = await stream.read_json(1 << 30)
-        try:
-            answer = await getattr(self, "op_" + request["op"])(**arguments)
-        except Exception:
-            return traceback.print_exc()
-        if "failure" in (answer or {}) and sys.modules["boot"].report_starving():
+        work = asyncio.create_task(getattr(self, "op_" + request["op"])(**arguments))
+        # The host closes the stream when its caller gives up. The work must not go on.
+        abandoned = asyncio.create_task(stream.wait_closed())
+        await asyncio.wait([work, abandoned], return_when=asyncio.FIRST_COMPLETED)
+        abandoned.cancel()
+        if work.cancel() or work.cancelled():
+            return
+        if error := work.exception():
+            return traceback.print_exception(error)
+        answer = work.result()
+        if "failure" in (answer or {}) and sys.modules["boot"].report_out_of_memory():
             await asyncio.sleep(0.1)  # So that the report arrives before the answer.
         await stream.write_json(answer or {})
+
+    async def connect(self, host: str, port: int) -> Pipe:
+        """A connection for the browser. Raises OSError."""
+        return await self.tunnel.connect(host, port)
 
     async def listen_socks(self, listener: int) -> None:
         """Serve SOCKS5 on this listening socket, passing each name on unresolved."""
@@ -83,7 +120,9 @@ class Guest:
                 writer.write(_GRANTED)
                 await self.local(reader, writer)
             elif command == 1:
-                stream = await self.tunnel.connect(host, port)
+                stream = await self.connect(host, port)
                 writer.write(_GRANTED)
                 # Chromium never half-closes, so either end's last byte is the end of both.
-                await splice(SocketPipe(reader, writer), stream, linger=0.5)
+                await splice(browser := _ToBrowser(reader, writer), stream, linger=0.5)
+                if not browser.ended:
+                    await browser.reset()

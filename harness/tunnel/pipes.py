@@ -9,7 +9,10 @@ from harness.tunnel.frames import MAX_FRAME
 
 
 class Pipe(Protocol):
-    """A connection, whether a socket or a stream of a tunnel. `read` gives b"" at the end."""
+    """A connection, whether a socket or a stream of a tunnel.
+
+    `read` gives b"" at the end, and raises OSError if the connection was cut instead.
+    """
 
     async def read(self) -> bytes: ...
     async def write(self, data: bytes) -> None: ...
@@ -20,9 +23,21 @@ class Pipe(Protocol):
 class SocketPipe:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
+        self._failure: OSError | None = None
 
     async def read(self) -> bytes:
-        return await self._reader.read(2 * MAX_FRAME)
+        try:
+            data = await self._reader.read(2 * MAX_FRAME)
+        except OSError as error:
+            # asyncio puts a reset ahead of the bytes that came before it, which may be a whole
+            # answer. Those are given first.
+            self._failure = error
+            self._reader.set_exception(None)  # type: ignore[arg-type]
+            self._reader.feed_eof()
+            data = await self._reader.read(2 * MAX_FRAME)
+        if self._failure and not data:
+            raise self._failure
+        return data
 
     async def write(self, data: bytes) -> None:
         self._writer.write(data)

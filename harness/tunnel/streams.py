@@ -4,6 +4,7 @@ Invariants, which hold whatever the other end sends:
 - A stream holds at most WINDOW unread bytes, and the other end opens at most MAX_STREAMS at once.
 - What waits to be sent is bounded, so an end that never reads costs no more memory.
 - A frame that breaks a rule ends the whole tunnel.
+- A stream that is closed before its end was sent has been cut, and its reader is told so.
 """
 
 import asyncio
@@ -41,7 +42,10 @@ class Stream:
         self._changed = asyncio.Event()
 
     async def read(self, limit: int = WINDOW) -> bytes:
+        """Gives b"" at the end. If the stream was cut, raises OSError after what did come."""
         while not (self._unread or self._ended):
+            if self._closed:
+                raise ConnectionResetError("the stream was cut")
             await self._change()
         data = bytes(self._unread[:limit])
         del self._unread[:limit]
@@ -66,12 +70,15 @@ class Stream:
 
     async def read_json(self, limit: int) -> Json:
         data = bytearray()
-        while chunk := await self.read():
-            data += chunk
-            if len(data) > limit:
-                raise ProtocolError("a message is too large")
+        with contextlib.suppress(ConnectionResetError):  # Part of a JSON object does not parse.
+            while chunk := await self.read():
+                data += chunk
+                if len(data) > limit:
+                    raise ProtocolError("a message is too large")
         if not data or self._tunnel.closed.is_set():
             raise ConnectionResetError("the other end did not answer")
+        if len(data) > MAX_FRAME:  # A long one would hold up every other stream.
+            return await asyncio.to_thread(parse_json, bytes(data))
         return parse_json(bytes(data))
 
     async def write_json(self, value: Json) -> None:
@@ -88,6 +95,10 @@ class Stream:
             self._tunnel.send(CLOSE, self._number)
             self.receive(CLOSE, b"")
 
+    async def wait_closed(self) -> None:
+        while not self._closed:
+            await self._change()
+
     def receive(self, kind: int, payload: bytes) -> None:
         if kind == DATA:
             if self._ended or len(self._unread) + self._owed + len(payload) > WINDOW:
@@ -97,11 +108,11 @@ class Stream:
             if len(payload) != 4 or self._credit + int.from_bytes(payload) > WINDOW:
                 raise ProtocolError("credit came for data that was not sent")
             self._credit += int.from_bytes(payload)
-        else:
+        elif kind == END:
             self._ended = True
-            if kind == CLOSE:
-                self._closed = True
-                self._tunnel.streams.pop(self._number, None)
+        else:
+            self._closed = True
+            self._tunnel.streams.pop(self._number, None)
         self._changed.set()
 
     async def _change(self) -> None:
@@ -137,12 +148,13 @@ class Tunnel:
     async def connect(self, host: str, port: int) -> Stream:
         stream = self.open({"op": "connect", "host": host, "port": port})
         try:
-            if await stream.read(1) != CONNECTED:
-                raise ConnectionRefusedError("the other end made no connection")
+            with contextlib.suppress(ConnectionResetError):
+                if await stream.read(1) == CONNECTED:
+                    return stream
+            raise ConnectionRefusedError("the other end made no connection")
         except BaseException:
             stream.close()
             raise
-        return stream
 
     async def run(
         self, read: Callable[[], Awaitable[bytes]], write: Callable[[bytes], Awaitable[None]]

@@ -3,17 +3,18 @@
 import asyncio
 import contextlib
 import os
-from contextvars import ContextVar
 
 from harness.guest.browser import documents
 from harness.guest.browser.devtools import DevTools, Failed
+from harness.guest.browser.gzip_check import GzipCheck
+from harness.guest.browser.netlog import NetLog
 from harness.guest.browser.roots import ROOTS
 from harness.guest.browser.tab import Tab
 from harness.guest.runtime import Guest, spawn
 from harness.tunnel.frames import Json
+from harness.tunnel.pipes import Pipe
 
 TOO_LONG = (1 << 16) + 1  # The host refuses a URL of this length, so the rest need not go.
-_method = ContextVar("method", default="GET")  # Of the request that this task is deciding on.
 
 
 async def trust(certificates: list[str]) -> None:
@@ -33,7 +34,10 @@ class Chromium(Guest):
     refusal = "BlockedByClient"
 
     def __init__(self, settings: Json) -> None:
-        self.settings = settings
+        self.settings, self.netlog = settings, NetLog()
+
+    async def connect(self, host: str, port: int) -> Pipe:
+        return GzipCheck(await super().connect(host, port))
 
     async def intercept(self, browser: DevTools, *kinds: str) -> None:
         """Unlike Playwright's `context.route`, this sees every hop of a redirect."""
@@ -53,28 +57,32 @@ class Chromium(Guest):
 
     async def _decide(self, paused: Json) -> None:
         url, request = paused["request"]["url"], {"requestId": paused["requestId"]}
+        method = paused["request"]["method"]
         with contextlib.suppress(Failed, OSError):
             if "responseStatusCode" in paused or "responseErrorReason" in paused:
                 traffic = self.tab.traffic
                 own = paused["frameId"] == traffic.top and "networkId" in paused
-                return await documents.answer(
-                    self.devtools, paused, traffic.navigation(paused["networkId"]) if own else None
-                )
+                navigation = traffic.navigation(paused["networkId"]) if own else None
+                return await documents.answer(self.devtools, self.netlog, paused, navigation)
             # To a site, no time is ever skipped: a request leaves when it would have.
-            if self.tab.ahead and await self._ask("approved", url):
+            if self.tab.ahead and await self._ask("approved", method, url):
                 await asyncio.sleep(self.tab.ahead)
-            _method.set(paused["request"]["method"])
-            if paused["resourceType"] == "Document" and (reason := await self._objection(url)):
+            self.netlog.forget(url)
+            if paused["resourceType"] == "Document" and (
+                reason := await self._objection(method, url)
+            ):
                 await self.devtools.send("Fetch.failRequest", request | {"errorReason": reason})
             else:
                 await self.devtools.send("Fetch.continueRequest", request)
 
-    async def _objection(self, url: str) -> str:
+    async def _objection(self, method: str, url: str) -> str:
         """Ask the host about the rules that the gateway cannot see. A broken browser would not."""
         if self.tab.frozen:
             return "Aborted"  # Chromium stays on the page that it has.
-        return "" if url == self.approved or await self._ask("document", url) else self.refusal
+        if url == self.approved or await self._ask("document", method, url):
+            return ""
+        return self.refusal
 
-    async def _ask(self, question: str, url: str) -> bool:
-        asked = {"url": url[:TOO_LONG], "method": _method.get()}
+    async def _ask(self, question: str, method: str, url: str) -> bool:
+        asked = {"url": url[:TOO_LONG], "method": method}
         return bool((await self.tunnel.call(question, asked))["go"])

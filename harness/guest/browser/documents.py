@@ -7,6 +7,7 @@ import re
 import sys
 
 from harness.guest.browser.devtools import DevTools, Failed
+from harness.guest.browser.netlog import NetLog
 from harness.guest.browser.traffic import Navigation
 from harness.tunnel.frames import Json
 
@@ -23,6 +24,7 @@ _TEXT = re.compile(
 _UNNAMED = re.compile(r"|.*/octet-stream|application/(force-download|download|vnd\.ms-excel)")
 _TEXT_NAME = re.compile(r"\.(csv|tsv|ya?ml|md|markdown|rst|txt|log|toml|ini|jsonl?|xml)\W*$", re.I)
 _UNSTATED = "text/unstated"
+_CUT = "ERR_CONNECTION_CLOSED"
 _META_CHARSET = re.compile(rb"<meta\s[^<>]{0,500}charset\s*=", re.I)
 
 
@@ -30,20 +32,23 @@ class Unreadable(Exception):
     """Its one argument is a failure that the host knows."""
 
 
-async def answer(browser: DevTools, paused: Json, navigation: Navigation | None) -> None:
+async def answer(
+    browser: DevTools, netlog: NetLog, paused: Json, navigation: Navigation | None
+) -> None:
     """`navigation` is the tab's own, or None for a frame or another tab."""
     request, status = {"requestId": paused["requestId"]}, paused.get("responseStatusCode", 0)
     headers = {h["name"].lower(): h["value"] for h in paused.get("responseHeaders", [])}
     bodiless = status in (0, 204, 205, 304) or (status // 100 == 3 and "location" in headers)
     kind = "" if bodiless else _kind(paused["request"]["url"], headers, navigation)
     try:
-        converted = kind and await _convert(
-            browser, request, kind, headers, navigation or Navigation()
-        )
+        notes = navigation.notes if navigation else []
+        converted = kind and await _convert(browser, netlog, paused, kind, headers, notes)
     except Unreadable as problem:
         if navigation:
             navigation.problem = problem.args[0]
-        await browser.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
+        # Chromium stays on its page after "Aborted", as if nothing had been asked for.
+        reason = "ConnectionClosed" if problem.args[0] == _CUT else "Aborted"
+        await browser.send("Fetch.failRequest", request | {"errorReason": reason})
         return
     if not converted:
         await browser.send("Fetch.continueRequest", request)
@@ -97,7 +102,12 @@ def _kind(url: str, headers: dict[str, str], navigation: Navigation | None) -> s
 
 
 async def _convert(
-    browser: DevTools, request: Json, kind: str, headers: dict[str, str], navigation: Navigation
+    browser: DevTools,
+    netlog: NetLog,
+    paused: Json,
+    kind: str,
+    headers: dict[str, str],
+    notes: list[str],
 ) -> tuple[str, bytes] | None:
     """A new type and body, or None if Chromium reads the response rightly as it is."""
     sent_as, length = headers.get("content-type", "").lower(), headers.get("content-length", "")
@@ -108,17 +118,28 @@ async def _convert(
         if inline:
             return None
         raise Unreadable("too_large")
+    request = {"requestId": paused["requestId"]}
     try:
         body = base64.b64decode((await browser.send("Fetch.getResponseBody", request))["body"])
     except Failed:
-        raise Unreadable("ERR_CONNECTION_CLOSED") from None
-    # Chromium tells of a body that stopped halfway only if the response is left as it is.
-    if len(body) < promised and not headers.keys() & {"content-encoding", "transfer-encoding"}:
-        raise Unreadable("ERR_CONNECTION_CLOSED")
+        raise Unreadable(_CUT) from None
+
+    async def require_whole() -> None:
+        """Chromium tells of a body that stopped halfway only if the response is left as it is."""
+        if promised and not headers.keys() & {"content-encoding", "transfer-encoding"}:
+            whole: bool | None = len(body) >= promised
+        else:
+            whole = await netlog.came_whole(browser, paused["request"]["url"])
+        if whole is None:
+            notes.append("unverified")
+        elif not whole:
+            raise Unreadable(_CUT)
+
     if kind == "application/pdf":
         if len(body) > MAX_FILE_BYTES:
             raise Unreadable("too_large")
-        return "text/html; charset=utf-8", await _from_pdf(body, navigation.notes)
+        await require_whole()
+        return "text/html; charset=utf-8", await _from_pdf(body, notes)
     if kind == _UNSTATED:  # A type must be given for a charset to be.
         kind = (
             "text/html"
@@ -132,8 +153,9 @@ async def _convert(
         kind += "; charset=utf-8"
     elif inline:
         return None
+    await require_whole()
     if len(body) > MAX_TEXT_BYTES and not kind.startswith("text/html"):
-        navigation.notes.append("file_cut")
+        notes.append("file_cut")
         body = body[:MAX_TEXT_BYTES]
     return kind, body
 

@@ -147,8 +147,8 @@ class Frames:
     async def release(self) -> None:
         """Let go of every element that a call was given, so that a long task does not grow."""
         with contextlib.suppress(Failed, TimeoutError):
-            letting_go = self._session.send("Runtime.releaseObjectGroup", {"objectGroup": _WORLD})
-            await asyncio.wait_for(letting_go, 0.2)
+            async with asyncio.timeout(0.2):
+                await self._session.send("Runtime.releaseObjectGroup", {"objectGroup": _WORLD})
 
     async def evaluate(self, function: str) -> Json:
         return await self.call(self.top, function, {})

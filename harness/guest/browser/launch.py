@@ -11,6 +11,7 @@ import time
 
 from harness.guest.browser.roots import ROOTS
 
+NETLOG = "/tmp/.netlog"  # A named pipe, so it stores nothing. See netlog.py.
 # A feature that is not named here keeps Chromium's own default.
 FEATURES_OFF = [
     "HttpsUpgrades",  # It would try port 443 for a URL that was approved on 80.
@@ -62,6 +63,7 @@ def switches(proxy_port: int, settings: dict[str, object]) -> list[str]:
     features = "CDPScreenshotNewSurface" + ("" if sandboxed else ",NetworkServiceInProcess2")
     return [
         f"--proxy-server=socks5://127.0.0.1:{proxy_port}",
+        f"--log-net-log={NETLOG}",
         *SWITCHES,
         f"--enable-features={features}",
         *([f"--user-agent={agent}"] if agent else []),
@@ -91,6 +93,12 @@ def listen() -> tuple[int, int]:
     listener.listen(256)
     port = listener.getsockname()[1]
     return listener.detach(), port
+
+
+def open_netlog() -> int:
+    """Call this before Chromium starts, or it would wait for the pipe to have a reader."""
+    os.mkfifo(NETLOG)
+    return os.open(NETLOG, os.O_RDWR)
 
 
 def installed() -> tuple[str, str]:
@@ -137,9 +145,10 @@ def main(settings: dict[str, object]) -> None:
     listener, port = listen()
     os.makedirs(ROOTS, exist_ok=True)  # Chromium keeps them elsewhere if it finds no such folder.
     wait_for_addresses()
+    netlog = open_netlog()
     pipes = run(program, [*switches(port, settings), "about:blank"])
 
     sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it for nothing.
     from harness.guest.browser.reading import Reading
 
-    Reading(settings, version, listener, *pipes).run()
+    Reading(settings, version, listener, netlog, *pipes).run()

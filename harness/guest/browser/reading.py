@@ -36,11 +36,11 @@ def _half_a_handshake() -> bytes:
 
 class Reading(Chromium):
     def __init__(
-        self, settings: Json, version: str, listener: int, answers: int, commands: int
+        self, settings: Json, version: str, listener: int, netlog: int, answers: int, commands: int
     ) -> None:
         super().__init__(settings)
         self._version, self._listener, self._pipes = version, listener, (answers, commands)
-        self._connection = Connection()
+        self._connection, self._netlog_pipe = Connection(), netlog
 
     async def op_start(self, certificates: list[str], rehearse: bool) -> Json:
         await self._connection.open(*self._pipes)
@@ -50,6 +50,7 @@ class Reading(Chromium):
         await asyncio.gather(
             trust(certificates),
             self.listen_socks(self._listener),
+            self.netlog.open(self._netlog_pipe),
             self.intercept(browser, "Document", "XHR", "Fetch"),
             browser.send("Browser.setDownloadBehavior", {"behavior": "deny"}),
             browser.send(

@@ -10,13 +10,12 @@ from typing import Self
 from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.browser.frames import EXTRACTOR, Broken, Frames
 from harness.guest.browser.parts import assemble
-from harness.guest.browser.traffic import Traffic
+from harness.guest.browser.traffic import Traffic, is_failure
 from harness.guest.browser.waiting import Wait
 from harness.tunnel.frames import Json
 
 LOOK_AHEAD = 30
 SHORT = 200  # A page with less text than this may be only a promise of one.
-CUT_SHORT = re.compile("CONNECTION|LENGTH_MISMATCH|CHUNKED|DECODING|PROTOCOL")
 NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
 
 
@@ -72,7 +71,8 @@ class Tab:
             )
             if self._crashed.is_set():
                 return {"failure": "crashed"}
-            return reading.result() if reading.done() else {"failure": "timeout"}
+            answer = reading.result() if reading.done() else {"failure": "timeout"}
+            return answer | {"unanswered": self.traffic.take_unanswered()}
         finally:
             self._wait = None
             reading.cancel()
@@ -91,7 +91,7 @@ class Tab:
                 if self.frames.top.failed:
                     return self._explain(self.traffic.shown.failure)
                 answer = await self.read(options)
-                if CUT_SHORT.search(self.traffic.shown.failure):
+                if is_failure(self.traffic.shown.failure):
                     return {"failure": "ERR_CONNECTION_CLOSED"}  # Part of a page is not the page.
                 if answer["text"] or wait.over or not page["busy"]:
                     break
@@ -100,6 +100,12 @@ class Tab:
             except Failed:  # It is between two documents.
                 pass
             await wait.pause(0.02)
+        # Only the host knows which of these it refused, and which are missing from the page.
+        answer["failed"] = [
+            url for url, request in self.traffic.failed.items() if request.frame in self.frames.all
+        ]
+        if self.traffic.unverified & self.frames.all.keys():
+            unread.append("unverified")
         if wait.cut_short(page) or await self._has_more_to_come(
             wait, page, answer["text"], options
         ):
@@ -127,7 +133,8 @@ class Tab:
         seen = await self.frames.read(options)
         kept = {name: seen[name] for name in ("url", "title", "main", "unread")}
         status = self.traffic.shown.status or seen["status"] or 200
-        return {**kept, "status": status, **assemble(seen, options.get("links", False))}
+        with_links = bool(options.get("links") or options.get("markdown"))
+        return {**kept, "status": status, **assemble(seen, with_links)}
 
     async def _has_more_to_come(self, wait: Wait, page: Json, text: str, options: Json) -> bool:
         """Do the timers that were not waited for add to the page? A clock adds nothing."""

@@ -1,5 +1,6 @@
-"""What a page is fetching, and how the request for the page itself went."""
+"""What a page is fetching, which of that failed, and how the request for the page itself went."""
 
+import re
 import time
 from dataclasses import dataclass, field
 
@@ -8,6 +9,25 @@ from harness.tunnel.frames import Json
 
 # Requests whose answers can change the text. Images and fonts cannot.
 CONTENT = {"Document", "Script", "Stylesheet", "XHR", "Fetch"}
+MAX_FAILED = 1000
+MAX_URL = 9000
+# The page or the browser chose these, or the site gave a whole answer. Any other is a failure.
+_CHOSEN = re.compile(
+    "|ERR_(ABORTED|FAILED|BLOCKED_.*|UNSAFE_.*|CACHE_MISS|HTTP_RESPONSE_CODE_.*|INVALID_AUTH.*)"
+)
+_NEVER_SENT = re.compile("ERR_(SOCKS|CERT|PROXY).*")
+
+
+def is_failure(error: str) -> bool:
+    """Whether Chromium's name for a request's end means that its answer did not come whole."""
+    return not _CHOSEN.fullmatch(error)
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: str
+    frame: str
 
 
 @dataclass(eq=False)
@@ -26,7 +46,12 @@ class Navigation:
 class Traffic:
     def __init__(self, session: DevTools) -> None:
         self.top = ""  # The main frame's id.
-        self.pending: dict[str, str] = {}  # Requests for content, each with its frame.
+        self.pending: dict[str, Request] = {}  # Requests for content, by their ids.
+        # By URL. The page lacks these until one is fetched whole, or its frame moves on.
+        self.failed: dict[str, Request] = {}
+        self.unverified: set[str] = set()  # Frames with an answer that a cut would not show in.
+        self._unanswered: list[str] = []
+        self._unframed: dict[str, str] = {}  # The encoding of each such answer, by its id.
         self.last_ended = 0.0
         self.last_answered = 0.0
         self.navigations, self.asking = 0, False
@@ -34,6 +59,7 @@ class Traffic:
         self._ids: dict[str, Navigation] = {}
         session.on("Network.requestWillBeSent", self._on_request)
         session.on("Network.responseReceived", self._on_response)
+        session.on("Network.responseReceivedExtraInfo", self._on_headers)
         session.on("Network.loadingFinished", self._on_end)
         session.on("Network.loadingFailed", self._on_end)
 
@@ -43,17 +69,28 @@ class Traffic:
             self._ids[identity], self.asking = Navigation(asked=self.asking), False
         return self._ids[identity]
 
+    def take_unanswered(self) -> list[str]:
+        """The URLs of the writes that may have reached a site, and got no whole answer."""
+        urls, self._unanswered = self._unanswered, []
+        return urls
+
     def committed(self, loader: str) -> None:
         """The main frame shows a new document, so the last one's requests are dead."""
         self.shown = self._ids.get(loader, Navigation())
         self._ids = {key: one for key, one in self._ids.items() if one in (self.shown, self.latest)}
-        self.pending = {key: frame for key, frame in self.pending.items() if key in self._ids}
+        self.pending = {key: one for key, one in self.pending.items() if key in self._ids}
+        self._unframed = {key: one for key, one in self._unframed.items() if key in self._ids}
+        self.failed, self.unverified = {}, set()
 
     def _on_request(self, event: Json) -> None:
         identity, kind = event["requestId"], event.get("type")
         # A worker's script has no loader, and its end is told to the worker's own session.
         if kind in CONTENT and event["loaderId"]:
-            self.pending[identity] = event.get("frameId", self.top)
+            asked, frame = event["request"], event.get("frameId", self.top)
+            self.pending[identity] = Request(asked["method"], asked["url"][:MAX_URL], frame)
+            if kind == "Document" and frame != self.top:
+                self.failed = {url: one for url, one in self.failed.items() if one.frame != frame}
+                self.unverified.discard(frame)
         if kind == "Document" and event.get("frameId") == self.top:
             self.navigations += "redirectResponse" not in event
             self.latest = self.navigation(identity)
@@ -64,10 +101,41 @@ class Traffic:
             navigation.status = event["response"]["status"]
             navigation.headers = {k.lower(): v for k, v in event["response"]["headers"].items()}
 
+    def _on_headers(self, event: Json) -> None:
+        """A packed answer with no length ends when its connection does, whole or not."""
+        names = {name.lower(): value.lower() for name, value in event["headers"].items()}
+        encoding = names.get("content-encoding", "identity")
+        is_http2 = "headersText" not in event
+        is_framed = is_http2 or "content-length" in names or "transfer-encoding" in names
+        self._unframed.pop(event["requestId"], None)
+        if encoding != "identity" and not is_framed and event["statusCode"] not in (204, 304):
+            self._unframed[event["requestId"]] = encoding
+
     def _on_end(self, event: Json) -> None:
-        if self.pending.pop(event["requestId"], None):
+        identity, error = event["requestId"], event.get("errorText", "").removeprefix("net::")
+        encoding = self._unframed.pop(identity, "")
+        if request := self.pending.pop(identity, None):
             self.last_ended = time.monotonic()
-            self.last_answered = self.last_answered if "errorText" in event else self.last_ended
+            if "errorText" not in event:
+                self.last_answered = self.last_ended
+                self._note_answer(request, encoding)
+            elif is_failure(error) and request.url.startswith("http"):
+                self._note_failure(request, error)
         # An error page finishes loading under the id of the request that failed.
-        if (navigation := self._ids.get(event["requestId"])) and "errorText" in event:
-            navigation.failure = event["errorText"].removeprefix("net::")
+        if (navigation := self._ids.get(identity)) and "errorText" in event:
+            navigation.failure = error
+
+    def _note_answer(self, request: Request, unframed_encoding: str) -> None:
+        self.failed.pop(request.url, None)
+        # gzip_check.py has followed such an answer, unless TLS hid it.
+        checked = unframed_encoding in ("gzip", "x-gzip") and request.url.startswith("http:")
+        if unframed_encoding and not checked and request.method != "HEAD":
+            self.unverified.add(request.frame)
+
+    def _note_failure(self, request: Request, error: str) -> None:
+        self.failed[request.url] = request
+        if len(self.failed) > MAX_FAILED:
+            del self.failed[next(iter(self.failed))]
+        is_write = request.method not in ("GET", "HEAD", "OPTIONS")
+        if is_write and not _NEVER_SENT.fullmatch(error) and len(self._unanswered) < MAX_FAILED:
+            self._unanswered.append(request.url)

@@ -81,7 +81,9 @@ class Wait:
         )
         page = pulses[0] | {flag: any(pulse.get(flag) for pulse in pulses) for flag in _ANY}
         page["busy"] |= changes != self.frames.changes  # A frame came or moved meanwhile.
-        page["fetching"] = any(frame in self.frames.all for frame in self.traffic.pending.values())
+        page["fetching"] = any(
+            one.frame in self.frames.all for one in self.traffic.pending.values()
+        )
         page["changes"] = sum(pulse.get("changes", 0) for pulse in pulses)
         page["timer"] = min(pulse.get("timer", 1e12) for pulse in pulses) / 1000
         page["youngest"] = min(pulse.get("youngest", 1e12) for pulse in pulses) / 1000

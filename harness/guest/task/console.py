@@ -18,8 +18,8 @@ _OUR_FRAMES = re.compile(r"\n    at Object\.work \(<anonymous>.*", re.S)  # From
 
 
 class Console:
-    def __init__(self, passwords: set[str]) -> None:
-        self._passwords, self._order = passwords, itertools.count()
+    def __init__(self) -> None:
+        self._order = itertools.count()
         self._kept = [collections.deque[tuple[int, list[str]]](maxlen=KEPT) for _ in range(2)]
 
     async def listen(self, session: DevTools) -> None:
@@ -29,20 +29,18 @@ class Console:
         for domain in ("Runtime", "Log"):
             await session.send(f"{domain}.enable")
 
-    def take(self) -> Json:
+    def take(self, masking: bool) -> Json:
+        """`masking` says that the host has secrets to take out."""
         messages = [message for _, message in sorted(itertools.chain(*self._kept))]
         dropped, self._order = next(self._order) - len(messages), itertools.count()
         for kept in self._kept:
             kept.clear()
+        if masking:
+            messages = [list(map(unless_shortened, message)) for message in messages]
         return {"messages": messages, "dropped": dropped}
 
-    def whole(self, text: str) -> str:
-        """The text, unless Chromium may have cut a password in it."""
-        text = text[:MAX_CHARS]
-        return "[left out]" if self._passwords and _SHORTENED.search(text) else text
-
     def _add(self, kind: str, text: str, url: str = "") -> None:
-        text, url = _OUR_FRAMES.sub("", self.whole(text)), self.whole(url)
+        text, url = _OUR_FRAMES.sub("", text[:MAX_CHARS]), url[:MAX_CHARS]
         grave = kind in ("error", "page_error", "request_failed")
         self._kept[grave].append((next(self._order), [kind, text, url]))
 
@@ -61,6 +59,10 @@ class Console:
             failed = entry["source"] == "network" and entry["level"] == "error"
             url = entry.get("url", "") if failed else ""
             self._add("request_failed" if failed else entry["level"], entry["text"], url)
+
+
+def unless_shortened(text: str) -> str:
+    return "[left out]" if _SHORTENED.search(text) else text
 
 
 def _shown(value: Json) -> str:

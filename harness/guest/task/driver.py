@@ -15,13 +15,14 @@ from harness.guest.browser import launch
 from harness.guest.browser.chromium import Chromium, trust
 from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.task import keyboard, mouse, signing_in
-from harness.guest.task.console import MAX_CHARS, Console
+from harness.guest.task.console import MAX_CHARS, Console, unless_shortened
 from harness.guest.task.elements import Problem, TaskTab
 from harness.guest.task.person import Person
 from harness.guest.task.tabs import PlaywrightSession, Tabs
 from harness.tunnel.frames import Json
 
-MAX_NEWS = 20  # Of dialogs, and of notices, between two calls.
+MAX_EVENTS = 20  # Of dialogs, and of notices, between two calls.
+MAX_TEXTS = 25_000  # More would be over the tunnel's limit on the values in an answer.
 SETTLE = 2  # Seconds that an action waits for what it set off. browser_wait is for longer.
 
 
@@ -34,6 +35,7 @@ class Driver(Chromium):
         trusting, (listener, port) = asyncio.create_task(trust(certificates)), launch.listen()
         await self.listen_socks(listener)
         launch.wait_for_addresses()
+        await self.netlog.open(launch.open_netlog())
         os.environ["NODE_COMPILE_CACHE"] = "/opt/lab/node-cache"
         browser = await (await async_playwright().start()).chromium.launch(
             ignore_default_args=True,
@@ -47,7 +49,7 @@ class Driver(Chromium):
         self.context.set_default_timeout(mouse.PATIENCE * 1000)
         await self.intercept(PlaywrightSession(await browser.new_browser_cdp_session()), "Document")
         self.passwords, self.numbers = set[str](), itertools.count(1)
-        self.console = Console(self.passwords)
+        self.console = Console()
         self.answer: Json = {}  # How the present action wants dialogs answered.
         self.dialogs: list[list[str]] = []
         self.notices: list[list[str]] = []
@@ -61,10 +63,17 @@ class Driver(Chromium):
         return {"playwright": version, "renderer": await self.renderer()}
 
     async def op_act(
-        self, action: str, view: str, options: Json, given: Json, timeout: float, wait: float
+        self,
+        action: str,
+        view: str,
+        options: Json,
+        given: Json,
+        timeout: float,
+        wait: float,
+        masking: bool = False,
     ) -> Json:
         before, self.acting = self.acting, asyncio.current_task()
-        if before and before.cancel():  # Its caller gave up, and it must not end during this one.
+        if before and not before.done():  # Its caller gave up, and it is still clearing up.
             await asyncio.wait([before])
         self.refusal = "BlockedByClient" if action == "open" else "Aborted"
         self.answer = {name: given.pop(name) for name in ("dialog", "dialog_text") if name in given}
@@ -83,20 +92,25 @@ class Driver(Chromium):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.tab.wipe(), 0.5)
         tabs = self.tabs.listed()
-        news = {"dialogs": self.dialogs, "notices": self.tab.notices + self.notices}
+        if masking:
+            self.dialogs = [list(map(unless_shortened, dialog)) for dialog in self.dialogs]
+        events = {"dialogs": self.dialogs, "notices": self.tab.notices + self.notices}
         self.dialogs, self.notices, self.tab.notices, self.tab.touched = [], [], [], []
-        return page | news | {"tabs": tabs}
+        return page | events | {"tabs": tabs}
 
     async def _act(
         self, action: str, view: str, options: Json, given: Json, timeout: float, wait: float
     ) -> Json:
         tab, began = await self._current(), time.monotonic()
         await tab.frames.release()
+        if action != "look":
+            await tab.release_input()
         tab.may_submit = action == "click" or given.get("submit", False)
         if action == "open":
             self.approved = given["url"]
             with contextlib.suppress(Error, TimeoutError):  # Or the new page begins with a hover.
-                await asyncio.wait_for(tab.page.mouse.move(-1, -1), 0.2)
+                async with asyncio.timeout(0.2):
+                    await tab.page.mouse.move(-1, -1)
         elif action != "look":
             await getattr(self, "do_" + action)(**given)
             await asyncio.sleep(0.1)  # For a popup to open.
@@ -125,24 +139,28 @@ class Driver(Chromium):
     async def op_state(self) -> Json:
         return {"state": await self.context.storage_state()}
 
-    async def op_console(self) -> Json:
-        return self.console.take()
+    async def op_console(self, masking: bool = False) -> Json:
+        return self.console.take(masking)
 
-    async def op_screenshot(self, full_page: bool) -> Json:
+    async def op_screenshot(self, full_page: bool, masking: bool = False) -> Json:
+        """With `masking`, also each text and where it is drawn, so that the host can cover it."""
         page = (await self._current()).page
         try:
             await self.tab.wipe()
+            texts = await self.tab.drawn_texts(full_page) if masking else set()
             image = await page.screenshot(
                 full_page=full_page,
                 clip={"x": 0, "y": 0, "width": mouse.WIDTH, "height": 16_000},
-                mask=signing_in.to_cover(page, self.passwords),
+                mask=[frame.locator("input[type=password]") for frame in page.frames],
                 timeout=10_000,
             )
-        except Error:
+            if masking:  # Again, since the page may have changed as the picture was taken.
+                texts |= await self.tab.drawn_texts(full_page)
+        except (Error, Failed):
             return {"failure": "timeout"}
-        if len(image) > 15_000_000:
+        if len(image) > 15_000_000 or len(texts) > MAX_TEXTS:
             return {"failure": "too_large"}
-        return {"url": page.url, "image": base64.b64encode(image).decode()}
+        return {"url": page.url, "image": base64.b64encode(image).decode(), "texts": list(texts)}
 
     async def op_frame(self) -> Json:
         return await self.person.frame()
@@ -156,11 +174,11 @@ class Driver(Chromium):
             return await mouse.drag(element, await self.tab.element(drag_to))
         if (await element.call("focusArea"))["area"]:
             return await self.tab.page.keyboard.press("Enter")
-        point = await mouse.reach(element)
+        await mouse.reach(element)
         await element.call("clicking", toggles=how == "single")
-        await self.tab.page.mouse.click(
-            *point, button="right" if how == "right" else "left", click_count=1 + (how == "double")
-        )
+        await mouse.click(self.tab, "right" if how == "right" else "left")
+        if how == "double":
+            await mouse.click(self.tab, count=2)
 
     async def do_hover(self, ref: str, scroll: str | None) -> None:
         element = await self.tab.element(ref)
@@ -175,10 +193,13 @@ class Driver(Chromium):
             await element.call("begin")
             await self.do_press("Enter", None)
 
-    async def do_select(self, ref: str, option: str | list[str]) -> None:
+    async def do_select(
+        self, ref: str, option: str | list[str], permitted: list[str] | None = None
+    ) -> None:
+        """With `permitted`, an option is chosen only if its label and its value are among those."""
         element = await self.tab.element(ref)
         wanted = [option] if isinstance(option, str) else option
-        await mouse.insist_in_reach(element, "choose", wanted=wanted)
+        await mouse.insist_in_reach(element, "choose", wanted=wanted, permitted=permitted)
 
     async def do_press(self, key: str, ref: str | None) -> None:
         if ref is not None:
@@ -188,23 +209,22 @@ class Driver(Chromium):
             self.tab.may_submit = True
             await self.tab.watch_every_frame()
         try:
-            await self.tab.page.keyboard.press(key)
+            await keyboard.press(self.tab, key)
         except Error as error:
-            if "Unknown key" not in error.message:
-                return  # The key closed its own tab.
-            for held in key.split("+")[:-1]:  # Playwright has pressed these, and left them down.
-                with contextlib.suppress(Error):
-                    await self.tab.page.keyboard.up(held)
-            raise Problem("unknown_key") from None
+            if "Unknown key" in error.message:  # Any other means that the key closed its own tab.
+                await self.tab.release_input()
+                raise Problem("unknown_key") from None
 
     async def do_upload(self, ref: str, name: str, kind: str, content: str) -> None:
         element = await self.tab.element(ref)
         if cause := (await element.call("mayUpload")).get("cause"):
             raise Problem(cause)
         try:
-            point, self.chooser = await mouse.reach(element), asyncio.Future()
-            await self.tab.page.mouse.click(*point)
-            chooser = await asyncio.wait_for(self.chooser, mouse.PATIENCE)
+            await mouse.reach(element)
+            self.chooser = asyncio.Future()
+            await mouse.click(self.tab)
+            async with asyncio.timeout(mouse.PATIENCE):
+                chooser = await self.chooser
         except TimeoutError:
             raise Problem("no_chooser") from None
         finally:
@@ -247,13 +267,13 @@ class Driver(Chromium):
         await asyncio.gather(self.console.listen(session), tab.start(self.settings["language"]))
         return tab
 
-    async def _objection(self, url: str) -> str:
-        if reason := await super()._objection(url):
+    async def _objection(self, method: str, url: str) -> str:
+        if reason := await super()._objection(method, url):
             self.tabs.give_up(url)
         return reason
 
     def _notice(self, *notice: str) -> None:
-        if len(self.notices) < MAX_NEWS:
+        if len(self.notices) < MAX_EVENTS:
             self.notices.append([part[:MAX_CHARS] for part in notice])
 
     def _on_page(self, page: Page) -> None:
@@ -278,8 +298,8 @@ class Driver(Chromium):
             answer = await self.person.ask(dialog)
         usual = "accept" if dialog.type == "beforeunload" else "dismiss"
         choice, text = answer.get("dialog", usual), answer.get("dialog_text")
-        if len(self.dialogs) < MAX_NEWS:
-            self.dialogs.append([dialog.type, self.console.whole(dialog.message), choice])
+        if len(self.dialogs) < MAX_EVENTS:
+            self.dialogs.append([dialog.type, dialog.message[:MAX_CHARS], choice])
         elif not self.person.in_control:
             self._notice("more_dialogs")
             self.tabs.stop_script(dialog.page)  # Or a loop of them would hold the page for good.

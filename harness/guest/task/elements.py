@@ -8,14 +8,17 @@ import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
-from playwright.async_api import Page
+from playwright.async_api import Error, Page
 
 from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.browser.frames import Frame, script
 from harness.guest.browser.tab import Tab
 from harness.tunnel.frames import Json
+
+Button = Literal["left", "right"]
+DrawnText = tuple[str, int, int, int, int]  # A text, and its left, top, right and bottom.
 
 MAX_NODES = 400_000  # A table of 10,000 rows and 15 columns has about 300,000.
 MAX_TREE = 6_000_000
@@ -51,6 +54,8 @@ class TaskTab(Tab):
         self.touched: list[Frame] = []  # Where the present action may have something to tell.
         self.notices: list[list[str]] = []
         self.may_submit = False
+        self.keys_down: list[str] = []
+        self.button_down: Button | None = None
 
     async def start(self, language: str) -> Self:
         listening = {"source": script(f"{_HERE}/listening.js"), "runImmediately": True}
@@ -84,6 +89,29 @@ class TaskTab(Tab):
             "overflow": seen["overflow"] or len(text) > MAX_TREE,
             "headings": [],
         }
+
+    async def release_input(self) -> None:
+        """Let go of what is still pressed. The mouse leaves first, so that it is no click."""
+        while self.keys_down:
+            with contextlib.suppress(Error):  # It was no key.
+                await self.page.keyboard.up(self.keys_down.pop())
+        if button := self.button_down:
+            await self.page.mouse.move(-1, -1)
+            self.button_down = None
+            await self.page.mouse.up(button=button, click_count=0)
+
+    async def drawn_texts(self, full_page: bool) -> set[DrawnText]:
+        """The texts that a screenshot shows, in every frame, with their places in it."""
+        found: set[DrawnText] = set()
+        waiting: list[tuple[Frame, list[float] | None]] = [(self.frames.top, None)]
+        for frame, corner in waiting:  # The list grows as it is read.
+            children, owners = await self.frames.children(frame)
+            closed = await self.frames.closed_roots(frame) or []
+            wanted = {"corner": corner, "full_page": full_page, "frames": len(owners)}
+            seen = await self.call(frame, "drawnTexts", wanted, *owners, *closed)
+            found.update(map(tuple, seen["texts"]))
+            waiting.extend(zip(children, seen["corners"], strict=True))
+        return found
 
     async def wipe(self) -> None:
         """Empty any field that still holds a saved password, so that there is nothing to reveal."""
@@ -144,9 +172,11 @@ class TaskTab(Tab):
             await self.call(frame, "begin")
             self.touched.append(frame)
 
-    async def _tree(self, frame: Frame) -> Json:
+    async def _tree(self, frame: Frame, page_url: str = "") -> Json:
+        """`page_url` is the top frame's, which a reader takes every relative link to start from."""
         children, owners = await self.frames.children(frame)
         wanted = {"prefix": self.prefix(frame), "frames": len(owners), "limit": MAX_TREE}
+        wanted["page_url"] = page_url
         closed = await self.frames.closed_roots(frame)
         seen = await self.call(frame, "tree", wanted, *owners, *closed or [])
         seen["unread"] += ["closed"] if closed is None else []
@@ -159,7 +189,9 @@ class TaskTab(Tab):
             try:
                 seen["overflow"] |= size > MAX_TREE
                 if size <= MAX_TREE:
-                    inner = await asyncio.wait_for(self._tree(children[part[0]]), 6)
+                    inner = await asyncio.wait_for(
+                        self._tree(children[part[0]], page_url or seen["url"]), 6
+                    )
                     parts += [
                         part[1] + text.replace("\n", "\n" + part[1]) for text in inner["parts"]
                     ]

@@ -1,6 +1,7 @@
 """Typing into a field with real key events, and checking what went in."""
 
 import contextlib
+import re
 import time
 
 from harness.guest.browser.devtools import Failed
@@ -32,6 +33,16 @@ async def type_into(element: Element, text: str) -> bool:
     if notice := ended.get("notice", "text_in_part" if sent < len(text) and not ended else ""):
         tab.notices.append([notice])
     return bool(notice != "text_in_part")
+
+
+async def press(tab: TaskTab, chord: str) -> None:
+    """A key at a time. Playwright would go on with a whole chord after its caller had given up."""
+    *first, last = re.split(r"(?<=[^+])\+", chord)
+    for key in first:
+        tab.keys_down.append(key)
+        await tab.page.keyboard.down(key)
+    await tab.page.keyboard.press(last)
+    await tab.release_input()
 
 
 async def send(tab: TaskTab, piece: str) -> None:

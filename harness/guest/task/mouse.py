@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from harness.guest.browser.devtools import Failed
-from harness.guest.task.elements import Element, Problem
+from harness.guest.task.elements import Button, Element, Problem, TaskTab
 from harness.tunnel.frames import Json
 
 PATIENCE = 4  # Seconds for an element to be shown, enabled or uncovered.
@@ -25,7 +25,7 @@ async def insist(attempt: Callable[[int], Awaitable[Json]]) -> Json:
         if not (answer := await attempt(number)).get("cause"):
             break
         if answer.get("final") or answer["cause"] == "stale_ref" or time.monotonic() > ends:
-            raise Problem(answer["cause"], cover=answer.get("cover"))
+            raise Problem(answer["cause"], cover=answer.get("cover"), chosen=answer.get("chosen"))
         await asyncio.sleep(min(0.03 * number, 0.25))
     return answer
 
@@ -111,6 +111,14 @@ async def _judge(element: Element, point: Point, why_not: Json) -> str:
         return ""
 
 
+async def click(tab: TaskTab, button: Button = "left", count: int = 1) -> None:
+    """Where the mouse is. In two steps, so that a click which is cancelled halfway stays undone."""
+    tab.button_down = button
+    await tab.page.mouse.down(button=button, click_count=count)
+    tab.button_down = None
+    await tab.page.mouse.up(button=button, click_count=count)
+
+
 async def drag(source: Element, target: Element) -> None:
     if (cause := (await target.call("state"))["cause"]) or not await boxes(target):
         raise Problem(cause if cause == "stale_ref" else "no_place")
@@ -118,13 +126,11 @@ async def drag(source: Element, target: Element) -> None:
     beside = [target] if target.frame is source.frame else []
     neighbours = (await source.call("dragging", *beside))["neighbours"]
     mouse = source.tab.page.mouse
+    source.tab.button_down = "left"
     await mouse.down()
-    try:
-        await mouse.move(x + 6, y + 6, steps=3)  # A library waits for a few pixels of movement.
-        await asyncio.sleep(0.05)
-        if not (found := await boxes(target)):
-            await mouse.move(x, y)
-            raise Problem("no_place")
+    await mouse.move(x + 6, y + 6, steps=3)  # A library waits for a few pixels of movement.
+    await asyncio.sleep(0.05)
+    if found := await boxes(target):
         to_x, to_y = within(found[0])
         if neighbours:  # In a list, an item takes another's place once it is past its middle.
             across = abs(to_x - x) > abs(to_y - y)
@@ -133,8 +139,12 @@ async def drag(source: Element, target: Element) -> None:
         await mouse.move(to_x, to_y - 1, steps=8)
         await asyncio.sleep(0.1)
         await mouse.move(to_x, to_y)
-    finally:
-        await mouse.up()
+    else:
+        await mouse.move(x, y)
+    source.tab.button_down = None
+    await mouse.up()
+    if not found:
+        raise Problem("no_place")
 
 
 async def scroll(element: Element, towards: str) -> None:

@@ -86,6 +86,7 @@ class Person:
 
     async def _forward(self, kind: str, text: str, event: dict[str, float]) -> None:
         tab = await self._current()
+        await tab.release_input()
         mouse, x, y = tab.page.mouse, event.get("x", 0), event.get("y", 0)
         if kind in ("down", "up", "move"):
             await mouse.move(x, y)

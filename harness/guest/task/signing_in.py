@@ -8,11 +8,11 @@ import time
 from typing import Any
 from urllib.parse import unquote_plus
 
-from playwright.async_api import Locator, Page, Request
+from playwright.async_api import Page, Request
 
 from harness.guest.browser.devtools import Failed
 from harness.guest.task.elements import Element, Problem, TaskTab
-from harness.guest.task.mouse import reach
+from harness.guest.task.mouse import click, reach
 
 
 class _Attempt:
@@ -63,7 +63,8 @@ async def submit(tab: TaskTab, origin: str, username: str, password: str) -> Non
             over = await attempt.watch(0.4)
         if not (over or attempt.state["submit"]) and (button := await field.find("signInButton")):
             with contextlib.suppress(Problem):
-                await tab.page.mouse.click(*await reach(button))
+                await reach(button)
+                await click(tab)
                 clicked = True
         if not over:
             await attempt.watch(1.5)
@@ -78,11 +79,6 @@ async def submit(tab: TaskTab, origin: str, username: str, password: str) -> Non
         await field.call("undoLogin")
         raise Problem("not_submitted")
     tab.notices.append(["sign_in_unseen"])
-
-
-def to_cover(page: Page, passwords: set[str]) -> list[Locator]:
-    fields = [frame.locator("input[type=password]") for frame in page.frames]
-    return fields + [frame.get_by_text(word) for frame in page.frames for word in passwords]
 
 
 async def restore(page: Page, origin: str, state: Any) -> None:

@@ -123,7 +123,7 @@ ops.focus = async ({ prefix }, element) => {
   return holds(focused(), element) || holds(element, focused()) ? {} : { cause: "no_focus" };
 };
 
-ops.choose = ({ wanted, prefix }, element) => {
+ops.choose = ({ wanted, permitted, prefix }, element) => {
   const menu = fieldFor(element instanceof HTMLOptionElement ? element.closest("select") : element, "select", (one) => one instanceof HTMLSelectElement);
   if (!menu) return { cause: "no_menu", final: true };
   if (outOfReach(menu)) return refuse(outOfReach(menu), prefix);
@@ -142,6 +142,8 @@ ops.choose = ({ wanted, prefix }, element) => {
     if (new Set(usable.map((option) => option.value)).size > 1) afterwards("option_twice", () => true);
     chosen.add(usable[0]);
   }
+  const names = [...chosen].flatMap((option) => [spaced(option.label), option.value]);
+  if (permitted && !names.every((name) => permitted.includes(name))) return { cause: "not_permitted", final: true, chosen: names };
   menu.focus();
   if (!menu.multiple) [...chosen][0].selected = true;
   else for (const option of all) option.selected = chosen.has(option);

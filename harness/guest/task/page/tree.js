@@ -43,8 +43,8 @@ class Tree {
   later = [];
   unread = [];
 
-  constructor(prefix, owners, limit) {
-    Object.assign(this, { prefix, owners, room: limit, active: focused(), first: new Set(modals()) });
+  constructor(prefix, owners, limit, pageUrl) {
+    Object.assign(this, { prefix, owners, pageUrl, room: limit, active: focused(), first: new Set(modals()) });
     const root = fromDocument("body") ?? fromDocument("documentElement"), nodes = [];
     for (const modal of this.first) this.visit(modal, nodes, true);
     if (root) this.visit(root, nodes);
@@ -100,7 +100,7 @@ class Tree {
     ].filter(Boolean);
     const node = { element, role, name, notes, frame, states: [...states, ...extras], unseen, children: [], acts: control || extras.length > 0 };
     node.plain = role === "generic" && !name && !node.acts && !this.standsOut(element, look);
-    if (role === "link") notes.url = attribute(element, "href") || attribute(element, "xlink:href");
+    if (role === "link") notes.url = this.target(element);
     if (placeholderOf(element) !== name) notes.placeholder = placeholderOf(element);
     if (tag === "input" && FORMATS.has(element.type)) notes.type = element.type === "password" ? "" : element.type;
     if (isField(element) || tag === "select") notes.error = complaintOf(element);
@@ -110,6 +110,13 @@ class Tree {
     else node.children = [spaced(value)].filter(Boolean);
     node.whole = value !== null || frame >= 0 || tag === "option";
     return node;
+  }
+
+  // A link as the page wrote it, unless a frame or a <base> makes that lead elsewhere than it seems to.
+  target(element) {
+    const written = spaced(attribute(element, "href") || attribute(element, "xlink:href"));
+    const real = typeof element.href === "string" ? element.href : URL.parse(written, element.baseURI)?.href;
+    return written && /^https?:/.test(real) && URL.parse(written, this.pageUrl)?.href !== real ? real : written;
   }
 
   grips(element, { style: { cursor } }) {
@@ -204,11 +211,11 @@ class Tree {
 const yaml = (text) => (/^[-?&*\],>!|@"'#%[]|:( |$)| #|[{}`\0-\x1f\x7f-\x9f]|^(y|n|yes|no|true|false|on|off|null|~)$/i.test(text)
   || !isNaN(+text) ? JSON.stringify(text) : text);
 
-ops.tree = ({ prefix, frames, limit }, ...objects) => {
+ops.tree = ({ prefix, frames, limit, page_url }, ...objects) => {
   for (const root of objects.slice(frames)) closedRoots.set(root.host, root);
   for (const [number, element] of refs.elements) if (!element.deref()) refs.elements.delete(number);
   watchForms(window);
-  const tree = new Tree(prefix, objects.slice(0, frames), limit);
+  const tree = new Tree(prefix, objects.slice(0, frames), limit, page_url || location.href);
   refs.used = new WeakSet();
   // DevTools is slow to carry many small strings.
   const parts = [[]];
