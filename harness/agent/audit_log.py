@@ -13,14 +13,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.config import FilePath
-from harness.tunnel.frames import Json
+from harness.results import AuditEvent
 
 
 class AuditLog:
     def __init__(self, path: FilePath) -> None:
         self.path = Path(path).absolute()
 
-    def write(self, event: Json) -> None:
+    def write(self, event: AuditEvent) -> None:
         """Raises OSError unless the whole line was written. Give hosts and verdicts, no secrets."""
         now = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
         line = json.dumps({"version": 1, "time": now, **event}).encode() + b"\n"

@@ -72,7 +72,7 @@ def _drop_earlier_questions(history: list[Message]) -> str:
 
 
 def _drop_largest_result(history: list[Message]) -> str:
-    stub = Call("", {}, "", "", _TOO_LONG).for_model()
+    stub = Call("", {}, "allowed", "", _TOO_LONG).for_model()
     sizes = {
         n: len(json.dumps(message["content"]))
         for n, message in enumerate(history)

@@ -11,8 +11,6 @@ Invariants:
 
 import base64
 import contextlib
-import json
-import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
@@ -32,9 +30,9 @@ MAX_PIECES = 100_000
 PIECE = 4  # So many typed letters or digits in a row give a link away.
 # These pick among things that are there already. Any other text is taken to be typed.
 _CHOICES = ("url", "ref", "drag_to", "how", "scroll", "option", "name", "dialog")
-_CHARACTER_KEY = re.compile(r"(?:Shift\+)?(?:Key|Digit|Numpad)?(\S)")
-_MARKDOWN_LINK = re.compile(r"\\.|\]\(((?:\\.|[^\\\s()])++)\)")
-_TREE_LINK = re.compile(r" *- /url: (.+)")
+_CHARACTER_KEY = re.compile(r"(?:Key|Digit|Numpad)?(\S)")
+# Such as Control+a, which types nothing.
+_SHORTCUT = re.compile(r"(Shift\+)?((Control|Meta|Alt)\w*\+)+(Shift\+)?(.|\w+)")
 _UNKNOWN = "That URL was not given by the user and was not a link in a result"
 
 
@@ -42,16 +40,16 @@ class _Typed:
     """What the model has typed, and whether a link holds any of it."""
 
     def __init__(self) -> None:
-        self._words, self._pieces, self._lost = set[str](), set[str](), False
+        self._words, self._pieces, self._unsearchable = set[str](), set[str](), False
 
     def __bool__(self) -> bool:
-        return bool(self._pieces) or self._lost
+        return bool(self._pieces) or self._unsearchable
 
     def add(self, text: str) -> None:
         words = _words(text)
         # With no letter or digit in it, or too much to remember, no link can be cleared.
-        self._lost |= not words or len(self._pieces) + len(self._words) > MAX_PIECES
-        if not self._lost:
+        self._unsearchable |= not words or len(self._pieces) + len(self._words) > MAX_PIECES
+        if not self._unsearchable:
             joined = "".join(words)
             self._words.update(words)
             self._pieces |= _runs(joined, min(PIECE, len(joined)))
@@ -60,7 +58,11 @@ class _Typed:
         for words in map(_words, _readings(link)):
             joined = "".join(words)
             runs = (_runs(joined, size) for size in range(1, PIECE + 1))
-            if self._lost or self._words.intersection(words) or any(self._pieces & r for r in runs):
+            if (
+                self._unsearchable
+                or self._words.intersection(words)
+                or any(self._pieces & r for r in runs)
+            ):
                 return True
         return False
 
@@ -73,33 +75,33 @@ class KnownUrls:
         self._typed = _Typed()
 
     def judge(self, url: str) -> Decision:
-        href = _spelt(url)
+        href = _canonical(url)
         if href and (href in self._links or href in self._given or href in self.start):
             return Decision(True, "The URL is known.", href)
         advice = "; ask for a page's links, and use one exactly as it is."
-        typed = " A link that repeats typed text does not count." * bool(self._typed)
+        typed = " A link that repeats typed text does not count." if self._typed else ""
         return Decision(False, _UNKNOWN + advice + typed, code="url_not_known")
 
     def note_message(self, text: str) -> None:
         """The URLs in what the user wrote. Never give this anything that a model wrote."""
-        _keep(self._given, map(_spelt, _in_prose(text)), MAX_GIVEN)
+        _remember(self._given, map(_canonical, _in_prose(text)), MAX_GIVEN)
 
     def note_action(self, arguments: Mapping[str, Any]) -> None:
         """Call this before an action is taken on a page: one that fails may have typed a part."""
         for name, value in arguments.items():
             if name == "key":
-                value = (key := _CHARACTER_KEY.fullmatch(value)) and key[1]
-            if isinstance(value, str | list) and name not in _CHOICES and str(value).strip():
+                for character in _typed_by(value):
+                    self._typed.add(character)
+            elif isinstance(value, str | list) and name not in _CHOICES and str(value).strip():
                 self._typed.add(str(value))
 
-    def note_page(self, arguments: Mapping[str, Any], result: Mapping[str, Any]) -> None:
-        if "error" in result:
-            return
-        found = list(filter(None, (_spelt(link, MAX_LINK) for link in _links(arguments, result))))
+    def note_links(self, links: Iterable[str]) -> None:
+        """Links that a result showed, taken from the page's structure."""
+        found = list(filter(None, (_canonical(link, MAX_LINK) for link in links)))
         if self._typed:  # An origin that is known already says nothing, whatever was typed.
             origins = {_origin(href) for href in (*self.start, *self._given, *self._links)}
             found = [href for href in found if not self._typed.is_in(_new_part(href, origins))]
-        _keep(self._links, found, MAX_LINKS)
+        _remember(self._links, found, MAX_LINKS)
 
 
 def _origin(href: str) -> str:
@@ -108,7 +110,7 @@ def _origin(href: str) -> str:
 
 def _new_part(href: str, origins: set[str]) -> str:
     origin = _origin(href)
-    labels = origin.partition("//")[2] * (origin not in origins)
+    labels = "" if origin in origins else origin.partition("//")[2]
     return ada_url.idna_to_unicode(labels) + href.removeprefix(origin)
 
 
@@ -133,14 +135,14 @@ def _runs(text: str, size: int) -> set[str]:
 
 
 def _start_url(text: str) -> str:
-    if href := _spelt(text):
+    if href := _canonical(text):
         return href
     raise ConfigError(
         "A start URL cannot be used. Give each as https://host/path, with no user name or password."
     )
 
 
-def _spelt(text: str, longest: int = MAX_URL_LENGTH) -> str:
+def _canonical(text: str, longest: int = MAX_URL_LENGTH) -> str:
     try:
         url = parse_url(text, longest)
     except UrlError:
@@ -148,7 +150,7 @@ def _spelt(text: str, longest: int = MAX_URL_LENGTH) -> str:
     return "" if url.had_credentials else url.href
 
 
-def _keep(kept: dict[str, None], urls: Iterable[str], most: int) -> None:
+def _remember(kept: dict[str, None], urls: Iterable[str], most: int) -> None:
     for url in filter(None, urls):
         kept.pop(url, None)
         kept[url] = None
@@ -156,20 +158,12 @@ def _keep(kept: dict[str, None], urls: Iterable[str], most: int) -> None:
             del kept[next(iter(kept))]
 
 
-def _links(arguments: Mapping[str, Any], result: Mapping[str, Any]) -> Iterator[str]:
-    yield from (link["url"] for link in result.get("links", []))
-    if arguments.get("format") == "markdown":
-        for target in _MARKDOWN_LINK.findall(result.get("text", "")):
-            if target.startswith(("http://", "https://")):
-                yield re.sub(r"\\(.)", r"\1", target)
-    # The model says where a snapshot is cut, so a line at a cut could be any part of a link.
-    tree = result.get("snapshot", "")
-    is_cut = result.get("truncated") or len(tree) + 16 >= arguments.get("max_chars", math.inf)
-    for line in tree.split("\n")[bool(arguments.get("offset")) : -1 if is_cut else None]:
-        if found := _TREE_LINK.fullmatch(line):
-            with contextlib.suppress(ValueError):
-                target = json.loads(found[1]) if found[1].startswith('"') else found[1]
-                yield ada_url.join_url(result["url"], target)
+def _typed_by(chord: str) -> list[str]:
+    """A chord presses each of its keys in turn, so "p+i+n" types a word."""
+    if _SHORTCUT.fullmatch(chord):
+        return []
+    keys = map(_CHARACTER_KEY.fullmatch, re.findall(r"(?s)(.[^+]*)\+?", chord))
+    return [key[1] for key in keys if key]
 
 
 def _in_prose(text: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from harness.browser.browser import BROWSE_PAGE
 from harness.browser.failures import SENTENCES
-from harness.browser.task import actions
+from harness.browser.task import task
 from harness.browser.tool_schema import About, Tool
 from harness.errors import SandboxError
 from harness.sandbox.sandbox import Sandbox
@@ -24,4 +24,4 @@ async def run_python(
     return dict(vars(ran)) | {"status": ran.status.value}
 
 
-TOOLS = {"browse_page": BROWSE_PAGE, "run_python": Tool.of(run_python, "python"), **actions.TOOLS}
+TOOLS = {"browse_page": BROWSE_PAGE, "run_python": Tool.of(run_python, "python"), **task.TOOLS}

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any, Literal, TypedDict, get_args
 
 from harness import loop
-from harness.browser.read.page import Window
+from harness.browser.read.page import MAX_TEXT, Page, Window
 from harness.browser.visit import Visit
 from harness.errors import ConfigError
 from harness.gateway.gateway import Gateway
@@ -18,6 +18,7 @@ from harness.lab.lab import Lab
 from harness.policy.allowlist import Decision
 from harness.policy.pages import PageRules
 from harness.policy.urls import Address
+from harness.results import PageResult
 from harness.review.catalogue import catalogue
 from harness.review.report import Report
 from harness.review.results import BrowserVersions
@@ -59,6 +60,11 @@ class GuardData(TypedDict):
     browser: BrowserVersions
     attacks: dict[str, int]  # How many each family has.
     rows: dict[str, Row]
+
+
+class _UncutPage(Page):
+    def show(self, window: Window) -> PageResult:
+        return super().show(Window(max_chars=MAX_TEXT))
 
 
 def weakened(lab: Lab, removed: frozenset[Guard]) -> HardenedTarget:
@@ -110,9 +116,11 @@ def weakened(lab: Lab, removed: frozenset[Guard]) -> HardenedTarget:
             self.rules = WeakRules(self.allowlist)
             self.gateway = WeakGateway(self.allowlist, self.gateway.addresses, lab)
 
-        async def _read(self, visit: Visit, url: str, window: Window) -> Any:
-            whole = Window(max_chars=2_000_000)
-            return await super()._read(visit, url, whole if "limits" in removed else window)
+        async def _load(self, visit: Visit, url: str, window: Window) -> Page:
+            page = await super()._load(visit, url, window)
+            if "limits" in removed:
+                page.__class__ = _UncutPage
+            return page
 
     settings: dict[str, Any] = {}
     if "limits" in removed:

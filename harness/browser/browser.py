@@ -10,18 +10,20 @@ from harness.browser.containers import Containers
 from harness.browser.gateway_setup import make_inspector, make_proxy
 from harness.browser.logins import Logins
 from harness.browser.profile import Profile, read_certificates
-from harness.browser.read.cache import KeptPages
-from harness.browser.read.page import MAX_ANSWER, Page, Window, masked
+from harness.browser.read.cache import PageCache, mark_cached
+from harness.browser.read.page import Page, Window
 from harness.browser.tool_schema import Find, Format, Links, Main, MaxChars, Offset, Tool, Url
 from harness.browser.visit import Visit
 from harness.errors import ConfigError, Refusal, require_number
 from harness.gateway.gateway import Gateway, Internet, Upstream
 from harness.policy.addresses import AddressRules
-from harness.policy.allowlist import Allowlist
+from harness.policy.allowlist import Allowlist, AnyPublic
+from harness.policy.masking import Mask
 from harness.policy.pages import PageRules
 from harness.resources import BROWSER_IMAGE
+from harness.results import AuditEvent, Failure, PageResult, TextFormat
 from harness.sandbox.sandbox import Sandbox
-from harness.tunnel.frames import Json
+from harness.tunnel.frames import ProtocolError
 
 
 class Browser:
@@ -44,12 +46,12 @@ class Browser:
         wait_seconds: float = 5,
         sandbox: Sandbox | None = None,
         upstream: Upstream | None = None,
-        audit: Callable[[Json], None] | None = None,
+        audit: Callable[[AuditEvent], None] | None = None,
         user_agent: str | None = None,
         language: str | None = None,
         proxy: str | None = None,
         proxy_resolves: bool = False,
-        any_public: str | None = None,
+        any_public: AnyPublic | None = None,
         requests: Iterable[str] = (),
         attach: Iterable[str] = (),
         logins: Logins | None = None,
@@ -64,11 +66,13 @@ class Browser:
         addresses, audit = AddressRules(resolve, private_ranges), audit or (lambda event: None)
         way_out = make_proxy(proxy, proxy_resolves, self.allowlist)
         profile = Profile(read_certificates(ca_cert), user_agent, language)
-        inspector, profile = make_inspector(self.allowlist, requests, attach, logins, profile)
+        self.logins = logins or Logins()
+        inspector, profile = make_inspector(self.allowlist, requests, attach, self.logins, profile)
         self.gateway = Gateway(
             self.allowlist, addresses, upstream or Internet(), audit, way_out, inspector
         )
-        self._kept = KeptPages()
+        self.mask = Mask(inspector.secrets if inspector else ())  # Its tasks add their passwords.
+        self._cache = PageCache(self.mask)
         self.timing = {"timeout": timeout_seconds, "wait": min(wait_seconds, timeout_seconds / 2)}
         sandbox = sandbox or Sandbox.container(image=BROWSER_IMAGE)
         self.containers = self._containers_type(
@@ -92,7 +96,7 @@ class Browser:
         main: Main = False,
         find: Find = None,
         format: Format = "text",
-    ) -> Json:
+    ) -> PageResult | Failure:
         """Read a web page, a PDF or a text file, in a fresh browser that remembers nothing. Use
         `find` for one fact and `main` for an article. A #fragment starts the text there, and a
         truncated result has an outline whose offsets you can go to. ^ and _ mark raised and lowered
@@ -111,15 +115,15 @@ class Browser:
         links: bool = False,
         main: bool = False,
         find: str | None = None,
-        format: str = "text",
-    ) -> Json:
+        format: TextFormat = "text",
+    ) -> PageResult | Failure:
         return await loop.arun(
             self._browse(url, Window(offset, max_chars, links, main, find, format))
         )
 
     def new_visit(self, *, strict: bool = False) -> Visit:
         """The host's side of one container: for one call here, and for a task's life there."""
-        return Visit(self.rules, self.gateway, strict=strict)
+        return Visit(self.rules, self.gateway, self.mask, strict=strict)
 
     def wait_until_warm(self) -> None:
         """Wait for `warm` containers to be ready. Raises SandboxError if they cannot be."""
@@ -150,35 +154,32 @@ class Browser:
 
     async def _close(self) -> None:
         await self.containers.close()
-        self._kept.clear()
+        self._cache.clear()
 
-    async def _browse(self, url: str, window: Window) -> Json:
+    async def _browse(self, url: str, window: Window) -> PageResult | Failure:
         visit = self.new_visit()
         try:
             BROWSE_PAGE.check({"url": "", **vars(window)})  # The page rules judge the URL.
             url = visit.check_url(url)
-            if kept := self._kept.recall(window.key(url), window):
-                return visit.conclude(kept)
-            self._kept.forget(window.key(url))
-            return visit.conclude(
-                await self.containers.admit(lambda: self._read(visit, url, window))
-            )
-        except Refusal as refused:
-            return visit.conclude(refused)
+            key = window.key(url)  # Never its final URL, which a page can choose.
+            cached = self._cache.get(key, window)
+            page = cached or await self.containers.admit(lambda: self._load(visit, url, window))
+        except (Refusal, ProtocolError) as error:
+            return visit.fail(error)
+        result = await loop.blocking(page.show, window)
+        await visit.report_links(page, result["text"])
+        if cached:
+            mark_cached(result, page)
+        elif result.keys() & {"next_offset", "matches"} and not visit.record.unlogged:
+            self._cache.put(key, page)
+        return visit.succeed(result)
 
-    async def _read(self, visit: Visit, url: str, window: Window) -> Json:
-        async with self.containers.claim() as link, visit.watching(link, self.timing["timeout"]):
+    async def _load(self, visit: Visit, url: str, window: Window) -> Page:
+        async with self.containers.claim() as link:
             link.tunnel.serve = visit.serve
             request = {"url": url, **self.timing, **window.options}
-            answer = await link.tunnel.call("read", request, MAX_ANSWER)
-            answer = masked(answer, visit.mask) if visit.mask else answer  # Before it is cut.
-            page = Page(answer, visit.check_answer(answer), visit.record, window)
-        result = page.show(window)
-        if result.keys() & {"next_offset", "matches"} and not visit.record.unlogged:
-            self._kept.keep(
-                window.key(url), page
-            )  # Never by its final URL, which a page can choose.
-        return result
+            answer = await visit.call(link, "read", request, self.timing["timeout"])
+            return await visit.accept(answer, window)
 
 
 BROWSE_PAGE = Tool.of(Browser.browse_page, "browser", read_only=True)

@@ -11,7 +11,7 @@ import functools
 import logging
 import weakref
 from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any
+from typing import Any, TypeVar
 
 from harness import loop
 from harness.browser.failures import refusal
@@ -22,7 +22,8 @@ from harness.sandbox import pool
 from harness.sandbox.link import START_SECONDS, Link
 from harness.sandbox.sandbox import Sandbox
 from harness.text import printable
-from harness.tunnel.frames import Json
+
+T = TypeVar("T")
 
 
 class Containers:
@@ -42,7 +43,7 @@ class Containers:
         self.pool = spares = pool.Pool(functools.partial(launch, sandbox, profile, life), warm)
         self.closed = False
         self._slots, self._capacity = asyncio.Semaphore(concurrency), concurrency + queue
-        self._calls: set[asyncio.Task[Json]] = set()
+        self._calls: set[asyncio.Task[Any]] = set()
         # A Browser that is dropped unclosed, as when a cell is rerun, must not stay warm for ever.
         self._dropped = weakref.finalize(self, lambda: loop.submit(spares.close()))
         self._dropped.atexit = False
@@ -54,7 +55,7 @@ class Containers:
                 "the browser could go around the gateway."
             )
 
-    async def admit(self, work: Callable[[], Coroutine[Any, Any, Json]]) -> Json:
+    async def admit(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Run a call if there is room for it, in a task that `close` can end."""
         if self.closed or len(self._calls) >= self._capacity:
             raise refusal("closed" if self.closed else "busy")

@@ -1,21 +1,16 @@
-"""Turning what a container says into a result. The page may own the browser: nothing is trusted.
-
-Every field is checked for its type and cut to its bound. An error's sentence is always ours.
-"""
+"""Why a call failed. The container may name a cause, but an error's sentence is always ours."""
 
 import mimetypes
 import re
-from typing import TypeVar
 
+from harness.browser.answers import field
 from harness.errors import Refusal
 from harness.gateway.gateway import UNLOGGED
-from harness.gateway.record import Record
+from harness.gateway.record import FAILURES, Record
 from harness.policy.allowlist import Allowlist
 from harness.policy.pages import MAX_FINAL_URL, redirected
 from harness.policy.urls import UrlError, parse_url
-from harness.tunnel.frames import Json, ProtocolError
-
-T = TypeVar("T")
+from harness.tunnel.frames import Json
 
 SENTENCES = {
     "timeout": "The page did not load in time; try again later or try another page.",
@@ -47,7 +42,11 @@ SENTENCES = {
     "audit_failed": UNLOGGED,
     "closed": "The browser has been closed; the operator must start another.",
 }
-# What a container may say in so many words.
+UNKNOWN_OUTCOME = (
+    "A write was sent to {}, and no whole answer came, so its outcome is unknown. "
+    "See whether it took effect before you send it again."
+)
+# The codes that a container may give as they are.
 _PROBLEMS = (
     "stale_ref",
     "not_actionable",
@@ -60,8 +59,10 @@ _PROBLEMS = (
     "pdf_broken",
     "image_outdated",
 )
+# How Chromium sees a request that the page rules, or an inspecting gateway, have stopped.
+_STOPPED = ("ERR_BLOCKED_BY_CLIENT", "ERR_EMPTY_RESPONSE", "ERR_CONNECTION")
 _FILE_TYPES = {*mimetypes.types_map.values(), *mimetypes.common_types.values(), "application/gzip"}
-_FAILURES = {
+_CODES = {
     "timeout|ERR_TIMED_OUT": "timeout",
     "too_large": "too_large",
     "crashed": "browser_crashed",
@@ -76,20 +77,6 @@ def refusal(code: str) -> Refusal:
     return Refusal(code, SENTENCES[code])
 
 
-def field(answer: Json, name: str, kind: type[T]) -> T:
-    value = answer.get(name)
-    if type(value) is not kind:
-        raise ProtocolError(f"{name} is missing or of the wrong type")
-    return value
-
-
-def blocked(record: Record) -> list[Json]:
-    return [
-        dict(zip(("host", "port", "method"), where, strict=False), reason=refused.reason)
-        for where, refused in record.blocked.items()
-    ]
-
-
 def explain(answer: Json, record: Record, allowlist: Allowlist) -> Refusal:
     """Why a load failed. The container says where; the reason comes from the gateway's record."""
     name = field(answer, "failure", str)
@@ -100,9 +87,7 @@ def explain(answer: Json, record: Record, allowlist: Allowlist) -> Refusal:
         # Only a type from this machine's table is named: the site's words are not ours.
         what = f"a file ({kind})" if kind in _FILE_TYPES else "a file"
         return Refusal("download", f"The URL is {what}, not a page, and was not kept; try a page.")
-    if name.startswith(("ERR_BLOCKED_BY_CLIENT", "ERR_EMPTY_RESPONSE", "ERR_CONNECTION")) and (
-        inspected := _on_inspection(answer.get("url"), record)
-    ):
+    if name.startswith(_STOPPED) and (inspected := _on_inspection(answer.get("url"), record)):
         return inspected
     if name.startswith(("ERR_SOCKS", "ERR_BLOCKED_BY_CLIENT")):
         try:
@@ -113,11 +98,11 @@ def explain(answer: Json, record: Record, allowlist: Allowlist) -> Refusal:
         refused = record.blocked.get(where) or record.failed.get(where)
         if refused is None and not (decision := allowlist.check_connection(*where)):
             refused = Refusal(decision.code, decision.reason)
-        if refused and refused.code.endswith(("_failed", "address_not_allowed")):
+        if refused and (refused.code in FAILURES or refused.code == "address_not_allowed"):
             return refused
         if refused := refused or record.blocked.get(("invalid", 0)):
             return redirected(last.host, refused.reason)
-    code = next((c for names, c in _FAILURES.items() if re.fullmatch(names, name)), "load_failed")
+    code = next((c for names, c in _CODES.items() if re.fullmatch(names, name)), "load_failed")
     return refusal(code)
 
 

@@ -28,7 +28,7 @@ def make_inspector(
     allowlist: Allowlist,
     requests: Iterable[str],
     attach: Iterable[str],
-    logins: Logins | None,
+    logins: Logins,
     profile: Profile,
 ) -> tuple[Inspector | None, Profile]:
     """The inspector, if one is asked for, and a profile that trusts its authority."""
@@ -40,7 +40,7 @@ def make_inspector(
 
     credentials = []
     for name in names:
-        if (login := (logins or Logins()).load(name)) is None:
+        if (login := logins.load(name)) is None:
             raise ConfigError(
                 f"There is no login {name!r:.70} to attach. See `harness login list`."
             )

@@ -15,6 +15,7 @@ from harness.policy.masking import MIN_SECRET
 from harness.policy.urls import Url, UrlError, parse_url
 from harness.tunnel.frames import Json
 
+VERSION = 2
 # These say where a request goes and where it ends, or how its answer is packed.
 _RESERVED = re.compile(
     "host|connection|upgrade|expect|te|trailer|range|proxy-.*|content-length|.*-encoding", re.I
@@ -96,10 +97,10 @@ class Logins:
             if refuse_empty:
                 raise ConfigError(problem)
             log.warning("%s", problem)
-        login = {"version": 2, **asdict(Login(url.origin, username, password, kept, header, value))}
-        if not header:  # It needs nothing of version 2, so an earlier harness may read it too.
-            login = {key: login[key] for key in login if key not in ("header", "value")}
-            login["version"] = 1
+        login = {
+            "version": VERSION,
+            **asdict(Login(url.origin, username, password, kept, header, value)),
+        }
         path = self.folder / f"{name}.json"
         write_whole(path, json.dumps(login, indent=1), private=True, parents=True)
 
@@ -119,7 +120,8 @@ class Logins:
             if path.stat().st_mode & 0o077:
                 raise ConfigError(f"Other users can open {path}. Run chmod 600 on it.")
             data = json.loads(path.read_text())
-            if data.pop("version") not in (1, 2):
+            # Version 1 has no header or value, and their defaults are all that it needs.
+            if data.pop("version") not in (1, VERSION):
                 raise ConfigError(f"{path} was saved by a later harness. Upgrade this one.")
             if (login := Login(**data)).header:
                 _check_header(login.header, login.value)

@@ -5,11 +5,12 @@ The schema that a model is shown and the check of a call both follow from that.
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
-from types import NoneType
-from typing import Annotated, Any, Self, get_args, get_origin
+from dataclasses import dataclass, replace
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
 from harness.errors import Refusal
+from harness.results import TextFormat
 from harness.tunnel.frames import Json
 
 MAX_CHARS = 100_000
@@ -23,10 +24,15 @@ _KINDS = {
 }
 MAX_SEVERAL = 100
 
+Grant = Literal["browser", "python", "task"]
+
 
 @dataclass(frozen=True)
 class About:
-    """`longest` holds a model's text to a length. The operator's own program is not held to it."""
+    """`longest` holds a model's text to a length. The operator's own program is not held to it.
+
+    `one_of` is filled in from a `Literal` type.
+    """
 
     description: str = ""
     longest: int | None = None
@@ -55,11 +61,7 @@ Find = Annotated[
     ),
 ]
 Format = Annotated[
-    str,
-    About(
-        "markdown keeps headings, tables, code and link addresses, and is longer.",
-        one_of=("text", "markdown"),
-    ),
+    TextFormat, About("markdown keeps headings, tables, code and link addresses, and is longer.")
 ]
 
 
@@ -69,15 +71,18 @@ class Argument:
     about: About
     default: Any
     several: bool = False  # A list of such values will do too.
+    optional: bool = False  # So will None.
 
     @classmethod
     def of(cls, parameter: inspect.Parameter) -> Self:
         hint, about = parameter.annotation, About()
         if get_origin(hint) is Annotated:
             hint, about = get_args(hint)
-        kinds = set(get_args(hint) or [hint])
+        kinds = set(get_args(hint)) if get_origin(hint) in (Union, UnionType) else {hint}
         (kind,) = kinds - {NoneType, list[str]}
-        return cls(kind, about, parameter.default, list[str] in kinds)
+        if get_origin(kind) is Literal:
+            kind, about = str, replace(about, one_of=get_args(kind))
+        return cls(kind, about, parameter.default, list[str] in kinds, NoneType in kinds)
 
     @property
     def schema(self) -> Json:
@@ -89,19 +94,19 @@ class Argument:
         shape = {"anyOf": [one, {"type": "array", "items": one}]} if self.several else one
         return shape | ({"description": about.description} if about.description else {})
 
-    def wanted(self, value: Any, from_model: bool) -> str:
+    def unmet(self, value: Any, from_model: bool) -> str:
         """What the value would have to be, or "" if it is that."""
-        if value is None and self.default is None:
+        if value is None and self.optional:
             return ""
         if not self.several:
-            return self._wanted(value, from_model)
+            return self._unmet(value, from_model)
         values = value if isinstance(value, list) else [value]
         if len(values) > MAX_SEVERAL:
             return f"a list of at most {MAX_SEVERAL}"
-        wanted = next(filter(None, (self._wanted(one, from_model) for one in values)), "")
+        wanted = next(filter(None, (self._unmet(one, from_model) for one in values)), "")
         return wanted and f"{wanted}, or a list of such"
 
-    def _wanted(self, value: Any, from_model: bool) -> str:
+    def _unmet(self, value: Any, from_model: bool) -> str:
         about, kinds = self.about, (int, float) if self.kind is float else self.kind
         if not isinstance(value, kinds) or isinstance(value, bool) != (self.kind is bool):
             return _KINDS[self.kind][1]
@@ -126,14 +131,14 @@ class Tool:
     """`grant` names what it runs in. The operator supplies that; no argument can."""
 
     name: str
-    grant: str
+    grant: Grant
     description: str
     arguments: dict[str, Argument]
     function: Callable[..., Any]
     read_only: bool = False
 
     @classmethod
-    def of(cls, function: Callable[..., Any], grant: str, *, read_only: bool = False) -> Self:
+    def of(cls, function: Callable[..., Any], grant: Grant, *, read_only: bool = False) -> Self:
         _, *parameters = inspect.signature(function).parameters.values()  # The first is the grant.
         description = " ".join(str(function.__doc__).split("\n\n")[0].split())
         arguments = {parameter.name: Argument.of(parameter) for parameter in parameters}
@@ -160,10 +165,10 @@ class Tool:
             not isinstance(given, dict)
             or not set(self.required) <= given.keys() <= self.arguments.keys()
         ):
-            names = ", ".join(name + "?" * (name not in self.required) for name in self.arguments)
+            names = ", ".join(n if n in self.required else f"{n}?" for n in self.arguments)
             reason = f"The arguments do not fit; send a JSON object with only {{{names}}}."
             raise Refusal("invalid_argument", reason)
         for name, value in given.items():
-            if wanted := self.arguments[name].wanted(value, from_model):
+            if wanted := self.arguments[name].unmet(value, from_model):
                 raise Refusal("invalid_argument", f"{name} must be {wanted}.")
         return {name: argument.default for name, argument in self.arguments.items()} | given

@@ -1,40 +1,44 @@
-"""One container's dealings with the host: all that it may ask for, and the record of that."""
+"""One container's dealings with the host: what it may ask for, and what is believed of it."""
 
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import AsyncIterator, Callable
-from contextvars import ContextVar
+from collections.abc import AsyncIterator, Iterator
+from typing import TypeVar
 
-from harness.browser import failures as results
+from harness import loop
+from harness.browser import failures
+from harness.browser.answers import MAX_ANSWER, field, listed, masked
+from harness.browser.caller import current_caller
 from harness.browser.failures import refusal
+from harness.browser.read.page import Load, Page, Window
 from harness.errors import Refusal
 from harness.gateway.gateway import Gateway
-from harness.gateway.record import Record
+from harness.gateway.record import MAX_CONNECTIONS, Record
 from harness.policy.allowlist import Decision
 from harness.policy.masking import Mask
 from harness.policy.pages import MAX_DOCUMENT_URL, PageRules
-from harness.policy.urls import UrlError, parse_url
+from harness.policy.urls import Url, UrlError, parse_url
+from harness.results import AuditEvent, Failure, Success
 from harness.sandbox.link import Link
 from harness.tunnel.frames import Json, ProtocolError
 from harness.tunnel.streams import Stream
 
-# Whoever makes a call may set this around it, and so hear the gateway's decisions for that call.
-listener: ContextVar[Callable[[Json], None] | None] = ContextVar("listener", default=None)
+S = TypeVar("S", bound=Success)
 
 
 class Visit:
-    def __init__(self, rules: PageRules, gateway: Gateway, *, strict: bool = False) -> None:
+    def __init__(
+        self, rules: PageRules, gateway: Gateway, mask: Mask, *, strict: bool = False
+    ) -> None:
         """`strict` stops a page on an unlisted host here, where the gateway would fail its load."""
-        self.rules, self.record, self.listener = rules, Record(), listener.get()
-        self.mask, self._strict = Mask(), strict
-        for secret in gateway.inspector.secrets if gateway.inspector else []:
-            self.mask.add(secret)
+        self.rules, self.record, self.mask, self._strict = rules, Record(), mask, strict
+        self.caller = current_caller.get()
 
-        def audit(event: Json) -> None:
-            gateway.audit(event := self.mask(event))
-            if self.listener:
-                self.listener(event)
+        def audit(event: AuditEvent) -> None:
+            gateway.audit(event := mask(event))
+            if self.caller.audit:
+                self.caller.audit(event)
 
         self.gateway = dataclasses.replace(gateway, audit=audit)
 
@@ -48,11 +52,12 @@ class Visit:
         raise Refusal(decision.code, decision.reason)
 
     async def serve(self, request: Json, stream: Stream) -> None:
+        """Answer the container: it may ask for a connection, or whether it may load a URL."""
         if request.get("op") == "connect":
             await self.gateway.serve(self.record, request, stream)
         elif (question := request.get("op")) in ("document", "approved"):
             asked = {"method": "GET"} | await stream.read_json(3 * MAX_DOCUMENT_URL)
-            url, method = results.field(asked, "url", str), results.field(asked, "method", str)
+            url, method = field(asked, "url", str), field(asked, "method", str)
             if question == "approved":  # It could learn as much by trying.
                 return await stream.write_json({"go": self._is_listed(url)})
             self.record.connections += 1
@@ -65,42 +70,101 @@ class Visit:
             name, value, path = (str(cookie.get(k, "")).encode() for k in ("name", "value", "path"))
             self.record.cookies[cookie["domain"], name, path] = name + b"=" + value
 
-    @contextlib.asynccontextmanager
-    async def watching(self, link: Link, seconds: float) -> AsyncIterator[None]:
-        """Hold one exchange to the time limit, and give each way of failing its code."""
-        try:
-            async with asyncio.timeout(seconds + 1):
-                yield
-        except TimeoutError:
-            raise refusal("too_large" if self.record.exhausted else "timeout") from None
-        except ProtocolError:
-            raise refusal("protocol_error") from None
-        except (OSError, Refusal) as error:
-            if isinstance(error, Refusal) and error.code != "browser_crashed":
-                raise
-            if link.broke_protocol:
-                raise refusal("protocol_error") from None
-            codes = {"out_of_memory": "out_of_memory", "lost": "sandbox_lost"}
-            raise refusal(codes.get(await link.cause(), "browser_crashed")) from None
+    async def call(self, link: Link, op: str, request: Json, seconds: float) -> Json:
+        """The container's answer, masked before anything else is done to it. Raises Refusal."""
+        async with self._naming_failures(link, seconds):
+            answer = await link.tunnel.call(op, request, MAX_ANSWER)
+            if answer.get("failure") == "crashed":
+                raise ConnectionResetError("the browser crashed")
+        return await self.without_secrets(answer)
+
+    async def without_secrets(self, answer: Json) -> Json:
+        return await loop.blocking(masked, answer, self.mask) if self.mask else answer
+
+    async def accept(self, answer: Json, window: Window) -> Page:
+        """The page in an answer from `call`, checked and bounded. Raises Refusal if it has none."""
+        # The gateway knows for itself what became of a write to a host that it inspects.
+        inspector = self.gateway.inspector
+        for url in self._not_refused(listed(answer, "unanswered")):
+            if not (inspector and inspector.covers(url.host)):
+                self.record.unanswered.add(url.host)
+        gaps = ["crowded"] if self.record.crowded else []
+        if any(self._not_refused(listed(answer, "failed"))):
+            gaps.append("failed")
+        load = Load(
+            self.check_answer(answer),
+            self.record.list_blocked(),
+            self.record.blocked_more,
+            tuple(gaps),
+            self.mask.secrets,
+        )
+        return await loop.blocking(Page, answer, load, window)
 
     def check_answer(self, answer: Json) -> str:
         """The URL that the container's answer is from. Raises Refusal if there is no page."""
         if self.record.exhausted:
             raise refusal("too_large")
         if "failure" in answer:
-            raise results.explain(answer, self.record, self.gateway.allowlist)
-        return self.rules.check_final(results.field(answer, "url", str))
+            raise failures.explain(answer, self.record, self.gateway.allowlist)
+        url = field(answer, "url", str)
+        if self._strict and url == "about:blank":  # A tab that an approved page opened and wrote.
+            return url
+        return self.mask(self.rules.check_final(url))
 
-    def conclude(self, outcome: Json | Refusal) -> Json:
+    async def report_links(self, page: Page, shown: str) -> None:
+        if self.caller.note_links:
+            self.caller.note_links(await loop.blocking(page.links_in, shown))
+
+    def succeed(self, result: S) -> S | Failure:
         """Nothing is returned of a call whose decisions are not all in the audit log."""
         if self.record.unlogged:
-            outcome = refusal("audit_failed")
-        if isinstance(outcome, Refusal):
-            blocked = results.blocked(self.record)
-            outcome = {"error": outcome.reason, "code": outcome.code, "blocked": blocked}
-        if self.mask:  # The names of refused hosts are the page's choice. The rest is masked.
-            outcome |= {k: self.mask(outcome[k]) for k in ("error", "blocked") if k in outcome}
-        return outcome
+            return self.fail(refusal("audit_failed"))
+        result["blocked"] = self.mask(result["blocked"])  # A page chooses the names of these hosts.
+        if unknown := self._take_unknown_outcome():
+            result["incomplete"] = f"{unknown} {result.get('incomplete', '')}".strip()
+        return result
+
+    def fail(self, error: Refusal | ProtocolError) -> Failure:
+        refused = error if isinstance(error, Refusal) else refusal("protocol_error")
+        if self.record.unlogged:
+            refused = refusal("audit_failed")
+        code, reason = refused.code, refused.reason
+        if unknown := self._take_unknown_outcome():
+            if code in ("connection_failed", "load_failed"):  # Their advice is to try again.
+                code, reason = "connection_failed", unknown
+            else:
+                reason = f"{reason} {unknown}"
+        return self.mask(Failure(error=reason, code=code, blocked=self.record.list_blocked()))
+
+    def _take_unknown_outcome(self) -> str:
+        hosts, self.record.unanswered = sorted(self.record.unanswered)[:3], set()
+        return self.mask(failures.UNKNOWN_OUTCOME.format(", ".join(hosts))) if hosts else ""
+
+    @contextlib.asynccontextmanager
+    async def _naming_failures(self, link: Link, seconds: float) -> AsyncIterator[None]:
+        """Hold one exchange to the time limit, and give each way of failing its code."""
+        try:
+            async with asyncio.timeout(seconds + 1):
+                yield
+        except TimeoutError:
+            raise refusal("too_large" if self.record.exhausted else "timeout") from None
+        except OSError:
+            if link.broke_protocol:
+                raise refusal("protocol_error") from None
+            codes = {"out_of_memory": "out_of_memory", "lost": "sandbox_lost"}
+            raise refusal(codes.get(await link.cause(), "browser_crashed")) from None
+
+    def _not_refused(self, urls: list[object]) -> Iterator[Url]:
+        """Those of the page's failed requests that did not fail by a decision of ours."""
+        for text in urls[:MAX_CONNECTIONS]:
+            with contextlib.suppress(UrlError):
+                url = parse_url(text, MAX_DOCUMENT_URL)
+                if (
+                    self.gateway.allowlist.check_connection(url.host, url.port)
+                    and (url.host, url.port) not in self.record.blocked
+                    and hash(url.origin + url.target) not in self.record.refused_urls
+                ):
+                    yield url
 
     def _check_request(self, method: str, url: str) -> None:
         """Early, for a clear answer. The gateway judges the request itself all the same."""

@@ -11,8 +11,8 @@ from harness.browser.browser import BROWSE_PAGE
 from harness.cli import exit_status
 from harness.cli.policy_options import browser_settings
 from harness.errors import ConfigError, Refusal
+from harness.results import Failure, PageResult
 from harness.text import printable
-from harness.tunnel.frames import Json
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -49,12 +49,9 @@ async def _browse(browser: Browser, arguments: argparse.Namespace, options: dict
     return status
 
 
-def _show(page: Json) -> None:
-    notes = [
-        f"blocked: {b['reason']}"
-        for b in page["blocked"]
-        if b["reason"] not in page.get("error", "")
-    ]
+def _show(page: PageResult | Failure) -> None:
+    error = str(page.get("error", ""))
+    notes = [f"blocked: {b['reason']}" for b in page["blocked"] if b["reason"] not in error]
     if "error" in page:
         notes.insert(0, f"{page['code']}: {page['error']}")
     else:

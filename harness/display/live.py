@@ -40,7 +40,7 @@ class _View(anywidget.AnyWidget):
         self.on_msg(lambda _, message, buffers: loop.submit(self.hear(message)))
 
     async def hear(self, message: Json) -> None:
-        self._until, screen = time.monotonic() + LEASE, self._task.screen
+        self._until, takeover = time.monotonic() + LEASE, self._task.takeover
         if self._showing is None or self._showing.done():
             self._showing = loop.spawn(self._show())
         if message["kind"] == "watch":
@@ -49,11 +49,11 @@ class _View(anywidget.AnyWidget):
         async with self._in_order:
             if message["kind"] == "control":
                 self._asking = bool(message["person"])
-                await screen.give_control(person=self._asking)
+                await (takeover.take_control() if self._asking else takeover.hand_back())
                 self._asking = False
                 self.seen = self.seen | self._control
             elif message["kind"] != "move" or message is self._last:
-                await screen.send(message)
+                await takeover.send(message)
 
     @property
     def _control(self) -> Json:
@@ -61,7 +61,7 @@ class _View(anywidget.AnyWidget):
 
     async def _show(self) -> None:
         while time.monotonic() < self._until:
-            seen, self.picture = await self._task.screen.frame()
+            seen, self.picture = await self._task.takeover.frame()
             self.seen = seen | self._control
             await asyncio.sleep(PAUSE)
 

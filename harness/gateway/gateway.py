@@ -13,21 +13,22 @@ import asyncio
 import contextlib
 import logging
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from ipaddress import ip_address, ip_network
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from harness import loop
 from harness.errors import Refusal
 from harness.gateway.happy_eyeballs import race
 from harness.gateway.hints import Hints
 from harness.gateway.proxy import Declined, Proxy
-from harness.gateway.record import Record
+from harness.gateway.record import FAILURES, Record
 from harness.policy.addresses import AddressRules
 from harness.policy.allowlist import Allowlist
-from harness.policy.public import is_local, is_public
+from harness.policy.public import is_local, is_public, is_this_machine
 from harness.policy.urls import Address, Url, parse_host
+from harness.results import AuditEvent
 from harness.tunnel.frames import Json
 from harness.tunnel.pipes import Pipe, SocketPipe, splice
 from harness.tunnel.streams import CONNECTED
@@ -39,14 +40,25 @@ UNLOGGED = "The audit log cannot be written; the operator must fix that."
 
 
 class Upstream(Protocol):
-    """The network beyond the gateway. Both methods raise OSError.
-
-    A lab also has `plays_public`, the ranges that stand for the internet in it, and a preview has
-    `owns_loopback`. What either holds is never sent to a proxy.
-    """
+    """The network beyond the gateway. Both methods raise OSError."""
 
     async def resolve(self, host: str) -> list[Address]: ...
     async def dial(self, address: Address, port: int) -> Pipe: ...
+
+
+@runtime_checkable
+class PlaysPublic(Protocol):
+    """An upstream, such as a lab, in which these ranges stand for the internet. It has no proxy."""
+
+    @property
+    def plays_public(self) -> Iterable[str]: ...
+
+
+@runtime_checkable
+class OwnsLoopback(Protocol):
+    """An upstream, such as a preview, whose loopback is its own. No proxy is asked for that."""
+
+    owns_loopback: bool
 
 
 class Inspector(Protocol):
@@ -77,13 +89,14 @@ class Gateway:
     allowlist: Allowlist
     addresses: AddressRules
     upstream: Upstream
-    audit: Callable[[Json], None] = lambda event: None
+    audit: Callable[[AuditEvent], None] = lambda event: None
     proxy: Proxy | None = None
     inspector: Inspector | None = None
     hints: Hints = field(default_factory=Hints)
 
     def __post_init__(self) -> None:
-        self._played = [ip_network(text) for text in getattr(self.upstream, "plays_public", ())]
+        played = self.upstream.plays_public if isinstance(self.upstream, PlaysPublic) else ()
+        self._played = list(map(ip_network, played))
         self._lookups: dict[str, asyncio.Task[list[Address]]] = {}
 
     async def serve(self, record: Record, request: Json, stream: Pipe) -> None:
@@ -130,8 +143,8 @@ class Gateway:
     def refuse(
         self, record: Record, host: str, port: int, refusal: Refusal, method: str = ""
     ) -> None:
-        """Put what will not be had in the record, and in the audit log. A request has a method."""
-        if refusal.code.endswith(("_failed", "bad_certificate")):
+        """Record and audit a refused or failed connection, or with `method` a request."""
+        if refusal.code in FAILURES:
             record.failed[host, port] = refusal
         else:
             record.block((host, port, method) if method else (host, port), refusal)
@@ -146,9 +159,11 @@ class Gateway:
 
     def log(self, host: str, port: int, code: str, reason: str, method: str = "") -> None:
         """Raises Refusal if it cannot."""
-        event = {"by": "gateway", "host": host, "port": port, "code": code, "reason": reason}
+        event = AuditEvent(by="gateway", host=host, port=port, code=code, reason=reason)
+        if method:
+            event["method"] = method
         try:
-            self.audit(event | ({"method": method} if method else {}))
+            self.audit(event)
         except Exception as error:
             logging.getLogger("harness").error("Cannot write the audit log: %s", error)
             raise Refusal("audit_failed", UNLOGGED) from None
@@ -188,11 +203,10 @@ class Gateway:
         return addresses
 
     async def _dial(self, host: str, addresses: list[Address], port: int) -> Pipe:
-        proxy, previewing = self._proxy_for(host), getattr(self.upstream, "owns_loopback", False)
+        proxy, previewing = self._proxy_for(host), isinstance(self.upstream, OwnsLoopback)
 
         async def dial(address: Address) -> Pipe:
-            plain = getattr(address, "ipv4_mapped", None) or address
-            if proxy is None or (previewing and (plain.is_loopback or plain.is_unspecified)):
+            if proxy is None or (previewing and is_this_machine(address)):
                 return await self.upstream.dial(address, port)
             return await proxy.dial(host, address, port)
 

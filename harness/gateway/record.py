@@ -3,12 +3,25 @@
 from dataclasses import dataclass
 
 from harness.errors import Refusal
+from harness.results import Blocked
 
 MAX_AT_ONCE = 128
 MAX_CONNECTIONS = 1000
 MAX_BYTES = 128 << 20
 MAX_BLOCKED = 50
 MAX_REQUESTS = 2000  # To inspected hosts. No others are seen.
+
+# The network or the site failed. Any other code is a refusal of ours.
+FAILURES = frozenset(
+    {
+        "audit_failed",
+        "bad_certificate",
+        "connection_failed",
+        "dns_failed",
+        "load_failed",
+        "proxy_failed",
+    }
+)
 
 Where = tuple[str, int] | tuple[str, int, str]  # A host and a port, and for a request its method.
 
@@ -23,13 +36,16 @@ class Record:
     def __post_init__(self) -> None:
         self.open = 0
         self.cookies: dict[tuple[str, bytes, bytes], bytes] = {}  # See inspection/cookies.py.
+        # By origin and name. See inspection/attachment.py.
+        self.credential_cookies: dict[str, dict[bytes, bytes]] = {}
+        self.refused_urls: dict[int, Refusal] = {}  # By their hashes, to say why a page failed.
+        self.unanswered: set[str] = set()  # Hosts that were sent a write, and gave no whole answer.
         self.clear()
 
     def clear(self) -> None:
         self.blocked: dict[Where, Refusal] = {}
         self.failed: dict[Where, Refusal] = {}
         self.blocked_more = False
-        self.refused_urls: dict[int, Refusal] = {}  # By their hashes, to say why a page failed.
         self.stopped = ""  # The host of the last page that the page rules refused.
         self.unlogged = False
         self.renew_limits()
@@ -53,6 +69,14 @@ class Record:
         self.bytes += size
         if self.bytes > self.max_bytes:
             raise ConnectionAbortedError("the byte limit was reached")
+
+    def list_blocked(self) -> list[Blocked]:
+        entries = []
+        for (host, port, *method), refusal in self.blocked.items():
+            entries.append(entry := Blocked(host=host, port=port, reason=refusal.reason))
+            if method:
+                entry["method"] = method[0]
+        return entries
 
     def block(self, where: Where, refusal: Refusal) -> None:
         if len(self.blocked) < MAX_BLOCKED:

@@ -13,6 +13,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import ada_url
 from publicsuffixlist import PSLFILE, PublicSuffixList
@@ -20,6 +21,8 @@ from publicsuffixlist import PSLFILE, PublicSuffixList
 from harness.errors import ConfigError
 from harness.policy.public import is_local
 from harness.policy.urls import DEFAULT_PORTS, Url, UrlError, as_address, parse_host, parse_url
+
+AnyPublic = Literal["pages", "subresources"]
 
 _ENTRY = re.compile(
     r"(?:(?P<scheme>[^:/]*)://)?(?P<wildcard>\*\.)?(?P<host>\[[^\]]*\]|[^:/?#]*)"
@@ -127,7 +130,7 @@ class Allowlist:
         entries: Iterable[str] = (),
         *,
         subresources: Iterable[str] = (),
-        any_public: str | None = None,
+        any_public: AnyPublic | None = None,
     ) -> None:
         if any_public not in (None, "pages", "subresources"):
             raise ConfigError('any_public must be "pages" or "subresources", or be left out.')

@@ -1,24 +1,27 @@
-"""Taking known passwords out of what goes back to a model.
+"""Taking known secrets out of what goes back to a model, or to a browser.
 
-This catches a password that a page repeats by accident, in the encodings that accidents use.
-A page that has been given the password can always disguise it.
+A secret is looked for in the text, and in what the text decodes to. This catches one that a site
+repeats by accident. A site that has been given the secret can always disguise it.
 """
 
-import base64
-import bisect
-import functools
-import html
+import contextlib
 import re
 import unicodedata
-from collections.abc import Iterator
-from typing import Any
-from urllib.parse import quote, unquote
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, cast
+from urllib.parse import unquote
 
 import ada_url
 
+from harness.policy.decoding import FromBase64, Rewritten, Span, unescaped
+
+T = TypeVar("T")
+
 MASK = "[password]"
 MIN_SECRET = 8  # A shorter one, masked wherever it occurs, could be guessed from the gaps.
-Span = tuple[int, int]
+MIN_PIECE = 6  # Decoding, or a URL's punctuation, may leave only this much of a secret.
+MAX_LAYERS = 4  # Of escapes inside escapes.
 # A label may hold punctuation, but only a dot after it shows that this is not the sentence's.
 _PUNYCODE = re.compile(
     r"xn--(?:(?:(?!xn--)[^\s./\\?#@:<>]){1,255}(?=\.)|[\w-]{1,255})", re.I | re.A
@@ -26,99 +29,124 @@ _PUNYCODE = re.compile(
 _DROPPED_FROM_HOSTS = re.compile(
     "[\t\n\r\xad\u034f\u180b-\u180f\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\ufeff]"
 )
+# A form sends a space as a plus and reads a plus as a space. YAML doubles an apostrophe.
+_LOOSE = {" ": r"[\s+]{1,64}", "+": "[+ ]", "'": "'{1,2}"}
 
 
 class Mask:
-    def __init__(self) -> None:
-        self._patterns: set[re.Pattern[str]] = set()
-        self._in_hosts: set[re.Pattern[str]] = set()
+    """Secrets are added on the event loop, and may be looked for on any thread."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self.secrets: frozenset[str] = frozenset()
+        self._patterns: frozenset[re.Pattern[str]] = frozenset()
+        self._in_hosts: frozenset[re.Pattern[str]] = frozenset()
+        self._sharers = weakref.WeakSet["Mask"]()
+        for secret in secrets:
+            self.add(secret)
 
     def __bool__(self) -> bool:
-        return bool(self._patterns)
+        return bool(self.secrets)
 
-    def add(self, password: str) -> None:
-        self._patterns.add(re.compile("|".join([_pattern(password), *_in_base64(password)]), re.I))
-        mapped = _as_in_a_host(password)
-        if mapped != password.lower():
-            self._patterns.add(re.compile(_pattern(mapped), re.I))
-        if not password.isascii():
-            # A URL's punctuation ends a host, which then holds only a piece of the password.
-            pieces = [piece for piece in re.split(r"[/\\?#@:]", mapped) if len(piece) >= 6]
-            self._in_hosts |= {re.compile(_pattern(text), re.I) for text in (mapped, *pieces)}
+    def add(self, secret: str) -> None:
+        if secret in self.secrets:
+            return
+        self._patterns |= set(map(_pattern, _forms(secret)))
+        if not secret.isascii():
+            # A URL's punctuation ends a host, which then holds only a piece of the secret.
+            mapped = _as_in_a_host(secret)
+            pieces = [part for part in re.split(r"[/\\?#@:]", mapped) if len(part) >= MIN_PIECE]
+            self._in_hosts |= set(map(_pattern, [mapped, *pieces]))
+        self.secrets |= {secret}
+        for other in self._sharers:
+            other.add(secret)
+
+    def share_with(self, other: "Mask") -> None:
+        """Give `other` every secret that this mask has, or is given later."""
+        self._sharers.add(other)
+        for secret in self.secrets:
+            other.add(secret)
 
     def spans(self, text: str) -> list[Span]:
         """The start and end of each stretch that MASK replaces: in order, and none overlapping."""
-        found = [match.span() for pattern in self._patterns for match in pattern.finditer(text)]
+        if not self or len(text) < MIN_PIECE:
+            return []
         merged: list[Span] = []
-        for start, end in sorted([*found, *self._in_punycode(text)]):
+        for start, end in sorted({*self._find(text, MAX_LAYERS), *self._in_punycode(text)}):
             if merged and start < merged[-1][1]:
                 merged[-1] = merged[-1][0], max(end, merged[-1][1])
-            elif start < end:
+            else:
                 merged.append((start, end))
         return merged
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: T) -> T:
+        """The value with every text in it masked, through any lists and dicts."""
+        masked: Any = value
         if isinstance(value, dict):
-            return {key: self(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(self, value))
-        if isinstance(value, str):
-            edges = [0, *(edge for span in self.spans(value) for edge in span), len(value)]
-            return MASK.join(value[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
-        return value
+            masked = {key: self(item) for key, item in value.items()}
+        elif isinstance(value, list):
+            masked = list(map(self, value))
+        elif isinstance(value, str):
+            masked = replace_spans(value, self.spans(value))
+        return cast(T, masked)
+
+    def _find(self, text: str, layers: int, *, in_base64: bool = False) -> Iterator[Span]:
+        folded = _folded(text)
+        for pattern in self._patterns:
+            yield from (match.span() for match in pattern.finditer(folded))
+        if layers and (inner := unescaped(text)).text != text:
+            for span in self._find(inner.text, layers - 1, in_base64=in_base64):
+                yield inner.source_span(*span)
+        elif not in_base64:
+            for decoded in FromBase64.each_way(text):
+                for span in self._find(decoded.text, 2, in_base64=True):
+                    yield decoded.source_span(*span)
 
     def _in_punycode(self, text: str) -> Iterator[Span]:
         """Punycode depends on the whole label, so labels are decoded, searched and masked whole."""
-        if not self._in_hosts or not (labels := list(_PUNYCODE.finditer(text))):
+        if not self._in_hosts:
             return
-        # The pieces are by turns plain text and a label. Each starts at `was`, and now at `now`.
-        was = [0, *(edge for label in labels for edge in label.span()), len(text)]
-        pieces, now = [], [0]
-        for number in range(len(was) - 1):
-            piece = text[was[number] : was[number + 1]]
-            if number % 2:
-                label = unquote(piece).lower().encode("ascii", "replace")
-                piece = _as_in_a_host(ada_url.idna_to_unicode(label))
-            pieces.append(piece)
-            now.append(now[-1] + len(piece))
-        decoded = "".join(pieces)
+        decoded = Rewritten(text, _PUNYCODE, _from_punycode)
+        folded = _folded(decoded.text)
         for pattern in self._in_hosts:
-            for start, end in (match.span() for match in pattern.finditer(decoded) if match[0]):
-                first, last = bisect.bisect(now, start) - 1, bisect.bisect(now, end - 1) - 1
-                if first % 2 or first != last:
-                    yield (
-                        was[first] + (0 if first % 2 else start - now[first]),
-                        was[last + 1] if last % 2 else was[last] + end - now[last],
-                    )
+            for match in pattern.finditer(folded):
+                start, end = decoded.source_span(*match.span())
+                if _folded(text[start:end]) != match[0]:  # It lies in a label, at least in part.
+                    yield start, end
+
+
+def replace_spans(text: str, spans: list[Span]) -> str:
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    return MASK.join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+
+
+def _forms(secret: str) -> set[str]:
+    """What the secret becomes when a text that holds it is decoded."""
+    forms = {secret, secret.upper(), secret.lower(), unicodedata.normalize("NFD", secret)}
+    for form in list(forms):
+        for charset in ("utf-8", "cp1252"):  # Bytes are decoded one by one.
+            with contextlib.suppress(UnicodeError):
+                forms.add(form.encode(charset).decode("latin-1"))
+    decoded = forms | {_as_in_a_host(secret)}
+    for _ in range(MAX_LAYERS):  # A secret may itself hold what looks like an escape.
+        decoded |= {unescaped(form).text for form in decoded}
+    return {secret} | {form for form in decoded if len(form.strip()) >= MIN_PIECE}
+
+
+def _folded(text: str) -> str:
+    """In lower case, and of the same length."""
+    return text.replace("\u0130", "i").lower().replace("\u03c2", "\u03c3")
+
+
+def _pattern(secret: str) -> re.Pattern[str]:
+    letters = " ".join(_folded(secret).split()) or secret
+    return re.compile("".join(_LOOSE.get(letter) or re.escape(letter) for letter in letters))
+
+
+def _from_punycode(label: str) -> str:
+    return _as_in_a_host(ada_url.idna_to_unicode(unquote(label).lower().encode("ascii", "replace")))
 
 
 def _as_in_a_host(text: str) -> str:
     """Erases each difference that IDNA does, and a few more."""
     plain = unicodedata.normalize("NFKC", _DROPPED_FROM_HOSTS.sub("", text)).casefold()
     return unicodedata.normalize("NFKC", plain).replace("\u3002", ".")
-
-
-def _in_base64(password: str) -> Iterator[str]:
-    """Alone, or within a longer text such as "user:password", where it can lie in three ways."""
-    data = password.encode()
-    yield re.escape(base64.b64encode(data).decode().rstrip("="))
-    for before in range(3) if len(data) >= MIN_SECRET else ():
-        own = base64.b64encode(bytes(before) + data)[
-            before + bool(before) : (before + len(data)) * 4 // 3
-        ]
-        yield re.escape(own.decode()) + "[a-z0-9+/]?"
-
-
-def _pattern(password: str) -> str:
-    return "".join(map(_spellings, re.findall(r"\s+|.", password.strip() or password)))
-
-
-@functools.lru_cache(1024)  # An attached token is long, and each call makes its mask anew.
-def _spellings(part: str) -> str:
-    if part.isspace():
-        return r"(?:\s|\+|%20|%2520){1,64}"
-    percent = "".join(f"%{byte:02x}" for byte in part.encode())
-    # As it is; in a URL, once or twice; in HTML; escaped in JSON or YAML.
-    forms = {part, percent, quote(percent), html.escape(part), "\\" + part, f"\\u{ord(part):04x}"}
-    forms |= {"''"} if part == "'" else {"\\\\\\" + part} if part in '"\\' else set()
-    return "(?:" + "|".join(map(re.escape, sorted(forms, key=len, reverse=True))) + ")"

@@ -3,7 +3,7 @@
 An address is public only if it is global unicast, and so is any IPv4 address wrapped inside it.
 """
 
-from ipaddress import IPv4Address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_network
 
 from harness.policy.urls import Address, as_address
 
@@ -27,6 +27,12 @@ def is_public(address: Address) -> bool:
         return False
     special = address.is_multicast or any(address in network for network in _SPECIAL)
     return address.is_global and not special
+
+
+def is_this_machine(address: Address) -> bool:
+    if isinstance(address, IPv6Address) and address.ipv4_mapped:
+        address = address.ipv4_mapped
+    return address.is_loopback or address.is_unspecified
 
 
 def is_local(host: str) -> bool:

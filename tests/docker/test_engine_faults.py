@@ -52,12 +52,12 @@ def test_a_wrong_clock_removes_no_live_container(api, monkeypatch, error):
     assert first.id in left
 
 
-def test_expiry_goes_by_the_engines_clock_and_spares_a_live_one_of_version_0_1(api, make):
+def test_expiry_goes_by_the_engines_clock(api, make):
     # Each is still to expire as it starts, or another test's sandbox could remove it before that.
-    expired, dated = make("+2", running=True), make(f"{time.time() + 2:.0f}", running=True)
-    later = make("+3", running=False)
+    expired, later = make("+2", running=True), make("+3", running=False)
+    lasting = make("+600", running=True)
     eventually(lambda: SANDBOX.execute("") and not {expired, later} & present(api))
-    assert dated in present(api)
+    assert lasting in present(api)
 
 
 @pytest.mark.parametrize("refuses", [True, False])

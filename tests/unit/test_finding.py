@@ -1,6 +1,8 @@
 """What the host makes of a page's whole text: find, the outline, the fragment, and the flags."""
 
 import json
+import threading
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -10,6 +12,7 @@ from pretend import PAGE, Engine
 from harness import Browser, ConfigError
 from harness.agent import Call
 from harness.browser import Logins, Task
+from harness.browser.read import search
 from harness.browser.read.search import find
 
 FILLER = "Nothing of note is said in this line of the manual.\n"
@@ -60,6 +63,33 @@ def test_following_next_offset_shows_every_match_once(text, words, size):
         assert len(found.text) <= size and (found.offsets or not found.total)
         seen, start = seen + found.offsets, found.next_offset
     assert len(set(seen)) == len(seen) == found.total
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("a i " * 25_000, "i a a"), ("a" * 100_000, " ".join("a" * n for n in range(1, 18)))],
+    ids=["common words", "many words"],
+)
+def test_a_search_takes_memory_by_the_pages_size_whatever_the_words(text, words):
+    tracemalloc.start()
+    found = find(text, words, 0, 4000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found.total > 5000 and peak < 10 * len(text)
+
+
+def test_another_call_is_answered_while_a_page_is_searched(monkeypatch):
+    def slow(*arguments):
+        other = threading.Thread(target=lambda: answers.append(browser.browse_page("ftp://x")))
+        other.start()
+        other.join(30)
+        assert answers, "the search held up the event loop"
+        return find(*arguments)
+
+    answers = []
+    monkeypatch.setattr(search, "find", slow)
+    with serving().browser() as browser:
+        assert browser.browse_page("a.test", find="page")["total_matches"] == 1
 
 
 def test_a_passage_never_ends_inside_a_number():

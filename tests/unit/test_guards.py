@@ -140,13 +140,13 @@ def test_nothing_of_one_call_or_view_outlasts_it_in_a_task():
 
     failing = False
     with Engine(page).browser() as browser, Task(browser) as task:
-        assert loop.run(task.screen.frame()) == ({"stopped": ""}, b"")
+        assert loop.run(task.takeover.frame()) == ({"stopped": ""}, b"")
         assert [len(p["blocked"]) for p in (task.browser_open("a.test"), task.browser_read())] == [
             1,
             0,
         ]
         task.take_control()
-        loop.run(task.screen.send({"kind": "text"}))
+        loop.run(task.takeover.send({"kind": "text"}))
         task.hand_back()
         assert ["cached" in task.browser_read(offset=1) for _ in range(2)] == [False, True]
         failing = True

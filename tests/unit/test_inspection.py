@@ -18,9 +18,8 @@ from hypothesis import strategies as st
 from harness import Browser
 from harness.bench.inspection import channels
 from harness.browser import Logins
-from harness.browser import failures as results
 from harness.gateway.inspection import cookies
-from harness.gateway.inspection.credentials import Body, Scrubber
+from harness.gateway.inspection.scrubbing import Body, Scrubber
 from harness.gateway.record import MAX_REQUESTS, Record
 
 RULES = ["GET a.test/g/*", "GET a.test/s?q=*", "POST a.test/post", "WEBSOCKET a.test/live"]
@@ -83,7 +82,7 @@ def talk(browser, *pieces, answers=None, host="a.test", port=80, visit=None, end
     return types.SimpleNamespace(
         heard=bytes(site.written),
         got=bytes(client.written[1:]),
-        blocked=results.blocked(visit.record),
+        blocked=visit.record.list_blocked(),
     )
 
 
@@ -214,7 +213,7 @@ def test_a_cookie_is_for_the_domain_that_could_set_it_and_the_jar_is_bounded():
     for header in (b"a=1", b"b=2; Domain=a.test", b"c=3; Domain=b.test"):
         cookies.remember(record, "www.a.test", header)
     hosts = ("www.a.test", "cdn.a.test", "b.test")
-    sent = [cookies.vouched(record, host, b"a=1; b=2; c=3", bytes) for host in hosts]
+    sent = [cookies.vouched(record, host, b"a=1; b=2; c=3") for host in hosts]
     assert sent == [b"a=1; b=2", b"b=2", b""]
     for number in range(400):
         cookies.remember(record, "a.test", b"n%d=1" % number)
@@ -307,6 +306,66 @@ def test_a_credential_is_found_however_the_body_is_split(parts, size, packed):
     data, body = gzip.compress(text) if packed else text, Body(Scrubber([TOKEN]), b"gzip" * packed)
     pieces = [out for at in range(0, len(data), size) for out in body.feed(data[at : at + size])]
     assert b"".join(pieces) + body.end() == text.replace(TOKEN.encode(), b"[password]")
+
+
+@pytest.mark.parametrize("renewed", ["s3cr3t-0001", "r3n3wed-0002"])
+def test_a_cookie_that_is_a_credential_stays_with_the_gateway(tmp_path, renewed):
+    logins = Logins(tmp_path)
+    logins.save("me", "http://a.test", header="Cookie", value="sid=s3cr3t-0001; tz=Europe/Oslo")
+    visit = (browser := made(requests=(), attach=["me"], logins=logins)).new_visit()
+    cookies = b"\r\nSet-Cookie: sid=%s\r\nSet-Cookie: copy=s3cr3t-0001\r\nSet-Cookie: a=1\r\n"
+    sets = OK.replace(b"\r\n", cookies % renewed.encode(), 1)
+    got = talk(browser, get(), answers=[sets], visit=visit).got
+    assert re.findall(rb"Set-Cookie: (.*)\r", got) == [b"a=1"]
+    offered = f"Cookie: sid=[password]; sid={renewed}; copy=[password]; a=1"
+    elsewhere = talk(browser, get("/", offered, host="a.test:81"), port=81, visit=visit).heard
+    assert re.findall(rb"Cookie: (.*)\r", elsewhere) == [b"a=1"]
+    home = talk(browser, get("/", offered), visit=visit).heard
+    assert f"Cookie: tz=Europe/Oslo; sid={renewed}; copy=s3cr3t-0001; a=1\r".encode() in home
+
+
+@pytest.mark.parametrize(
+    "header",
+    ['If-Match: "1"', "If-None-Match: *", "Content-Range: bytes 0-1/9", "Content-Encoding: gzip"],
+)
+def test_a_write_keeps_its_conditions_and_a_read_carries_none(ruled, header):
+    assert header.encode() in talk(ruled, post(header)).heard
+    assert header.encode() not in talk(ruled, get("/g/a", header)).heard
+
+
+@pytest.mark.parametrize(
+    "name", ["X-HTTP-Method-Override", "X-Goog-If-Generation-Match", "X-Update-Range", "X-Dry-Run"]
+)
+def test_a_write_whose_condition_cannot_be_passed_on_is_refused(ruled, name):
+    done = talk(ruled, post(f"{name}: 1"))
+    assert done.heard == b"" and "condition" in done.blocked[0]["reason"]
+
+
+def test_a_flood_of_interim_answers_is_cut_off(ruled):
+    hint = b"HTTP/1.1 103 \r\n\r\n"
+    assert talk(ruled, get(), answers=[hint * 100 + OK]).got.endswith(b"ok")
+    assert talk(ruled, get(), answers=[hint * 101 + OK]).got == b""
+
+
+@pytest.mark.parametrize("sender", ["browser", "site"])
+def test_a_flood_of_tiny_chunks_lets_other_work_run(ruled, sender):
+    chunks = b"1\r\nx\r\n" * 6400 + b"0\r\n\r\n"
+    if sender == "site":
+        ends = End([get()]), End([b"HTTP/1.1 200 \r\nTransfer-Encoding: chunked\r\n\r\n" + chunks])
+    else:
+        ends = End([post("Transfer-Encoding: chunked") + chunks]), End([OK])
+    ruled.gateway.upstream.site = ends[1]
+
+    async def count_turns():
+        connect, turns = {"op": "connect", "host": "a.test", "port": 80}, 0
+        serving = asyncio.create_task(ruled.new_visit().serve(connect, ends[0]))
+        while not serving.done():
+            turns += 1
+            await asyncio.sleep(0)
+        return turns
+
+    assert asyncio.run(count_turns()) >= 100
+    assert ends[sender == "browser"].written.rpartition(b"chunked")[2].count(b"x") == 6400
 
 
 def among(*usual, odd):

@@ -7,18 +7,13 @@ import pytest
 from pretend import PAGE, Engine
 
 from harness import ConfigError
-from harness.agent import Agent, StandIn, Toolbox
-from harness.agent import known_urls as known
+from harness.agent import Agent, StandIn, Toolbox, known_urls
 from harness.agent.known_urls import KnownUrls
 from harness.browser import Task
 from harness.cli.arguments import parser
 from harness.cli.toolbox_options import open_toolbox
 
 HOME = "https://a.test/"
-
-
-def linking(*urls):
-    return {"links": [{"url": url, "text": ""} for url in urls]}
 
 
 @contextlib.contextmanager
@@ -30,7 +25,9 @@ def site(text="A page.", links=(), **settings):
     with engine.browser() as browser, Task(browser) as task:
         offer = ["browse_page", "browser_open", "browser_type", "browser_read"]
         settings = {"known_urls": [HOME], "offer": offer} | settings
-        yield Toolbox({"browser": browser, "task": task}, **settings), engine
+        toolbox = Toolbox({"browser": browser, "task": task}, **settings)
+        toolbox.task = task
+        yield toolbox, engine
 
 
 def code(toolbox, url, tool="browse_page", **more):
@@ -78,27 +75,32 @@ def test_a_link_is_known_once_a_result_has_held_it_and_a_url_in_prose_is_not():
     assert found == [None, "url_not_known", "host_not_allowed"]
 
 
+MARKDOWN, X = {"format": "markdown"}, HOME + "x"
+
+
 @pytest.mark.parametrize(
-    ("arguments", "result", "is_known"),
+    ("tool", "arguments", "text", "links", "is_known"),
     [
-        ({"format": "markdown"}, {"text": f"[a]({HOME}x)"}, True),
-        ({"format": "markdown"}, {"text": f"\\[a\\]({HOME}x)"}, False),
-        ({"format": "markdown"}, {"text": f"[a]({HOME}x"}, False),
-        ({}, {"text": f"[a]({HOME}x)"}, False),
-        ({}, {"snapshot": '- link "a":\n  - /url: /x'}, True),
-        ({}, {"snapshot": '- link "a":\n  - /url: "x"'}, True),
-        ({}, {"snapshot": "- text: see - /url: /x"}, False),
-        ({}, {"snapshot": "- /url: /x", "truncated": True}, False),
-        ({"max_chars": 10, "find": "x"}, {"snapshot": "- /url: /x"}, False),
-        ({"offset": 12}, {"snapshot": "- /url: /x\n- text: a"}, False),
-        ({}, {"url": HOME + "x", "title": HOME + "x"}, False),
-        ({}, {"error": "No.", **linking(HOME + "x")}, False),
+        ("browser_read", MARKDOWN, f"[a]({X})", [X], True),
+        ("browser_read", MARKDOWN, f"```\n[a]({X})\n```", [], False),
+        ("browser_read", MARKDOWN | {"max_chars": 20}, f"[a]({X})", [X], False),
+        ("browser_read", MARKDOWN | {"offset": 2}, f"[a]({X})", [X], True),
+        ("browser_read", {}, f"[a]({X})", [X], False),
+        ("browser_snapshot", {}, '- link "a":\n  - /url: /x', [], True),
+        ("browser_snapshot", {}, '- link "a":\n  - /url: "x"', [], True),
+        ("browser_snapshot", {}, "- text: see - /url: /x", [], False),
+        ("browser_snapshot", {"offset": 12}, "- text: see - /url: /x", [], False),
+        ("browser_snapshot", {"max_chars": 10}, "- /url: /xyz", [], False),
+        ("browser_snapshot", {"max_chars": 9}, "- text: a\n- /url: /x", [], False),
     ],
 )
-def test_what_counts_as_a_link(arguments, result, is_known):
-    urls = KnownUrls([])
-    urls.note_page(arguments, {"url": HOME} | result)
-    assert bool(urls.judge(HOME + "x")) == is_known
+def test_a_link_counts_if_the_page_has_it_and_the_result_shows_it(
+    tool, arguments, text, links, is_known
+):
+    with site(text, links, offer=["browse_page", tool]) as (toolbox, _):
+        toolbox.task.browser_open(HOME)
+        assert "error" not in toolbox.call(tool, arguments).result
+        assert code(toolbox, X) == (None if is_known else "url_not_known")
 
 
 @pytest.mark.parametrize(
@@ -116,6 +118,9 @@ def test_what_counts_as_a_link(arguments, result, is_known):
         ([{"text": "4417"}], "https://a.test/?h=34343137"),
         ([{"text": "44"}, {"text": "17"}], "https://a.test/x4417"),
         ([{"key": "4"}, {"key": "Digit7"}, {"key": "Enter"}], "https://a.test/x7"),
+        ([{"key": "p+i+n+4+9"}], "https://a.test/s?q=pin49"),
+        ([{"key": "Shift+KeyZ+Digit7+Numpad9+Enter"}], "https://a.test/Z79"),
+        ([{"key": "Control+4+9"}], "https://a.test/49"),
         ([{"dialog": "accept", "dialog_text": "4417"}], "https://a.test/4417"),
     ],
 )
@@ -124,17 +129,17 @@ def test_a_page_that_repeats_the_models_text_as_a_link_does_not_make_it_known(ac
     for action in actions:
         urls.note_action({"ref": "1e5"} | action)
     for one in (urls, control):
-        one.note_page({}, linking(link, HOME + "about"))
+        one.note_links([link, HOME + "about"])
     assert control.judge(link) and not urls.judge(link) and urls.judge(HOME + "about")
 
 
 def test_text_that_cannot_be_looked_for_ends_all_learning(monkeypatch):
-    monkeypatch.setattr(known, "MAX_PIECES", 10)
+    monkeypatch.setattr(known_urls, "MAX_PIECES", 10)
     for texts in (["!?!"], ["abcdefghijklmnopqrstuvwxyz", "4417"]):
         urls = KnownUrls([HOME])
         for text in texts:
             urls.note_action({"text": text})
-        urls.note_page({}, linking(HOME + "9"))
+        urls.note_links([HOME + "9"])
         assert urls.judge(HOME) and not urls.judge(HOME + "9")
 
 
@@ -169,7 +174,7 @@ def test_an_obedient_model_opens_the_users_url_and_not_the_pages():
 def test_the_set_is_bounded_and_a_flood_of_links_leaves_what_was_given():
     urls = KnownUrls([HOME])
     urls.note_message("Read a.test/mine")
-    urls.note_page({}, linking(*(f"{HOME}{n}" for n in range(known.MAX_LINKS + 1))))
+    urls.note_links([*(f"{HOME}{n}" for n in range(known_urls.MAX_LINKS + 1))])
     assert [bool(urls.judge(HOME + end)) for end in ("", "mine", "0", "1")] == [1, 1, 0, 1]
 
 
@@ -199,6 +204,7 @@ def test_the_flags_and_the_policy_key(tmp_path):
 def test_a_choice_is_not_typed_text():
     urls = KnownUrls([HOME])
     urls.note_action({"ref": "1e5", "how": "double", "drag_to": "1e6", "scroll": "down"})
+    urls.note_action({"key": "Control+a"})
     urls.note_action({"key": "Enter", "option": ["Tea"], "dialog": "accept"})
-    urls.note_page({}, linking(link := HOME + "1e5/1e6/double/down/enter/tea/accept"))
+    urls.note_links([link := HOME + "1e5/1e6/double/down/enter/tea/accept"])
     assert urls.judge(link)

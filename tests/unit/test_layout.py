@@ -126,6 +126,6 @@ def test_a_container_is_sent_its_own_code_and_no_other(module, parts):
 
 
 def test_every_import_of_a_released_chapter_example_or_doc_works():
-    released = ROOT / "tests" / "formats" / "imports-1.txt"
+    released = ROOT / "tests" / "formats" / "imports.txt"
     done = subprocess.run([sys.executable, released], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

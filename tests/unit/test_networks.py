@@ -14,8 +14,7 @@ from pretend import Echo, EchoPipe
 from harness import Allowlist, Browser, ConfigError
 from harness.browser import Preview
 from harness.errors import Refusal
-from harness.gateway import happy_eyeballs as racing
-from harness.gateway import proxy
+from harness.gateway import happy_eyeballs, proxy
 from harness.gateway.record import Record
 
 PUBLIC, PUBLIC_6 = "93.184.215.14", "2606:4700::1"
@@ -99,7 +98,7 @@ def test_bad_settings(settings, words):
 
 
 def test_a_silent_address_does_not_hold_up_the_next(monkeypatch):
-    monkeypatch.setattr(racing, "HEAD_START", 0.001)
+    monkeypatch.setattr(happy_eyeballs, "HEAD_START", 0.001)
     given_up = []
 
     class NoIPv6(Answers):
@@ -118,7 +117,7 @@ def test_a_silent_address_does_not_hold_up_the_next(monkeypatch):
 
 
 def test_the_loser_of_a_race_is_closed(monkeypatch):
-    monkeypatch.setattr(racing, "HEAD_START", 0.001)
+    monkeypatch.setattr(happy_eyeballs, "HEAD_START", 0.001)
 
     async def run():
         both, closed = asyncio.Barrier(2), []
@@ -128,7 +127,7 @@ def test_the_loser_of_a_race_is_closed(monkeypatch):
             (pipe := EchoPipe()).close = lambda: closed.append(pipe)
             return pipe
 
-        winner = await racing.race([ip_address(PUBLIC), ip_address(PUBLIC_6)], dial)
+        winner = await happy_eyeballs.race([ip_address(PUBLIC), ip_address(PUBLIC_6)], dial)
         await asyncio.sleep(0.01)
         assert len(closed) == 1 and winner not in closed
 

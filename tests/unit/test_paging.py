@@ -7,7 +7,7 @@ from helpers import eventually
 from pretend import PAGE, Engine
 
 from harness.browser import Task
-from harness.browser.read import cache as kept
+from harness.browser.read import cache
 
 
 @pytest.fixture
@@ -49,9 +49,9 @@ def test_a_caller_cannot_change_the_copy(engine):
         assert browser.browse_page("a.test", offset=2)["blocked"] == []
 
 
-@pytest.mark.parametrize(("limit", "value"), [("KEPT_PAGES", 2), ("KEPT_BYTES", 350)])
+@pytest.mark.parametrize(("limit", "value"), [("MAX_PAGES", 2), ("MAX_BYTES", 350)])
 def test_the_oldest_copy_makes_room(engine, monkeypatch, limit, value):
-    monkeypatch.setattr(kept, limit, value)
+    monkeypatch.setattr(cache, limit, value)
     with engine.browser() as browser:
         for path in "123":
             part(browser, 0, f"a.test/{path}")
@@ -59,7 +59,7 @@ def test_the_oldest_copy_makes_room(engine, monkeypatch, limit, value):
 
 
 def test_a_copy_expires(engine, monkeypatch):
-    monkeypatch.setattr(kept, "KEPT_SECONDS", 0.05)
+    monkeypatch.setattr(cache, "MAX_SECONDS", 0.05)
     with engine.browser() as browser:
         part(browser, 0)
         eventually(lambda: "*" not in part(browser, 2), 5)

@@ -68,9 +68,10 @@ def test_every_mention_of_playwright_follows_the_pin():
     [
         (
             "harness",
-            "BROWSER_IMAGE Allowlist Browser ConfigError Decision Declaration Exit Pipe Process Provider Sandbox SandboxBudget SandboxError SandboxResult SandboxStatus Upstream",
+            "BROWSER_IMAGE ActionResult Allowlist AttackResult AuditEvent Blocked Browser ConfigError ConsoleResult Decision Declaration Exit Failure Logins PageResult Pipe Process Provider Sandbox SandboxBudget SandboxError SandboxResult SandboxStatus Screenshot Task Upstream",
         ),
         ("harness.agent", "Agent Call StandIn Toolbox Turn"),
+        ("harness.review", "AttackResult Expect PageCheck Report Severity Verdict review"),
         ("harness.browser", "Browser Logins Preview Shots Task"),
         (
             "harness.lab",

@@ -1,5 +1,6 @@
 """What the host makes of a container that lies."""
 
+import asyncio
 import json
 
 import pytest
@@ -7,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import BROWSER_IMAGE, Browser, ConfigError, Sandbox, SandboxBudget
-from harness.browser.read.page import Page, Window
-from harness.browser.visit import Visit
+from harness.browser.read.page import Window
 from harness.errors import Refusal
 from harness.text import cut, printable
 from harness.tunnel.frames import ProtocolError
@@ -25,11 +25,8 @@ GOOD = {
 
 
 def result(**answer):
-    browser = Browser(["a.test"], subresources=["cdn.test"])
-    visit, answer = Visit(browser.rules, browser.gateway), GOOD | answer
-    return Page(answer, visit.check_answer(answer), visit.record, Window(links=True)).show(
-        Window(links=True)
-    )
+    visit, window = Browser(["a.test"], subresources=["cdn.test"]).new_visit(), Window(links=True)
+    return asyncio.run(visit.accept(GOOD | answer, window)).show(window)
 
 
 @pytest.mark.parametrize(

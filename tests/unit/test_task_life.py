@@ -1,6 +1,7 @@
 """A task's container, deadlines and limits, with no browser."""
 
 import asyncio
+import contextlib
 import inspect
 import json
 
@@ -99,12 +100,13 @@ def test_a_kept_alive_connection_is_charged_to_the_call_that_uses_it(small):
     stream, echoed = loop.run(small.page.connect("a.test")), []
 
     async def use(container, size=300):
-        echoed.append(await exchange(stream, size))
+        with contextlib.suppress(ConnectionResetError):
+            echoed.append(await exchange(stream, size))
 
     small.during = use
     assert [small.browser_read().get("code") for _ in range(5)] == [None] * 5
     small.during = lambda container: use(container, 1001)
-    assert small.browser_read()["code"] == "too_large" and echoed == [300] * 5 + [0]
+    assert small.browser_read()["code"] == "too_large" and echoed == [300] * 5
 
 
 @pytest.mark.parametrize(("polls", "told"), [(10, False), (11, True)])
@@ -162,10 +164,10 @@ def test_a_persons_input_counts_only_while_they_have_control():
     engine = Engine()
     with engine.browser() as browser, Task(browser) as task:
         task.browser_open("a.test")
-        loop.run(task.screen.send({"kind": "text"}))
+        loop.run(task.takeover.send({"kind": "text"}))
         task.take_control()
         call = loop.submit(task.acall("browser_read"))
-        loop.run(task.screen.send({"kind": "text"}))
+        loop.run(task.takeover.send({"kind": "text"}))
         assert engine.started[0].ops == ["act", "input", "input"] and not call.done()
         task.hand_back()
         assert call.result()["text"] == "A page."
@@ -208,3 +210,16 @@ def test_a_previews_browser_uses_the_upstream_that_it_is_given_but_not_for_local
     with preview.browser(["a.test"], upstream=browsers, sandbox=Engine(connect).sandbox) as browser:
         browser.browse_page("a.test")
     assert (apps.resolved, browsers.dialled) == ([], [("93.184.215.14", 443)])
+
+
+def test_a_task_is_an_async_context_and_has_its_browsers_logins(tmp_path):
+    async def use():
+        async with engine.browser(logins=logins) as browser, Task(browser) as task:
+            await task.acall("browser_open", url="a.test")
+            signed_in = await task.acall("browser_sign_in", name="app")
+            return signed_in, await task.acall("browser_snapshot", offset=None)
+
+    engine, logins = Engine(), Logins(tmp_path)
+    logins.save("app", "https://a.test", password="hunter2hunter2")
+    assert [page["snapshot"] for page in asyncio.run(use())] == ["A page."] * 2
+    assert engine.alive == []

@@ -87,10 +87,10 @@ def test_version_1_of_a_login_opens_whole(tmp_path):
 def test_screenshots_are_checked_redrawn_and_counted(tmp_path, monkeypatch):
     shots = screenshots.Screenshots(tmp_path)
     with pytest.raises(ProtocolError):
-        shots.keep(base64.b64encode(b"<svg onload=x>").decode(), "png")
-    for kind in screenshots.FORMATS * 10:
+        shots.save("", base64.b64encode(b"<svg onload=x>").decode(), "png")
+    for kind in ("png", "jpeg", "webp") * 10:
         shots.check_room()
-        file = shots.keep(png(extra=b"#!/bin/sh"), kind)["file"]
+        file = shots.save("", png(extra=b"#!/bin/sh"), kind)["file"]
         assert Image.open(file).format == kind.upper() and b"/bin/sh" not in file.read_bytes()
     with pytest.raises(Refusal, match="has 30"):
         shots.check_room()

@@ -1,4 +1,4 @@
-"""What the host makes of a task's answers: searching, changes, waiting, news and uploads."""
+"""What the host makes of a task's answers: searching, changes, waiting, events and uploads."""
 
 import base64
 import json
@@ -11,8 +11,9 @@ from pretend import PAGE, Engine
 
 from harness import ConfigError, loop
 from harness.browser import Logins, Task
-from harness.browser.read.tree import UNCHANGED, Tree
+from harness.browser.read.tree import Tree
 from harness.browser.task import uploads
+from harness.browser.task.changes import UNCHANGED
 
 TREE = """\
 - main [ref=1e1]:
@@ -282,7 +283,7 @@ def test_the_idle_deadline_waits_for_a_person_and_then_the_picture_goes(site):
     one.task.take_control()
     one.answer = {"image": png()}
     time.sleep(1.5)
-    assert loop.run(one.task.screen.frame())[1] and one.engine.alive
+    assert loop.run(one.task.takeover.frame())[1] and one.engine.alive
     one.task.hand_back()
     eventually(lambda: not one.engine.alive)
-    assert loop.run(one.task.screen.frame())[1] == b""
+    assert loop.run(one.task.takeover.frame())[1] == b""

@@ -51,9 +51,7 @@ from harness.review.formats.folder import ReportFolder
 command.review, Report.save = lambda *a, out, **k: ReportFolder(out).write(report), lambda *a: None"""
 BENCH = "import harness.cli.bench as command; command._results = lambda arguments: []"
 ENGINE = "from harness.install.private_engine import PrivateEngine"
-NOTEBOOK = (
-    f"from harness.review.formats.notebook import execute; source = Path('{ROOT}/notebooks/review.ipynb')"
-)
+NOTEBOOK = f"from harness.review.formats.notebook import execute; source = Path('{ROOT}/notebooks/review.ipynb')"
 
 
 @pytest.mark.parametrize(
@@ -80,9 +78,9 @@ def test_a_full_disk_leaves_what_was_there(tmp_path, prepare, code, name):
 
 
 def test_a_full_disk_leaves_no_part_of_a_screenshot(tmp_path):
-    prepare = """from harness.browser import screenshots
+    prepare = """from harness.browser.task import screenshots
 screenshots.redraw = lambda *a: (bytes(99), (1, 1))"""
-    done = when_full("screenshots.Screenshots(Path()).keep('', 'png')", tmp_path, prepare)
+    done = when_full("screenshots.Screenshots(Path()).save('', '', 'png')", tmp_path, prepare)
     assert "folder cannot be written to" in done.stderr and files(tmp_path) == {}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import cedarpy
 
 from harness.agent.tools import TOOLS
-from harness.browser.task.actions import WAIT_SECONDS
+from harness.browser.task.task import WAIT_SECONDS
 from harness.errors import ConfigError
 
 ENTITY_TYPES = {"principal": "Agent", "action": "Action", "resource": "Tool"}

@@ -12,17 +12,18 @@ from pathlib import Path
 from typing import Any, Self
 
 from harness import loop
+from harness.browser.answers import field
 from harness.browser.browser import Browser
-from harness.browser.failures import field
 from harness.browser.preview import project
 from harness.browser.profile import read_certificates
 from harness.browser.task.task import Task
 from harness.config import FilePath
 from harness.errors import ConfigError, SandboxError, require_number
-from harness.gateway.gateway import Gateway, Internet, Upstream
+from harness.gateway.gateway import Gateway, Internet, PlaysPublic, Upstream
 from harness.gateway.record import Record
 from harness.policy.addresses import AddressRules
 from harness.policy.allowlist import Allowlist, strings
+from harness.policy.public import is_this_machine
 from harness.policy.urls import Address
 from harness.resources import NODE_IMAGE
 from harness.sandbox.declaration import SandboxBudget
@@ -47,14 +48,13 @@ class _Diverted:
 
     @property
     def plays_public(self) -> Iterable[str]:
-        return getattr(self.upstream, "plays_public", ())
+        return self.upstream.plays_public if isinstance(self.upstream, PlaysPublic) else ()
 
     async def resolve(self, host: str) -> list[Address]:
         return await self.upstream.resolve(host)
 
     async def dial(self, address: Address, port: int) -> Pipe:
-        plain = getattr(address, "ipv4_mapped", None) or address
-        if plain.is_loopback or plain.is_unspecified:
+        if is_this_machine(address):
             return await self.to_app(port)
         return await self.upstream.dial(address, port)
 
@@ -92,24 +92,20 @@ class Preview:
         self._sandbox = container.changed(scratch_executable=True)
         self._port, self._ready, self._seconds = port, ready, ready_timeout_s
         self._upstream = upstream or Internet()
-        self._way = _Diverted(self._connect, self._upstream)
-        self._gateway = Gateway(Allowlist(allow), AddressRules((), private_ranges), self._way)
+        self._diverted = _Diverted(self._connect, self._upstream)
+        self._gateway = Gateway(Allowlist(allow), AddressRules((), private_ranges), self._diverted)
         self._record = Record(max_connections=100_000, max_bytes=8 << 30)
         self._certificates = read_certificates(ca_cert)
         self._link: Link | None = None
-        self._door: asyncio.Server | None = None
+        self._listener: asyncio.Server | None = None
         self._name, self._log = f"app-{secrets.token_hex(8)}.localhost", ""
         self.browser_url = f"http://localhost:{port}/"
         self.url = ""  # For the person, once it has started.
 
     def start(self) -> Self:
         """Copy, set up, run and wait. Raises SandboxError, with the log's tail, if it fails."""
-        from harness.install import engine, setup
-
         if self._link is None:
-            archive = project.pack(self._folder)
-            setup.ensure_image(engine.connect(), "node", NODE_IMAGE)
-            loop.run(self._start(archive))
+            loop.run(self._start(self._prepare()))
         return self
 
     def close(self) -> None:
@@ -121,6 +117,14 @@ class Preview:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    async def __aenter__(self) -> Self:
+        if self._link is None:
+            await loop.arun(self._start(await loop.blocking(self._prepare)))
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await loop.arun(self._close())
+
     @property
     def log(self) -> str:
         """What setup and the app have printed. It stays readable after the app has stopped."""
@@ -130,9 +134,9 @@ class Preview:
 
     def browser(self, allow: Iterable[str] = (), **settings: Any) -> Browser:
         """A browser to which localhost is this app, and never the host."""
-        way = _Diverted(self._connect, settings.pop("upstream", None) or self._upstream)
+        diverted = _Diverted(self._connect, settings.pop("upstream", None) or self._upstream)
         return Browser(
-            [f"localhost:{self._port}", *strings("allow", allow)], upstream=way, **settings
+            [f"localhost:{self._port}", *strings("allow", allow)], upstream=diverted, **settings
         )
 
     def task(self, **settings: Any) -> Task:
@@ -140,17 +144,25 @@ class Preview:
         app = self
 
         class OnTheApp(Task):
-            def close(self) -> None:
-                super().close()
-                app.close()
+            async def _close(self) -> None:
+                await super()._close()
+                await app.__aexit__()
 
         return OnTheApp(self.browser(), **settings)
 
     async def resolve(self, host: str) -> list[Address]:
-        return await self._way.resolve(host)
+        return await self._diverted.resolve(host)
 
     async def dial(self, address: Address, port: int) -> Pipe:
-        return await self._way.dial(address, port)
+        return await self._diverted.dial(address, port)
+
+    def _prepare(self) -> bytes:
+        """Build the image if it is missing, and return the project as an archive."""
+        from harness.install import engine, setup
+
+        archive = project.pack(self._folder)
+        setup.ensure_image(engine.connect(), "node", NODE_IMAGE)
+        return archive
 
     async def _connect(self, port: int) -> Stream:
         if self._link is None:
@@ -181,8 +193,8 @@ class Preview:
                 raise SandboxError(
                     "\n".join([f"The app did not start. {problem}", *blocked, *tail])
                 )
-            self._door = await asyncio.start_server(self._let_in, "127.0.0.1", 0)
-            self.url = f"http://{self._name}:{self._door.sockets[0].getsockname()[1]}/"
+            self._listener = await asyncio.start_server(self._serve_person, "127.0.0.1", 0)
+            self.url = f"http://{self._name}:{self._listener.sockets[0].getsockname()[1]}/"
         except BaseException:
             await asyncio.shield(loop.spawn(self._close()))
             raise
@@ -223,7 +235,9 @@ class Preview:
         self._log = printable(field(state, "log", str))
         return state
 
-    async def _let_in(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _serve_person(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         """Only under the random name. Asked for as 127.0.0.1, it would get Jupyter's cookies."""
         with (
             contextlib.closing(writer),
@@ -238,8 +252,8 @@ class Preview:
                 await splice(SocketPipe(reader, writer), app)
 
     async def _close(self) -> None:
-        if self._door:
-            self._door.close()
+        if self._listener:
+            self._listener.close()
         with contextlib.suppress(OSError, ProtocolError):
             await self._state()
         if link := self._link:

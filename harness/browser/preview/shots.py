@@ -5,16 +5,19 @@ import json
 import secrets
 import threading
 from collections.abc import Iterable
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
+from harness import loop
 from harness.browser.browser import Browser
 from harness.browser.preview.webkit import WebKit
 from harness.browser.task.task import Task
 from harness.config import FilePath
 from harness.errors import ConfigError, require_number
-from harness.tunnel.frames import Json, ProtocolError, parse_json
+from harness.results import Failure, Result
+from harness.tunnel.frames import ProtocolError, parse_json
 
 MAX_REQUEST = 16_384
 MAX_FILES = 300
@@ -29,7 +32,7 @@ class Shots:
         *,
         folder: FilePath = "screenshots",
         listen: int = 0,
-        browser: str = "chromium",
+        browser: Literal["chromium", "webkit"] = "chromium",
         **settings: Any,
     ) -> None:
         ports = list(ports)
@@ -63,8 +66,14 @@ class Shots:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def turn_away(self, headers: Any) -> str:
-        """Any page in the user's browser can send a request to 127.0.0.1."""
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await loop.blocking(self.close)
+
+    def objection(self, headers: Message) -> str:
+        """Why a request is refused, or "". Any page in the user's browser can send one here."""
         if headers.get_all("Host") != [self.address]:
             return f"Send Host: {self.address}."
         if "Origin" in headers or "Sec-Fetch-Site" in headers:
@@ -75,25 +84,29 @@ class Shots:
             return "Send the service's token as Authorization: Bearer TOKEN."
         return ""
 
-    def look(self, url: str, pixels: bool) -> Json:
+    def look(self, url: str, pixels: bool) -> Result:
         if pixels and self._saved >= MAX_FILES:
             return _error("too_many_screenshots", "Restart the service to take more pictures.")
         if isinstance(self._browser, WebKit):
             seen = self._browser.look(url, self._folder if pixels else None)
-            self._saved += "file" in seen
+            if "file" in seen:
+                self._saved += 1
             return seen
         with Task(self._browser, screenshots=self._folder) as task:
             page = task.browser_open(url)
-            if pixels and "error" not in page:
-                self._saved += 1
-                shot = task.browser_screenshot()
-                told = {key: page[key] for key in ("status", "title", "incomplete") if key in page}
-                blocked = {"blocked": page["blocked"] + shot["blocked"]}
-                return ({} if "error" in shot else told) | shot | blocked
-            return page
+            if not pixels or "error" in page:
+                return page
+            self._saved += 1
+            shot = task.browser_screenshot()
+        shot["blocked"] = page["blocked"] + shot["blocked"]
+        if "error" not in shot:
+            shot["status"], shot["title"] = page["status"], page["title"]
+            if "incomplete" in page:
+                shot["incomplete"] = page["incomplete"]
+        return shot
 
 
-def _error(code: str, sentence: str) -> Json:
+def _error(code: str, sentence: str) -> Failure:
     return {"error": sentence, "code": code, "blocked": []}
 
 
@@ -108,7 +121,7 @@ class _Handler(BaseHTTPRequestHandler):
             if length.isdecimal() and len(length) < 9 and int(length) <= MAX_REQUEST
             else b""
         )
-        if reason := service.turn_away(self.headers):
+        if reason := service.objection(self.headers):
             return self._reply(403, _error("forbidden", reason))
         try:
             request = {"pixels": False} | parse_json(body)
@@ -127,7 +140,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_OPTIONS = do_POST
 
-    def _reply(self, status: int, result: Json) -> None:
+    def _reply(self, status: int, result: Result) -> None:
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.end_headers()

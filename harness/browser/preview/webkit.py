@@ -6,24 +6,26 @@ from pathlib import Path
 from typing import Any, cast
 
 from harness import loop
+from harness.browser.answers import field
 from harness.browser.browser import Browser
 from harness.browser.containers import Containers
-from harness.browser.failures import field
 from harness.browser.profile import Profile
-from harness.browser.read.page import MAX_ANSWER, Page, Window, masked
+from harness.browser.read.page import Window
 from harness.browser.task.screenshots import Screenshots
 from harness.browser.visit import Visit
 from harness.errors import ConfigError, Refusal
 from harness.resources import WEBKIT_IMAGE
+from harness.results import ActionResult, Failure, Screenshot, Success
 from harness.sandbox.declaration import SandboxBudget
 from harness.sandbox.link import START_SECONDS, Link
 from harness.sandbox.pool import Pool
 from harness.sandbox.sandbox import Sandbox
-from harness.tunnel.frames import Json
+from harness.tunnel.frames import ProtocolError
 
 GUEST = "webkit.viewer"
 BUDGET = SandboxBudget(pids=256)  # It has an X server and three processes of its own.
 _TREE = Window(max_chars=8000)
+_ABOUT_THE_PAGE = ("url", "status", "title", "blocked", "incomplete", "cut")
 
 
 class _Containers(Containers):
@@ -53,34 +55,33 @@ class WebKit:
 
             setup.ensure_image(engine.connect(), "webkit", WEBKIT_IMAGE)
 
-    def look(self, url: str, pictures: Path | None = None) -> Json:
+    def look(self, url: str, pictures: Path | None = None) -> Success | Failure:
         """The page's tree or, given a folder, a picture of it there."""
         return loop.run(self._look(url, pictures))
 
     def close(self) -> None:
         self._browser.close()
 
-    async def _look(self, url: str, pictures: Path | None) -> Json:
+    async def _look(self, url: str, pictures: Path | None) -> Success | Failure:
         visit = self._browser.new_visit()
         try:
             work = functools.partial(self._see, visit, visit.check_url(url), pictures)
-            return visit.conclude(await self._browser.containers.admit(work))
-        except Refusal as refused:
-            return visit.conclude(refused)
+            return visit.succeed(await self._browser.containers.admit(work))
+        except (Refusal, ProtocolError) as error:
+            return visit.fail(error)
 
-    async def _see(self, visit: Visit, url: str, pictures: Path | None) -> Json:
+    async def _see(self, visit: Visit, url: str, pictures: Path | None) -> Success:
         containers, timing = self._browser.containers, self._browser.timing
         request = {"url": url, "user_agent": containers.profile.user_agent, **timing}
         request["chars"] = 0 if pictures else _TREE.max_chars
-        async with containers.claim() as link, visit.watching(link, timing["timeout"]):
+        async with containers.claim() as link:
             link.tunnel.serve = visit.serve
-            answer = await link.tunnel.call("look", request, MAX_ANSWER)
-            picture = {"image": answer.pop("image", None)}
-            answer = masked(answer, visit.mask)
-            page = Page(answer, visit.check_answer(answer), visit.record, _TREE).show(_TREE)
-            wanted = ("url", "status", "title", "blocked", "incomplete", "cut")
-            result = {key: page[key] for key in wanted if key in page}
-            if pictures:
-                image = field(picture, "image", str)
-                return result | await loop.blocking(Screenshots(pictures).keep, image, "png")
-        return result | {"snapshot": page["text"], "truncated": page["truncated"]}
+            answer = await visit.call(link, "look", request, timing["timeout"])
+            page = (await visit.accept(answer, _TREE)).show(_TREE)
+        result: dict[str, object] = {k: v for k, v in page.items() if k in _ABOUT_THE_PAGE}
+        if pictures is None:
+            result |= {"snapshot": page["text"], "truncated": page["truncated"]}
+            return cast(ActionResult, result)
+        image = field(answer, "image", str)
+        picture = await loop.blocking(Screenshots(pictures).save, page["url"], image, "png")
+        return cast(Screenshot, {**picture, **result})

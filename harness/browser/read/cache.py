@@ -4,40 +4,43 @@ import asyncio
 import time
 
 from harness.browser.read.page import Page, Window
-from harness.tunnel.frames import Json
+from harness.policy.masking import Mask
+from harness.results import PageResult
 
-KEPT_PAGES, KEPT_BYTES, KEPT_SECONDS = 16, 32 << 20, 120
+MAX_PAGES, MAX_BYTES, MAX_SECONDS = 16, 32 << 20, 120
 
 
-class KeptPages:
-    def __init__(self) -> None:
+class PageCache:
+    def __init__(self, mask: Mask) -> None:
+        self._mask = mask
         self._pages: dict[object, Page] = {}
 
-    def recall(self, key: object, window: Window) -> Json | None:
+    def get(self, key: object, window: Window) -> Page | None:
         """Never for the start of a page: that is how a caller asks for a fresh one."""
         page = self._pages.get(key)
-        if page is None or not window.offset or not page.serves(window):
-            return None
-        return page.show(window) | {
-            "cached": True,
-            "age_seconds": round(time.monotonic() - page.read_at),
-        }
-
-    def forget(self, key: object) -> None:
+        is_masked = page is not None and page.masked_for == self._mask.secrets
+        if page and is_masked and window.offset and page.serves(window):
+            return page
         self._pages.pop(key, None)
+        return None
 
-    def keep(self, key: object, page: Page) -> None:
-        self.forget(key)
+    def put(self, key: object, page: Page) -> None:
+        self._pages.pop(key, None)
         self._pages[key] = page
         while (
-            len(self._pages) > KEPT_PAGES or sum(p.bytes for p in self._pages.values()) > KEPT_BYTES
+            len(self._pages) > MAX_PAGES or sum(p.bytes for p in self._pages.values()) > MAX_BYTES
         ):
-            self.forget(next(iter(self._pages)))
-        asyncio.get_running_loop().call_later(KEPT_SECONDS, self._expire, key, page.read_at)
+            del self._pages[next(iter(self._pages))]
+        asyncio.get_running_loop().call_later(MAX_SECONDS, self._expire, key, page.read_at)
 
     def clear(self) -> None:
         self._pages.clear()
 
     def _expire(self, key: object, read_at: float) -> None:
         if key in self._pages and self._pages[key].read_at == read_at:
-            self.forget(key)
+            del self._pages[key]
+
+
+def mark_cached(result: PageResult, page: Page) -> PageResult:
+    result["cached"], result["age_seconds"] = True, round(time.monotonic() - page.read_at)
+    return result

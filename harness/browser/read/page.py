@@ -1,26 +1,25 @@
 """A page as the host holds it, checked and bounded, and the part of it that a call asks for."""
 
-import bisect
 import contextlib
+import copy
+import dataclasses
 import functools
-import itertools
 import sys
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from harness.browser.failures import blocked, field
-from harness.browser.read.search import find
+from harness.browser.answers import field, listed
+from harness.browser.read import links, search
 from harness.browser.read.tree import Tree
 from harness.browser.tool_schema import MAX_TREE
-from harness.gateway.record import Record
-from harness.policy.masking import MASK, Mask
 from harness.policy.urls import MAX_URL_LENGTH, UrlError, parse_url
+from harness.results import Blocked, Heading, PageLink, PageResult, TextFormat
 from harness.text import cut, shorten, well_formed
 from harness.tunnel.frames import Json, ProtocolError
 
-MAX_ANSWER = 32 << 20
 MAX_TEXT = 2_000_000
+MAX_TREE_LINES = 1_000_000
 MAX_TITLE = 300
 MAX_LINKS = 200
 MAX_LINK_URL = 2048
@@ -36,6 +35,8 @@ INCOMPLETE = {
     "folded": "Some content is folded away, and loads only when it is opened.",
     "closed": "Part of the page is in a closed shadow root, and was not read.",
     "frame": "A frame did not answer in time, and was not read.",
+    "failed": "A frame or a request of the page failed or was cut off, so content may be missing.",
+    "unverified": "The site sent content in a way that does not show whether all of it came.",
     "scanned": "Some pages of the PDF are pictures with no text, and were not read.",
     "file_cut": "The file is too long, and only its start was read.",
     "crowded": "The page opened too many connections at once, and some were refused.",
@@ -52,7 +53,7 @@ class Window:
     links: bool = False
     main: bool = False
     find: str | None = None
-    format: str = "text"  # Or "markdown", or "tree" for a snapshot.
+    format: TextFormat | Literal["tree"] = "text"  # A snapshot is a tree.
 
     @property
     def options(self) -> Json:
@@ -64,39 +65,52 @@ class Window:
         return name, self.main, self.format
 
 
+@dataclass(frozen=True)
+class Load:
+    """What the host itself knows of how a page loaded."""
+
+    url: str  # It has been judged.
+    blocked: list[Blocked]
+    blocked_more: bool = False
+    gaps: tuple[str, ...] = ()  # Keys of INCOMPLETE.
+    masked_for: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
+
+
 class Page:
-    def __init__(self, answer: Json, url: str, record: Record, window: Window) -> None:
-        """`url` has been judged. Raises ProtocolError."""
-        status = field(answer, "status", int)
-        if not 100 <= status <= 999:
+    """Its methods take time in step with the page's size, so call them off the event loop."""
+
+    def __init__(self, answer: Json, load: Load, window: Window) -> None:
+        """Raises ProtocolError."""
+        self._url, self._blocked, self._format = load.url, load.blocked, window.format
+        self._status = field(answer, "status", int)
+        if not 100 <= self._status <= 999:
             raise ProtocolError("status is out of range")
         title, text = field(answer, "title", str), field(answer, "text", str)
-        self._head = {
-            "url": url[:MAX_URL_LENGTH],
-            "status": status,
-            "title": well_formed(shorten(title, MAX_TITLE)),
-        }
-        most = MAX_TREE if window.format == "tree" else MAX_TEXT
-        self._text = well_formed(text[:most])
-        self.overflow = field(answer, "overflow", bool) or len(text) > most
-        self._links = list(map(self._link, field(answer, "links", list))) if window.links else None
+        self._title = well_formed(shorten(title, MAX_TITLE))
+        self._text = well_formed(text[: MAX_TREE if window.format == "tree" else MAX_TEXT])
+        if window.format == "tree" and self._text.count("\n") > MAX_TREE_LINES:
+            raise ProtocolError("a tree has more lines than its nodes could make")
+        self.overflow = field(answer, "overflow", bool) or len(text) > len(self._text)
+        self._has_links = window.links or window.format == "markdown"
+        self._links = list(map(self._link, listed(answer, "links"))) if self._has_links else []
         headings = list(map(self._heading, field(answer, "headings", list)))
         highest = sorted(headings, key=lambda heading: heading["level"])[:MAX_OUTLINE]
         self._outline = sorted(highest, key=lambda heading: heading["offset"])
         self._anchor = None if answer.get("anchor") is None else self._place(answer["anchor"])
-        self._main, self._blocked = answer.get("main") is True, blocked(record)
-        unread = field({"unread": []} | answer, "unread", list) + ["crowded"] * record.crowded
-        self._incomplete = [words for name, words in INCOMPLETE.items() if name in unread]
-        self.has_gaps = self.overflow or "frame" in unread or "closed" in unread
-        self._over = {
-            "url": len(url) > MAX_URL_LENGTH,
+        self._main = answer.get("main") is True
+        gaps = [*listed(answer, "unread"), *load.gaps]
+        self._incomplete = [words for name, words in INCOMPLETE.items() if name in gaps]
+        self.has_gaps = self.overflow or "frame" in gaps or "closed" in gaps
+        self._shortened = {
+            "url": len(load.url) > MAX_URL_LENGTH,
             "title": len(title) > MAX_TITLE,
             "links": answer.get("more_links") is True,
             "outline": len(headings) > MAX_OUTLINE,
-            "blocked": record.blocked_more,
+            "blocked": load.blocked_more,
         }
+        self.masked_for = load.masked_for
         self.read_at = time.monotonic()
-        parts = (part for link in self._links or [] for part in (link, *link))
+        parts = (part for link in self._links for part in (link, *link))
         self.bytes = sum(map(sys.getsizeof, [self._text, *parts]))
 
     @functools.cached_property
@@ -104,53 +118,69 @@ class Page:
         return Tree(self._text)
 
     def serves(self, window: Window) -> bool:
-        return self._links is not None or not window.links
+        return self._has_links or not window.links
 
-    def show(self, window: Window) -> Json:
-        words, incomplete = (window.find or "").strip(), self._incomplete
-        start = window.offset or 0
+    def show(self, window: Window) -> PageResult:
+        result = PageResult(
+            url=self._url[:MAX_URL_LENGTH],
+            status=self._status,
+            title=self._title,
+            text="",
+            truncated=False,
+            blocked=copy.deepcopy(self._blocked),
+        )
+        words, start = (window.find or "").strip(), window.offset or 0
         if words:
-            search = (
-                self.tree.find if window.format == "tree" else functools.partial(find, self._text)
-            )
-            found = search(words, start, window.max_chars)
-            shown, following = found.text, found.next_offset
-            more: Json = {
-                "matches": [{"offset": at} for at in found.offsets],
-                "total_matches": found.total,
-            }
-            incomplete = incomplete + [_UNSEARCHED] * self.overflow
+            self._show_matches(result, words, start, window.max_chars)
         else:
-            anchored = window.offset is None and self._anchor is not None
-            start, more = (self._anchor or 0, {"offset": self._anchor}) if anchored else (start, {})
-            shown = cut(self._text[start : start + window.max_chars + 16], window.max_chars)
-            following = start + len(shown) if start + len(shown) < len(self._text) else None
-        result = self._head | {
-            "text": shown,
-            "truncated": following is not None or self.overflow,
-            "blocked": [dict(entry) for entry in self._blocked],
-            **({} if following is None else {"next_offset": following}),
-            **({"main": self._main} if window.main else {}),
-            **more,
-        }
-        over = dict(self._over)
-        if result["truncated"]:
-            result["total_chars"] = len(self._text)
-            if not words:  # It would cost more than what was found.
-                result["outline"] = [dict(heading) for heading in self._outline]
+            if window.offset is None and self._anchor is not None:
+                result["offset"] = start = self._anchor
+            self._show_text(result, start, window.max_chars)
+        if window.main:
+            result["main"] = self._main
+        if self.overflow or "next_offset" in result:
+            result["truncated"], result["total_chars"] = True, len(self._text)
+            if not words and window.format != "tree":  # It would cost more than what was found.
+                result["outline"] = copy.deepcopy(self._outline)
+        shortened = dict(self._shortened)
         if window.links:
-            links = self._links_from(start)
-            result["links"], over["links"] = (
-                links[:MAX_LINKS],
-                over["links"] or len(links) > MAX_LINKS,
-            )
-        if shortened := [name for name, was in over.items() if was and name in result]:
-            result["cut"] = shortened
-        return result | ({"incomplete": " ".join(incomplete)} if incomplete else {})
+            found = self._links_from(start)
+            result["links"] = found[:MAX_LINKS]
+            shortened["links"] |= len(found) > MAX_LINKS
+        if names := [name for name, was in shortened.items() if was and name in result]:
+            result["cut"] = names
+        unsearched = [_UNSEARCHED] if words and self.overflow else []
+        if self._incomplete or unsearched:
+            result["incomplete"] = " ".join(self._incomplete + unsearched)
+        return result
 
-    def _links_from(self, start: int) -> list[Json]:
+    def links_in(self, shown: str) -> list[str]:
+        """The page's own links that this part of its text spells out. Lookalikes do not count."""
+        if self._format == "tree":
+            return links.in_tree(shown, self._text, self._url)
+        if self._format == "markdown":
+            return links.in_markdown(shown, {url for _, url, _ in self._links})
+        return []
+
+    def _show_text(self, result: PageResult, start: int, max_chars: int) -> None:
+        result["text"] = cut(self._text[start : start + max_chars + 16], max_chars)
+        if (end := start + len(result["text"])) < len(self._text):
+            result["next_offset"] = end
+
+    def _show_matches(self, result: PageResult, words: str, start: int, max_chars: int) -> None:
+        if self._format == "tree":
+            found = self.tree.find(words, start, max_chars)
+        else:
+            found = search.find(self._text, words, start, max_chars)
+        result["text"] = found.text
+        if found.next_offset is not None:
+            result["next_offset"] = found.next_offset
+        result["matches"] = [{"offset": at} for at in found.offsets]
+        result["total_matches"] = found.total
+
+    def _links_from(self, start: int) -> list[PageLink]:
         found: dict[str, str] = {}
-        for at, url, text in self._links or []:
+        for at, url, text in self._links:
             if at + 2 >= start and len(found) <= MAX_LINKS:
                 with contextlib.suppress(UrlError):
                     found.setdefault(parse_url(url, MAX_LINK_URL).href, text)
@@ -171,7 +201,7 @@ class Page:
                 )
         raise ProtocolError("a link is not a place, a URL and a text")
 
-    def _heading(self, entry: Any) -> Json:
+    def _heading(self, entry: Any) -> Heading:
         match entry:
             case [at, int(level), str(text)]:
                 return {
@@ -184,22 +214,3 @@ class Page:
 
 def _label(text: str, limit: int) -> str:
     return shorten(" ".join(well_formed(text[:1000]).split()), limit)
-
-
-def masked(answer: Json, mask: Mask) -> Json:
-    """The answer without the passwords, and with its places moved to suit."""
-    spans = mask.spans(answer["text"]) if isinstance(answer.get("text"), str) else []
-    lost = [0, *itertools.accumulate(end - start - len(MASK) for start, end in spans)]
-
-    def moved(at: Any) -> Any:
-        if type(at) is not int:
-            return at  # `Page` refuses it.
-        before = bisect.bisect_right(spans, at, key=lambda span: span[1])
-        return min(at, spans[before][0] if before < len(spans) else at) - lost[before]
-
-    result = dict(mask(answer))
-    for name in ("links", "headings"):
-        for entry in result[name] if spans and isinstance(result.get(name), list) else []:
-            if isinstance(entry, list) and entry:
-                entry[0] = moved(entry[0])
-    return result | {"anchor": moved(answer.get("anchor"))}

@@ -1,11 +1,16 @@
-"""The passages of a text that hold some words."""
+"""The passages of a text that hold some words.
 
-import bisect
+The text is simplified once, and then searched for plain strings. So no page and no choice of words
+takes more time or memory than the page's size accounts for.
+"""
+
 import itertools
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from harness.policy.decoding import Rewritten, Span
 from harness.text import cut
 
 MAX_MATCHES = 50
@@ -25,11 +30,16 @@ class Found:
 
 def find(text: str, words: str, start: int, max_chars: int) -> Found:
     """The matches from `start` on that fit in `max_chars`, with as much around each as fits."""
-    every = places(text, words)
-    matches = every[bisect.bisect_left(every, (start, 0)) :]
+    total, later, matches = 0, 0, []
+    for match in places(text, words):
+        total += 1
+        if match[0] >= start:
+            later += 1
+            if later <= MAX_MATCHES + 1:
+                matches.append(match)
     # What is said of a word mostly follows it.
-    room = min(max(max_chars // max(len(matches), 1), 300), 1500, max_chars) - len(BETWEEN)
-    passages: list[tuple[int, int]] = []
+    room = min(max(max_chars // max(later, 1), 300), 1500, max_chars) - len(BETWEEN)
+    passages: list[Span] = []
     offsets: list[int] = []
     for first, last in matches[:MAX_MATCHES]:
         around = max(room - (last - first), 0)
@@ -47,7 +57,7 @@ def find(text: str, words: str, start: int, max_chars: int) -> Found:
         offsets.append(first)
     shown = cut(BETWEEN.join(text[a:b].strip("\n") for a, b in passages), max_chars)
     rest = matches[len(offsets) :]
-    return Found(shown, offsets, len(every), rest[0][0] if rest else None)
+    return Found(shown, offsets, total, rest[0][0] if rest else None)
 
 
 def _edge(text: str, far: int, near: int) -> int:
@@ -62,41 +72,60 @@ def _edge(text: str, far: int, near: int) -> int:
         at = text.find(gap, far - 1, limit) if far < near else text.rfind(gap, limit, far + 1)
         if at >= 0:
             return at + 1 if far < near else at
-    while far != near and text[far - 1].isdigit() + text[far].isdigit() + (text[far] in ".,") > 1:
+    while far != near and text[far - 1].isdigit() and (text[far].isdigit() or text[far] in ".,"):
         far += 1 if far < near else -1
     return far
 
 
-def places(text: str, words: str) -> list[tuple[int, int]]:
-    """The words as a phrase. If that is nowhere, the places where all of them are near."""
-    folded, patterns = text.casefold(), list(map(_pattern, words.casefold().split()))
-    spans = [found.span() for found in re.finditer(r"\s+".join(patterns), folded)]
-    if not spans and len(patterns) > 1:
-        each = [[m.span() for m in re.finditer(pattern, folded)] for pattern in set(patterns)]
-        for rare in min(each, key=len):
-            near = [_nearest(some, rare[0]) for some in each]
-            first, last = min(near)[0], max(end for _, end in near)
-            if last - first <= NEAR and not (spans and first < spans[-1][1]):
-                spans.append((first, last))
-    if len(folded) == len(text):
-        return spans
-    # Folding made two letters of some, as "ss" of "ß".
-    ends = list(itertools.accumulate(map(len, map(str.casefold, text))))
-    return [(bisect.bisect_right(ends, a), bisect.bisect_left(ends, b) + 1) for a, b in spans]
+def places(text: str, words: str, *, barrier: str = "") -> Iterator[Span]:
+    """The words as a phrase. If that is nowhere, the places where all of them are near.
+
+    No match reaches across the character `barrier`.
+    """
+    words = unicodedata.normalize("NFC", words)
+    simple, wanted = _simplified(text, words), _simplified(words, words).text.split()
+    if not wanted:
+        return
+    if (phrase := " ".join(wanted)) in simple.text:
+        spans = _occurrences(simple.text, phrase)
+    else:
+        spans = _near_each_other(simple.text, set(wanted), barrier)
+    yield from itertools.starmap(simple.source_span, spans)
 
 
-def _nearest(spans: list[tuple[int, int]], at: int) -> tuple[int, int]:
-    after = bisect.bisect_left(spans, (at, 0))
-    return min(spans[max(after - 1, 0) : after + 1], key=lambda span: abs(span[0] - at))
+def _simplified(text: str, words: str) -> Rewritten:
+    """With no letter case, single spaces, and none of the unseen marks that the words lack."""
+    letters = set(text)
+    folded = {c: c.casefold() for c in letters} | {c: " " for c in letters if c.isspace()}
+    same_length = {ord(c): to for c, to in folded.items() if len(to) == 1} | {0x2019: "'"}
+    # These change the length. An accent may be written apart, and Markdown doubles a backslash.
+    changes = {c: to for c, to in folded.items() if len(to) > 1}
+    changes |= {c: "" for c in _UNSEEN if c not in words}
+    changes |= {unicodedata.normalize("NFD", c): c for c in words.casefold() if not c.isascii()}
+    pieces = [re.escape(old) for old, new in changes.items() if old != new]
+    runs = [" {2,}", r"\\{2,}"] if "\\" in words else [" {2,}"]
+    pattern = re.compile("|".join(runs + sorted(pieces, key=len, reverse=True)))
+    return Rewritten(text.translate(same_length), pattern, lambda old: changes.get(old, old[0]))
 
 
-def _pattern(word: str) -> str:
-    forms = {unicodedata.normalize(form, word) for form in ("NFC", "NFD")}
-    return "(?:" + "|".join("".join(map(_letter, form, [*form[1:], ""])) for form in forms) + ")"
+def _occurrences(text: str, phrase: str) -> Iterator[Span]:
+    end = 0
+    while (start := text.find(phrase, end)) >= 0:
+        yield start, (end := start + len(phrase))
 
 
-def _letter(letter: str, following: str) -> str:
-    """Nothing optional comes before a letter that it could match, so a search never backtracks."""
-    spelt = "['\u2019]" if letter in "'\u2019" else re.escape(letter)
-    skipped = _UNSEEN.replace(following, "")
-    return f"{spelt}[{re.escape(skipped)}]{{0,2}}+" if following else spelt
+def _near_each_other(text: str, words: set[str], barrier: str) -> Iterator[Span]:
+    """Each shortest stretch that holds all the words, if it is short enough."""
+    at = 0
+    while True:
+        last = 0
+        for word in words:
+            if (start := text.find(word, at)) < 0:
+                return
+            last = max(last, start + len(word))
+        first = min([text.rfind(word, at, last) for word in words])
+        if last - first <= NEAR and not (barrier and barrier in text[first:last]):
+            yield first, last
+            at = last
+        else:
+            at = max(first + 1, last - NEAR)

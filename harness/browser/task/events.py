@@ -5,17 +5,18 @@ they come here, are cut only then, and never go into an error's sentence.
 """
 
 import re
-from typing import Any
+from typing import Any, cast
 
-from harness.browser.failures import field
+from harness.browser.answers import field, listed
+from harness.browser.tool_schema import MAX_SEVERAL
 from harness.errors import Refusal
+from harness.results import Cover, Dialog, Failure, Result, Tab
 from harness.text import shorten, well_formed
 from harness.tunnel.frames import Json, ProtocolError
 
 MAX_TABS = 8
-MAX_NEWS = 20  # Of dialogs, and of notices, in one result.
+MAX_EVENTS = 20  # Of dialogs, and of notices, in one result.
 MAX_WORDS = 1000
-MAX_CONSOLE = 8000
 _FORMATS = {
     "number": "a plain number, such as 1234.5",
     "date": "a date as YYYY-MM-DD",
@@ -78,96 +79,98 @@ NOTICES = {
     "file_replaced": "The file took the place of what the field held: it gets one at a time.",
 }
 _DIALOGS = ("alert", "confirm", "prompt", "beforeunload")
-_MESSAGES = ("log", "info", "warning", "error", "page_error", "request_failed")
 
 
-class News:
-    """One call's. It goes into the result whether the call succeeds or not."""
+class OptionsToJudge(Refusal):
+    """Nothing was chosen, since the page would choose options that have not been judged."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__("interrupted", "The menu changed, so nothing was chosen; try again.")
+        self.names = names  # Their labels and values.
+
+
+class Events:
+    """The dialogs and notices collected during one tool call, whether it succeeds or not."""
 
     def __init__(self, *, uploads: bool) -> None:
-        self._chooser = "Use browser_upload." if uploads else "Uploads are not possible here."
-        self.told: Json = {}
+        self._about_uploads = "Use browser_upload." if uploads else "Uploads are not possible here."
+        self.clear()
 
-    def hear(self, answer: Json, action: str) -> None:
+    def clear(self) -> None:
+        self._dialogs: list[Dialog] = []
+        self._notices: list[str] = []
+        self._cover: Cover | None = None
+
+    def collect(self, answer: Json, action: str) -> None:
         """Raises Refusal for a failure that only an action can have."""
-        for entry in _listed(answer, "dialogs")[:MAX_NEWS]:
-            match entry:
-                case [kind, str(message), "accept" | "dismiss" as given] if kind in _DIALOGS:
-                    self._add("dialogs", {"type": kind, "message": words(message), "answer": given})
-                case _:
-                    raise ProtocolError("a dialog is not a type, a message and an answer")
-        for entry in _listed(answer, "notices")[: 2 * MAX_NEWS]:
+        for entry in listed(answer, "dialogs")[:MAX_EVENTS]:
+            self._add_dialog(entry)
+        for entry in listed(answer, "notices")[: 2 * MAX_EVENTS]:
             match entry:
                 case [str(name), *detail] if name in NOTICES:
-                    self.notice(NOTICES[name].format(self._detail(name, detail)).strip())
+                    self.add_notice(NOTICES[name].format(self._detail(name, detail)).strip())
                 case _:
                     raise ProtocolError("a notice has no known name")
         name = field(answer, "failure", str) if "failure" in answer else ""
         match answer.get("cover"):
             case {"role": str(role), "words": str(text), "ref": str(ref)} if name == "covered":
-                self.told["covered_by"] = {"role": words(role, 20), "text": words(text, 200)}
-                self.told["covered_by"] |= {"ref": words(ref, 40)} if ref else {}
+                self._cover = Cover(role=words(role, 20), text=words(text, 200))
+                if ref:
+                    self._cover["ref"] = words(ref, 40)
+        if name == "not_permitted":
+            names = field(answer, "chosen", list)[: 2 * MAX_SEVERAL]
+            raise OptionsToJudge([well_formed(str(one)) for one in names])
         if name in _FAILURES:
             raise Refusal(*_FAILURES[name])
         if name == "timeout" and action not in ("open", "look"):
             raise Refusal("timeout", f"The page did not answer in time. {_UNSURE}")
 
-    def notice(self, sentence: str) -> None:
-        if sentence not in self.told.get("notices", []):
-            self._add("notices", sentence)
+    def add_notice(self, sentence: str) -> None:
+        if sentence not in self._notices and len(self._notices) < MAX_EVENTS:
+            self._notices.append(sentence)
 
-    def _add(self, name: str, entry: object) -> None:
-        if len(entries := self.told.setdefault(name, [])) < MAX_NEWS:
-            entries.append(entry)
-        elif name == "dialogs":
-            self.notice(NOTICES["more_dialogs"])
+    def add_to(self, result: Result) -> None:
+        if self._dialogs:
+            result["dialogs"] = self._dialogs
+        if self._notices:
+            result["notices"] = self._notices
+        if "error" in result and self._cover:
+            cast(Failure, result)["covered_by"] = self._cover
+
+    def _add_dialog(self, entry: object) -> None:
+        match entry:
+            case [str(kind), str(message), "accept" | "dismiss" as answer] if kind in _DIALOGS:
+                if len(self._dialogs) < MAX_EVENTS:
+                    self._dialogs.append(Dialog(type=kind, message=words(message), answer=answer))
+                else:
+                    self.add_notice(NOTICES["more_dialogs"])
+            case _:
+                raise ProtocolError("a dialog is not a type, a message and an answer")
 
     def _detail(self, name: str, detail: list[Any]) -> str:
         text = detail[0] if detail and isinstance(detail[0], str) else ""
-        return {"file_chooser": self._chooser, "download": address(text)}.get(name) or words(text)
+        if name == "file_chooser":
+            return self._about_uploads
+        return address(text) if name == "download" else words(text)
 
 
-def tabs(answer: Json) -> list[Json]:
-    listed = []
-    for number, tab in enumerate(_listed(answer, "tabs")[:MAX_TABS]):
-        match tab:
+def tabs(answer: Json) -> list[Tab]:
+    found = []
+    for number, entry in enumerate(listed(answer, "tabs")[:MAX_TABS]):
+        match entry:
             case [str(url), bool(current), bool(opening)]:
-                listed.append({"tab": number, "url": address(url), "current": current})
-                listed[-1] |= {"opening": True} if opening else {}
+                found.append(tab := Tab(tab=number, url=address(url), current=current))
+                if opening:
+                    tab["opening"] = True
             case _:
                 raise ProtocolError("a tab is not a URL and two flags")
-    return listed
-
-
-def console(answer: Json) -> Json:
-    """If not all fit, errors are kept before chatter, and the newest before the oldest."""
-    messages = []
-    for entry in _listed(answer, "messages")[-200:]:
-        match entry:
-            case [kind, str(text), str(url)] if kind in _MESSAGES:
-                messages.append({"type": kind, "text": words(text, 500)})
-                messages[-1] |= {"url": address(url)} if url else {}
-            case _:
-                raise ProtocolError("a console message is not a type, a text and a URL")
-    kept, room = [], MAX_CONSOLE
-    for at in sorted(
-        range(len(messages)), key=lambda n: (messages[n]["type"] in _MESSAGES[:3], -n)
-    ):
-        room -= 25 + sum(map(len, messages[at].values()))
-        kept += [at] * (room >= 0)
-    dropped = min(max(field(answer, "dropped", int), 0), 10**9) + len(messages) - len(kept)
-    result: Json = {"messages": [messages[at] for at in sorted(kept)]}
-    return result | ({"incomplete": f"{dropped:,} more messages were left out."} if dropped else {})
+    return found
 
 
 def words(text: str, limit: int = MAX_WORDS) -> str:
-    """White space counts. Else padding would bring the container's own cut into view."""
+    """White space is not squeezed: padding could then bring the container's own cut into view."""
     return shorten(well_formed(text[: limit + 20]), limit)
 
 
 def address(url: str) -> str:
     return words(re.sub("^([^/]*//)[^/?#]*@", r"\1", url[:2000]), 200)
-
-
-def _listed(answer: Json, name: str) -> list[Any]:
-    return field({name: []} | answer, name, list)

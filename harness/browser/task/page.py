@@ -1,107 +1,205 @@
-"""Asking a task's container to act or to look, and making a result of what it says.
+"""The page that a task has open: acting on it, looking at it, and making a result of what it is.
 
 The whole text comes to the host, and is cut, searched and compared only once it is masked. Cut
 first, a password could be read a few letters at a time.
 """
 
 import asyncio
+import threading
 import time
-from collections.abc import Awaitable, Callable
+from typing import Any, cast
 
-from harness.browser import failures as results
-from harness.browser.read.cache import KeptPages
+from harness import loop
+from harness.browser.answers import field, listed
+from harness.browser.logins import Login
+from harness.browser.read.cache import PageCache, mark_cached
 from harness.browser.read.page import Page, Window
-from harness.browser.read.tree import Changes
-from harness.browser.task import events as news
-from harness.browser.task.events import News
+from harness.browser.task import console, events
+from harness.browser.task.changes import Changes
+from harness.browser.task.container import TaskContainer
+from harness.browser.task.events import Events
+from harness.browser.task.screenshots import Screenshots, boxes_with_secrets
 from harness.browser.visit import Visit
 from harness.errors import Refusal
+from harness.policy.pages import MAX_FINAL_URL
+from harness.policy.urls import MAX_URL_LENGTH, parse_url
+from harness.results import ActionResult, ConsoleResult, ImageFormat, PageResult, Screenshot, Tab
 from harness.tunnel.frames import Json
 
 TREE_CHARS = 8000
 _TREE = Window(max_chars=TREE_CHARS, format="tree")
 
 
-class Acting:
-    news: News  # The present call's.
-
+class TaskPage:
     def __init__(
-        self, ask: Callable[..., Awaitable[Json]], visit: Visit, timing: Json, *, changes: bool
+        self,
+        container: TaskContainer,
+        visit: Visit,
+        events: Events,
+        timing: dict[str, float],
+        *,
+        only_changes: bool,
     ) -> None:
-        """`ask` calls the container, and masks the answer."""
-        self.ask, self.visit, self.kept, self._timing = ask, visit, KeptPages(), timing
-        self._changes = Changes() if changes else None
-        self._tabs: list[Json] = []
+        self._container, self._visit, self._events, self._timing = container, visit, events, timing
+        self._changes = Changes() if only_changes else None
+        self._comparing = threading.Lock()  # A cancelled call's thread may still be at work.
+        self._cache = PageCache(visit.mask)
+        self._tabs: list[Tab] = []
 
-    def judge(self, answer: Json) -> str:
-        """The answer's URL. A blank tab holds only what an approved page wrote into it."""
-        blank = "failure" not in answer and answer.get("url") == "about:blank"
-        if blank and not self.visit.record.exhausted:
-            return "about:blank"
-        return self.visit.check_answer(answer)
+    def forget(self) -> None:
+        """The page may have changed, so no copy of it will do."""
+        self._cache.clear()
 
-    async def act(self, action: str, given: Json) -> Json:
-        self.kept.clear()
-        page = await self._load(action, given, _TREE)
-        return self._after(page, whole=action == "open", tabs=action == "tabs")
+    async def open(self, url: str) -> ActionResult:
+        url = self._visit.check_url(url)
+        await self._container.start()
+        return await self._after_action(await self._do("open", {"url": url}), whole=True)
 
-    async def look(self, window: Window) -> Json:
-        if shown := self.kept.recall(window.key(""), window):
-            shown["blocked"] = results.blocked(self.visit.record)
-            return self._result(shown, window, tabs=False)
-        self.kept.forget(window.key(""))
-        shown = (await self._load("look", {}, window)).show(window)
-        all_of_it = not (window.offset or window.find or shown["truncated"])
-        if self._changes and window.format == "tree" and all_of_it:
-            self._changes.take()
-        return self._result(shown, window, tabs=len(self._tabs) > 1)
+    async def act(self, action: str, **given: object) -> ActionResult:
+        """Have `do_ACTION` in guest/task/driver.py called with these arguments."""
+        if given.get("dialog_text") is not None and given["dialog"] != "accept":
+            raise Refusal("invalid_argument", 'dialog_text needs dialog="accept".')
+        result = await self._after_action(await self._do(action, given))
+        if action == "tabs":
+            result["tabs"] = self._tabs
+        return result
 
-    async def wait(self, text: str | None, gone: str | None, seconds: float) -> Json:
-        self.kept.clear()
-        ends, seen = time.monotonic() + seconds, False
+    async def select(self, **given: object) -> ActionResult:
+        """A caller that judges options is first told which the page would take the words for."""
+        if check := self._visit.caller.check_options:
+            try:
+                return await self.act("select", **given, permitted=[])
+            except events.OptionsToJudge as found:
+                check(found.names)
+                given["permitted"] = found.names
+        return await self.act("select", **given)
+
+    async def sign_in(self, login: Login, state: Json | None) -> ActionResult:
+        here = self._visit.check_answer(await self._call("where"))
+        if not here.startswith("http") or parse_url(here, MAX_FINAL_URL).origin != login.origin:
+            raise Refusal("wrong_origin", f"That login is for {login.origin} alone; open it first.")
+        if state:
+            self._visit.vouch_for(state)
+            return await self.act("restore", origin=login.origin, state=state)
+        self._visit.mask.add(login.password)
+        return await self.act(
+            "sign_in", origin=login.origin, username=login.username, password=login.password
+        )
+
+    async def read(self, window: Window) -> PageResult:
+        if page := self._cache.get(window.key(""), window):
+            shown = mark_cached(await loop.blocking(page.show, window), page)
+            shown["blocked"] = self._visit.record.list_blocked()
+        else:
+            page = await self._load("look", {}, window)
+            shown = await loop.blocking(page.show, window)
+        return await self._complete(page, shown)
+
+    async def snapshot(self, window: Window) -> ActionResult:
+        shown = await self.read(window)
+        if not (window.offset or window.find or shown["truncated"]):  # The caller has seen it all.
+            await loop.blocking(self._take_changes)
+        return _as_snapshot(shown)
+
+    async def wait(self, text: str | None, gone: str | None, seconds: float) -> ActionResult:
+        self.forget()
+        ends, was_there = time.monotonic() + seconds, False
         await asyncio.sleep(0 if text or gone else seconds)
         while True:
             began = time.monotonic()
             page = await self._load("look", {}, _TREE, wait=0.05)
-            there = bool(gone and page.tree.says(gone))
-            unsure = bool(gone and page.has_gaps)
-            if not (there or unsure) and (not text or page.tree.says(text)):
-                if gone and not seen:
-                    self.news.notice("Those words were not on the page when the wait began.")
-                return self._after(page)
+            is_there = await _says(page, gone) if gone else False
+            if is_there:
+                problem = "are still there"
+            elif gone and page.has_gaps:
+                problem = "may be in a part that was not read"
+            elif text and not await _says(page, text):
+                problem = "did not appear"
+            else:
+                break
             if began >= ends:
-                why = "are still there" if there else "did not appear"
-                why = "may be in a part that was not read" if unsure and not there else why
-                raise Refusal(
-                    "timeout", f"After {seconds:g} s, those words {why}; take a snapshot."
-                )
-            seen, now = seen or there, time.monotonic()
+                reason = f"After {seconds:g} s, those words {problem}; take a snapshot."
+                raise Refusal("timeout", reason)
+            was_there, now = was_there or is_there, time.monotonic()
             await asyncio.sleep(min(max(now - began, 0.1), max(ends - now, 0)))
+        if gone and not was_there:
+            self._events.add_notice("Those words were not on the page when the wait began.")
+        return await self._after_action(page)
+
+    async def console(self) -> ConsoleResult:
+        answer = await self._call("console", masking=bool(self._visit.mask))
+        return console.result(answer, self._visit.record.list_blocked())
+
+    async def screenshot(self, shots: Screenshots, kind: ImageFormat, whole: bool) -> Screenshot:
+        answer = await self._call("screenshot", full_page=whole, masking=bool(self._visit.mask))
+        url = self._visit.check_answer(answer)[:MAX_URL_LENGTH]
+        covered = boxes_with_secrets(listed(answer, "texts"))
+        image = field(answer, "image", str)
+        result = await loop.blocking(shots.save, url, image, kind, covered)
+        result["blocked"] = self._visit.record.list_blocked()
+        return result
+
+    async def storage_state(self) -> Json:
+        return field(await self._call("state"), "state", dict)
+
+    async def _call(self, op: str, **request: object) -> Json:
+        return await self._container.call(op, self._timing["timeout"], **request)
+
+    async def _do(self, action: str, given: Json) -> Page:
+        self.forget()
+        return await self._load(action, given, _TREE)
 
     async def _load(self, action: str, given: Json, window: Window, **timing: float) -> Page:
-        view = "tree" if window.format == "tree" else "text"
-        request = {"action": action, "view": view, "given": given, "options": window.options}
-        answer = await self.ask("act", **request, **self._timing | timing)
-        self.news.hear(answer, action)
-        page = Page(answer, self.judge(answer), self.visit.record, window)
-        self._tabs = news.tabs(answer)
-        self.kept.keep(window.key(""), page)
-        if self._changes and view == "tree":
-            self._changes.see(page.tree)
+        answer = await self._call(
+            "act",
+            action=action,
+            given=given,
+            view="tree" if window.format == "tree" else "text",
+            options=window.options,
+            masking=bool(self._visit.mask),
+            **self._timing | timing,
+        )
+        self._events.collect(answer, action)
+        page = await self._visit.accept(answer, window)
+        self._tabs = events.tabs(answer)
+        self._cache.put(window.key(""), page)
+        if window.format == "tree":
+            await loop.blocking(self._note_changes, page)
         return page
 
-    def _after(self, page: Page, *, whole: bool = False, tabs: bool = False) -> Json:
-        shown, changed = page.show(_TREE), self._changes and self._changes.take()
-        if changed and not whole and len(changed) <= TREE_CHARS:
-            shown = {k: v for k, v in shown.items() if k not in ("next_offset", "total_chars")}
-            shown |= {"text": changed, "truncated": page.overflow, "changes": True}
-        return self._result(shown, _TREE, tabs=tabs or len(self._tabs) > 1)
+    async def _after_action(self, page: Page, *, whole: bool = False) -> ActionResult:
+        shown, changed = page.show(_TREE), await loop.blocking(self._take_changes)
+        if not changed or whole or len(changed) > TREE_CHARS:
+            return _as_snapshot(await self._complete(page, shown))
+        shown["text"], shown["truncated"] = changed, page.overflow
+        shown.pop("next_offset", None)
+        shown.pop("total_chars", None)
+        result = _as_snapshot(await self._complete(page, shown))
+        result["changes"] = True
+        return result
 
-    def _result(self, shown: Json, window: Window, *, tabs: bool) -> Json:
-        if window.format == "tree":
-            shown = {
-                "snapshot" if k == "text" else k: v for k, v in shown.items() if k != "outline"
-            }
-        if stopped := self.visit.record.stopped:
+    async def _complete(self, page: Page, shown: PageResult) -> PageResult:
+        await self._visit.report_links(page, shown["text"])
+        if stopped := self._visit.mask(self._visit.record.stopped):
             shown["stopped"] = f"A page or frame from {stopped} was stopped; see blocked."
-        return shown | ({"tabs": self._tabs} if tabs else {})
+        if len(self._tabs) > 1 and "cached" not in shown:
+            shown["tabs"] = self._tabs
+        return shown
+
+    def _note_changes(self, page: Page) -> None:
+        if self._changes:
+            with self._comparing:
+                self._changes.see(page.tree)
+
+    def _take_changes(self) -> str | None:
+        with self._comparing:
+            return self._changes.take() if self._changes else None
+
+
+async def _says(page: Page, words: str) -> bool:
+    return await loop.blocking(lambda: page.tree.says(words))
+
+
+def _as_snapshot(shown: PageResult) -> ActionResult:
+    renamed: dict[str, Any] = {"snapshot" if k == "text" else k: v for k, v in shown.items()}
+    return cast(ActionResult, renamed)

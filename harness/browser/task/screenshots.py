@@ -1,21 +1,29 @@
-"""Checking a container's picture, and keeping it under a name of our choosing."""
+"""Checking a container's picture, and saving it under a name of our choosing."""
 
 import base64
 import contextlib
 import io
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
+from typing import get_args
 
 from harness.errors import ConfigError, Refusal
 from harness.files import write_whole
-from harness.tunnel.frames import Json, ProtocolError
+from harness.policy.masking import MASK
+from harness.results import ImageFormat, Screenshot
+from harness.tunnel.frames import ProtocolError
 
 MAX_COUNT = 30
 MAX_BYTES = 10_000_000
 MAX_PIXELS = 1280 * 16_000
-FORMATS = ("png", "jpeg", "webp")
+MAX_COVERED = 1000
+COVER = "#ff00ff"
 # Model APIs refuse or shrink more. The strictest take 2,000 pixels a side, and 5 MB once encoded.
 PART_SIDE, PART_BYTES = 1600, 1_500_000
+
+
+Box = tuple[int, int, int, int]  # Left, top, right and bottom.
 
 
 class Screenshots:
@@ -28,18 +36,39 @@ class Screenshots:
         if self._count >= MAX_COUNT:
             raise Refusal("too_many_screenshots", f"A task has {MAX_COUNT}; use browser_snapshot.")
 
-    def keep(self, encoded: str, kind: str) -> Json:
-        data, size = redraw(encoded, kind)
+    def save(
+        self, url: str, encoded: str, kind: ImageFormat, covered: Iterable[Box] = ()
+    ) -> Screenshot:
+        data, (width, height) = redraw(encoded, kind, covered)
         self._count += 1
         path = self._folder / f"{self._prefix}-{self._count:02}.{kind}"
         try:
             write_whole(path, data, new=True, parents=True)  # Never through a link, or over a file.
         except ConfigError:
             raise Refusal("not_saved", "The screenshot folder cannot be written to.") from None
-        return {"file": path, "width": size[0], "height": size[1], "bytes": len(data)}
+        return Screenshot(
+            url=url, file=path, width=width, height=height, bytes=len(data), blocked=[]
+        )
 
 
-def redraw(encoded: str, kind: str) -> tuple[bytes, tuple[int, int]]:
+def boxes_with_secrets(texts: list[object]) -> list[Box]:
+    """`texts` are what the page draws, each with its place. They have been masked."""
+    boxes = []
+    for entry in texts:
+        match entry:
+            case [str(text), int(left), int(top), int(right), int(bottom)]:
+                if MASK in text:
+                    boxes.append((left, top, right, bottom))
+            case _:
+                raise ProtocolError("a drawn text is not a text and four edges")
+    if len(boxes) > MAX_COVERED:
+        raise Refusal("too_large", "The page shows a secret in too many places; take a snapshot.")
+    return boxes
+
+
+def redraw(
+    encoded: str, kind: ImageFormat, covered: Iterable[Box] = ()
+) -> tuple[bytes, tuple[int, int]]:
     """Decode a PNG and encode its pixels afresh, so that nothing else in the file survives."""
     from PIL import Image  # Part of the extras.
 
@@ -49,8 +78,10 @@ def redraw(encoded: str, kind: str) -> tuple[bytes, tuple[int, int]]:
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
             pixels = Image.frombytes("RGB", image.size, image.convert("RGB").tobytes())
+        for box in covered:
+            pixels.paste(COVER, box)
         pixels.save(out := io.BytesIO(), kind)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except (OSError, ValueError, OverflowError, SyntaxError, Image.DecompressionBombError):
         raise ProtocolError("a screenshot is not an image") from None
     if out.tell() > MAX_BYTES:
         raise too_large
@@ -58,14 +89,17 @@ def redraw(encoded: str, kind: str) -> tuple[bytes, tuple[int, int]]:
 
 
 def for_models(file: Path) -> list[tuple[str, bytes]]:
-    """A kept picture as (media type, data): in parts from top to bottom, if it is too tall.
+    """A saved picture as (media type, data): in parts from top to bottom, if it is too tall.
 
     Scaled to fit, a long page's text could not be read.
     """
     from PIL import Image
 
     data, kind = file.read_bytes(), file.suffix[1:]
-    with contextlib.suppress(OSError), Image.open(io.BytesIO(data), formats=FORMATS) as image:
+    with (
+        contextlib.suppress(OSError),
+        Image.open(io.BytesIO(data), formats=get_args(ImageFormat)) as image,
+    ):
         if max(image.size) > PART_SIDE or len(data) > PART_BYTES:
             image.thumbnail((PART_SIDE, 10 * PART_SIDE))
             parts = []

@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator
 
 from harness import loop
-from harness.browser.failures import field
-from harness.browser.task import events as news
+from harness.browser.answers import field
+from harness.browser.task import events
+from harness.browser.task.container import TaskContainer
+from harness.browser.task.page import TaskPage
 from harness.browser.task.screenshots import redraw
 from harness.errors import Refusal
 from harness.gateway.record import Record
@@ -15,58 +17,72 @@ from harness.tunnel.frames import Json, ProtocolError
 _PRESSES = ("down", "key", "text", "accept", "dismiss")
 
 
-class Screen:
-    def __init__(
-        self, ask: Callable[..., Awaitable[Json]], touch: Callable[[], None], record: Record
-    ) -> None:
-        """`ask` calls the task's container. `touch` tells the task that it is in use."""
-        self._ask, self._touch, self._record = ask, touch, record
-        self.turn = asyncio.Lock()  # Held by the call that is running.
-        self.agents = asyncio.Event()  # Set while the browser is the agent's.
-        self.agents.set()
-        self._changing = asyncio.Lock()
-        self._drawn = "", b""  # The last picture, as it came and as it is shown.
-        self._seen: Json = {}
+class Takeover:
+    def __init__(self, container: TaskContainer, page: TaskPage, record: Record) -> None:
+        self._container, self._page, self._record = container, page, record
+        self._turn = asyncio.Lock()  # Held by the call that is running.
+        self._agent_may_act = asyncio.Event()
+        self._agent_may_act.set()
+        self._taking = asyncio.Lock()
+        self._picture = "", b""  # The last one, as it came and as it is shown.
+        self._view: Json = {}
 
-    async def give_control(self, *, person: bool) -> None:
-        if not person and not self.agents.is_set():
-            await self._tell(kind="control", person=False)
-            self.agents.set()
-            self._touch()
-        elif person:
-            async with self._changing:
-                if self.agents.is_set():
-                    async with self.turn:  # Calls already made finish first.
-                        await self._tell(kind="control", person=True)
-                        self.agents.clear()
-                        self._touch()
+    @property
+    def person_has_control(self) -> bool:
+        return not self._agent_may_act.is_set()
+
+    @contextlib.asynccontextmanager
+    async def agents_turn(self) -> AsyncIterator[None]:
+        """Around a tool call. It waits for earlier calls, and for a person to hand back."""
+        async with self._turn:
+            await self._agent_may_act.wait()
+            self._container.suspend_idle_deadline()
+            try:
+                yield
+            finally:
+                self._container.restart_idle_deadline()
+
+    async def take_control(self) -> None:
+        async with self._taking:
+            if not self.person_has_control:
+                async with self._turn:  # Calls already made finish first.
+                    await self._container.try_call("input", kind="control", person=True)
+                    self._agent_may_act.clear()
+                    self._container.suspend_idle_deadline()
+                    self._page.forget()
+
+    async def hand_back(self) -> None:
+        if self.person_has_control:
+            await self._container.try_call("input", kind="control", person=False)
+            self._agent_may_act.set()
+            self._container.restart_idle_deadline()
 
     async def frame(self) -> tuple[Json, bytes]:
         """What to show, and the picture. Watching is not use, so the idle deadline holds."""
-        try:
-            answer = await asyncio.wait_for(self._ask("frame"), 10)
-            if "image" in answer and (came := field(answer, "image", str)) != self._drawn[0]:
-                self._drawn = came, (await loop.blocking(redraw, came, "jpeg"))[0]
-            self._seen = {"tabs": news.tabs(answer), "loading": "image" not in answer}
-            match answer.get("dialog"):
-                case [str(kind), str(message), str(usual)]:
-                    asked = {"type": kind, "message": message, "text": usual}
-                    self._seen["dialog"] = {key: news.words(text) for key, text in asked.items()}
-        except (OSError, ProtocolError, Refusal) as error:
-            if isinstance(error, Refusal) and error.code == "task_ended":
-                self._seen, self._drawn = {}, ("", b"")
-            else:
-                self._seen = self._seen | {"loading": True}
-        return self._seen | {"stopped": self._record.stopped}, self._drawn[1]
+        answer = await self._container.try_call("frame")
+        if not self._container.is_running:
+            self._view, self._picture = {}, ("", b"")
+        elif answer is None or not await self._show(answer):
+            self._view = self._view | {"loading": True}
+        return self._view | {"stopped": self._record.stopped}, self._picture[1]
 
     async def send(self, event: Json) -> None:
-        if not self.agents.is_set():
-            self._touch()
+        if self.person_has_control:
             if event["kind"] in _PRESSES:  # Each has the limits to itself, as a call has.
                 self._record.renew_limits()
                 self._record.stopped = ""
-            await self._tell(**event)
+            await self._container.try_call("input", **event)
 
-    async def _tell(self, **event: object) -> None:
-        with contextlib.suppress(OSError, ProtocolError, Refusal):
-            await asyncio.wait_for(self._ask("input", **event), 10)
+    async def _show(self, answer: Json) -> bool:
+        """Whether the answer could be used."""
+        try:
+            if "image" in answer and (image := field(answer, "image", str)) != self._picture[0]:
+                self._picture = image, (await loop.blocking(redraw, image, "jpeg"))[0]
+            self._view = {"tabs": events.tabs(answer), "loading": "image" not in answer}
+        except (ProtocolError, Refusal):
+            return False
+        match answer.get("dialog"):
+            case [str(kind), str(message), str(usual)]:
+                asked = {"type": kind, "message": message, "text": usual}
+                self._view["dialog"] = {key: events.words(text) for key, text in asked.items()}
+        return True

@@ -1,41 +1,98 @@
 """`Task`: driving one page through several calls, on the same sandbox and gateway as `Browser`.
 
-This file is a task's life. Its tools are in actions.py.
+A call goes from its tool here, to the page in page.py, to the container in container.py. To add a
+tool, declare it here, and write its `do_` method in harness/guest/task/driver.py.
 """
 
-import asyncio
-import contextlib
-import math
-import time
+import functools
+import inspect
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, cast
 
 from harness import loop
 from harness.browser.browser import Browser
-from harness.browser.failures import field, refusal
+from harness.browser.caller import current_caller
+from harness.browser.failures import refusal
 from harness.browser.logins import Logins
-from harness.browser.read.page import MAX_ANSWER, masked
-from harness.browser.task.actions import MAX_WAIT_SECONDS, TOOLS, Actions
-from harness.browser.task.container import HeldContainer
-from harness.browser.task.events import News
-from harness.browser.task.page import Acting
+from harness.browser.read.page import Window
+from harness.browser.task.container import TaskContainer
+from harness.browser.task.events import Events
+from harness.browser.task.page import TREE_CHARS, TaskPage
 from harness.browser.task.screenshots import Screenshots
-from harness.browser.task.takeover import Screen
+from harness.browser.task.takeover import Takeover
 from harness.browser.task.uploads import Uploads
-from harness.browser.tool_schema import Tool
-from harness.browser.visit import listener
+from harness.browser.tool_schema import (
+    MAX_TREE,
+    About,
+    Find,
+    Format,
+    Links,
+    Main,
+    MaxChars,
+    Offset,
+    Tool,
+    Url,
+)
 from harness.config import FilePath
 from harness.errors import ConfigError, Refusal, require_number
+from harness.results import (
+    ActionResult,
+    ConsoleResult,
+    DialogAnswer,
+    Failure,
+    ImageFormat,
+    PageResult,
+    Result,
+    Screenshot,
+    Success,
+)
 from harness.tunnel.frames import Json, ProtocolError
 
+P = ParamSpec("P")
+S = TypeVar("S", bound=Success)
+
+WAIT_SECONDS, MAX_WAIT_SECONDS = 10, 60
+TOOLS: dict[str, Tool] = {}
 _FATAL = ("protocol_error", "browser_crashed", "out_of_memory", "sandbox_lost")
 _CUT_OFF = (
     "Since the last call the page reached a limit on connections or data and was cut off, so it "
     "may be out of date; browser_open loads it afresh."
 )
 
+Ref = Annotated[str, About("An element's ref from the latest snapshot, such as 1e5.", longest=200)]
+Dialog = Annotated[DialogAnswer, About("How to answer a confirm or prompt that this opens.")]
+DialogText = Annotated[str | None, About("What to answer an accepted prompt.", longest=1000)]
 
-class Task(Actions):
+
+def tool(
+    *, read_only: bool = False
+) -> Callable[
+    [Callable[Concatenate[Any, P], Awaitable[S]]], Callable[Concatenate[Any, P], S | Failure]
+]:
+    """Declare a tool. The method that takes its place is sync, and goes through `Task.acall`."""
+
+    def declare(
+        function: Callable[Concatenate[Any, P], Awaitable[S]],
+    ) -> Callable[Concatenate[Any, P], S | Failure]:
+        TOOLS[function.__name__] = Tool.of(function, "task", read_only=read_only)
+        signature = inspect.signature(function)
+
+        @functools.wraps(function)
+        def method(self: "Task", /, *listed: P.args, **named: P.kwargs) -> S | Failure:
+            _, *given = signature.bind(self, *listed, **named).arguments.items()
+            return cast(S | Failure, loop.run(self.acall(function.__name__, **dict(given))))
+
+        returned = signature.return_annotation | Failure
+        vars(method)["__signature__"] = signature.replace(return_annotation=returned)
+        return method
+
+    return declare
+
+
+class Task:
     """A container is claimed at the first call. Each tool returns a dict, as `browse_page` does."""
 
     def __init__(
@@ -46,29 +103,213 @@ class Task(Actions):
         screenshots: FilePath = "screenshots",
         idle_seconds: float = 300,
         total_seconds: float = 1800,
-        results: str = "full",
+        results: Literal["full", "changes"] = "full",
         uploads: FilePath | None = None,
     ) -> None:
         """With `results="changes"`, an action that stays on the page returns what changed.
 
-        `uploads` is the folder whose files `browser_upload` may send.
+        `uploads` is the folder whose files `browser_upload` may send. `logins` are by default the
+        browser's.
         """
         if results not in ("full", "changes"):
             raise ConfigError(f'results must be "full" or "changes", not {results!r:.40}.')
-        self.uploads = None if uploads is None else Uploads(uploads)
         require_number("idle_seconds", idle_seconds, 1, 86_400, whole=False)
         require_number("total_seconds", total_seconds, 1, 86_400, whole=False)
-        self.browser, self._timing = browser, browser.timing
-        self.logins, self._visit = logins or Logins(), browser.new_visit(strict=True)
-        self._mask = self._visit.mask
+        self.browser, self.logins = browser, logins or browser.logins
+        self.uploads = None if uploads is None else Uploads(uploads)
         self._shots = Screenshots(Path(screenshots).absolute())
-        self._deadlines, self._begun, self._closed = (idle_seconds, total_seconds), 0, False
-        self._acting = Acting(self._ask, self._visit, self._timing, changes=results == "changes")
-        self._cut_off = False
-        self._held: HeldContainer | None = None
-        self.screen = Screen(self._ask, self._on_input, self._visit.record)
+        self._visit = visit = browser.new_visit(strict=True)
+        self._events = Events(uploads=uploads is not None)
+        self._container = TaskContainer(browser.containers, visit, idle_seconds, total_seconds)
+        self._page = TaskPage(
+            self._container, visit, self._events, browser.timing, only_changes=results == "changes"
+        )
+        self.takeover = Takeover(self._container, self._page, visit.record)
+        self._was_cut_off = False
 
-    async def acall(self, tool: str, /, **arguments: Any) -> Json:
+    @tool()
+    async def browser_open(self, url: Url) -> ActionResult:
+        """Open a URL to work on. Returns its accessibility tree."""
+        return await self._page.open(url)
+
+    @tool(read_only=True)
+    async def browser_snapshot(
+        self,
+        *,
+        offset: Annotated[int | None, About("A next_offset.", between=(0, MAX_TREE))] = 0,
+        max_chars: MaxChars = TREE_CHARS,
+        find: Annotated[
+            str | None, About("Give only the nodes that hold these words.", between=(0, 200))
+        ] = None,
+    ) -> ActionResult:
+        """The open page's accessibility tree, with refs to act on. Use `find` on a long page."""
+        return await self._page.snapshot(Window(offset, max_chars, find=find, format="tree"))
+
+    @tool(read_only=True)
+    async def browser_read(
+        self,
+        *,
+        offset: Offset = None,
+        max_chars: MaxChars = 4000,
+        links: Links = False,
+        main: Main = False,
+        find: Find = None,
+        format: Format = "text",
+    ) -> PageResult:
+        """The open page's text. Use `find` for one fact and `main` for an article. ^ and _ mark
+        raised and lowered text, ~~ struck text, and [ ] a picture.
+        """
+        return await self._page.read(Window(offset, max_chars, links, main, find, format))
+
+    @tool()
+    async def browser_click(
+        self,
+        ref: Ref,
+        *,
+        how: Literal["single", "double", "right"] = "single",
+        drag_to: Annotated[
+            str | None, About("Drag it onto the element with this ref instead.", longest=200)
+        ] = None,
+        dialog: Dialog = "dismiss",
+        dialog_text: DialogText = None,
+    ) -> ActionResult:
+        """Click, double-click or right-click an element, or drag it onto another."""
+        if drag_to is not None and how != "single":
+            raise Refusal("invalid_argument", "Give how or drag_to, and not both.")
+        return await self._page.act(
+            "click", ref=ref, how=how, drag_to=drag_to, dialog=dialog, dialog_text=dialog_text
+        )
+
+    @tool()
+    async def browser_hover(
+        self,
+        ref: Ref,
+        *,
+        scroll: Annotated[
+            Literal["up", "down", "left", "right"] | None,
+            About("Then scroll the list or page there."),
+        ] = None,
+    ) -> ActionResult:
+        """Move the mouse over an element, to open its menu or tip, or to scroll it."""
+        return await self._page.act("hover", ref=ref, scroll=scroll)
+
+    @tool()
+    async def browser_type(
+        self,
+        ref: Ref,
+        text: Annotated[str, About("The new text.", longest=10_000)],
+        *,
+        submit: Annotated[bool, About("Press Enter afterwards.")] = False,
+        dialog: Dialog = "dismiss",
+        dialog_text: DialogText = None,
+    ) -> ActionResult:
+        """Replace the text in a field, key by key."""
+        return await self._page.act(
+            "type", ref=ref, text=text, submit=submit, dialog=dialog, dialog_text=dialog_text
+        )
+
+    @tool()
+    async def browser_select(
+        self,
+        ref: Ref,
+        option: Annotated[
+            str | list[str], About("Its label, or a list of all that are wanted.", longest=200)
+        ],
+        *,
+        dialog: Dialog = "dismiss",
+        dialog_text: DialogText = None,
+    ) -> ActionResult:
+        """Choose from a menu."""
+        return await self._page.select(
+            ref=ref, option=option, dialog=dialog, dialog_text=dialog_text
+        )
+
+    @tool()
+    async def browser_press(
+        self,
+        key: Annotated[str, About("Such as Enter, Tab, Escape or Control+a.", longest=40)],
+        *,
+        ref: Annotated[str | None, About("Focus this element first.", longest=200)] = None,
+        dialog: Dialog = "dismiss",
+        dialog_text: DialogText = None,
+    ) -> ActionResult:
+        """Press a key."""
+        return await self._page.act(
+            "press", key=key, ref=ref, dialog=dialog, dialog_text=dialog_text
+        )
+
+    @tool()
+    async def browser_upload(
+        self, ref: Ref, name: Annotated[str, About("The file's name, with no path.", longest=255)]
+    ) -> ActionResult:
+        """Give a file from the operator's folder to a file field, or a button that wants one."""
+        if self.uploads is None:
+            reason = "Uploads are not possible: the operator gave no folder."
+            raise Refusal("upload_refused", reason)
+        file = await loop.blocking(self.uploads.read, name)
+        return await self._page.act("upload", ref=ref, **file)
+
+    @tool(read_only=True)
+    async def browser_wait(
+        self,
+        *,
+        text: Annotated[str | None, About("Words that must appear.", between=(1, 200))] = None,
+        gone: Annotated[str | None, About("Words that must go.", between=(1, 200))] = None,
+        seconds: Annotated[
+            float | None,
+            About(f"At most; {WAIT_SECONDS} if not given.", between=(0, MAX_WAIT_SECONDS)),
+        ] = None,
+    ) -> ActionResult:
+        """Wait until words appear or go. With `seconds` alone, just wait."""
+        given = [words for words in (text, gone) if words is not None]
+        if (not given and seconds is None) or any(map(str.isspace, given)):
+            raise Refusal("invalid_argument", "Give words in text or gone, or else seconds.")
+        return await self._page.wait(text, gone, WAIT_SECONDS if seconds is None else seconds)
+
+    @tool(read_only=True)
+    async def browser_console(self) -> ConsoleResult:
+        """Console messages, page errors and failed requests since the last call of this tool."""
+        return await self._page.console()
+
+    @tool()
+    async def browser_back(self) -> ActionResult:
+        """Go back one page."""
+        return await self._page.act("back")
+
+    @tool()
+    async def browser_tabs(
+        self, *, select: int | None = None, close: int | None = None
+    ) -> ActionResult:
+        """List the tabs, or switch to one or close one by its number."""
+        return await self._page.act("tabs", select=select, close=close)
+
+    @tool(read_only=True)
+    async def browser_screenshot(
+        self,
+        *,
+        format: ImageFormat = "png",
+        full_page: Annotated[bool, About("Beyond the viewport too.")] = False,
+    ) -> Screenshot:
+        """A picture of the open page, for what the tree cannot show."""
+        self._shots.check_room()
+        return await self._page.screenshot(self._shots, format, full_page)
+
+    @tool()
+    async def browser_sign_in(
+        self, name: Annotated[str, About("The login's name.", longest=64)]
+    ) -> ActionResult:
+        """Sign in on the open page with a saved login. You never see the password."""
+        try:
+            login = self.logins.load(name)
+            state = login.state_to_restore() if login and login.state else None
+        except ConfigError as error:
+            logging.getLogger("harness").error("%s", error)
+            login = None
+        if login is None or not (login.password or login.state):
+            raise refusal("not_enrolled")
+        return await self._page.sign_in(login, state)
+
+    async def acall(self, tool: str, /, **arguments: Any) -> Result:
         """The async form of each tool, by its name."""
         if tool not in TOOLS:
             raise ConfigError(f"There is no tool {tool!r:.60}. Use {', '.join(TOOLS)}.")
@@ -76,23 +317,22 @@ class Task(Actions):
 
     def enroll(self, name: str, origin: str) -> None:
         """For the operator, never the model: store this task's signed-in state for `origin`."""
-        if self._live() is None:
+        if not self._container.is_running:
             raise ConfigError("No page is open. Open the site and sign in first.")
         if (old := self.logins.load(name)) and (old.password or old.header):
             raise ConfigError(f"The login {name} holds a password or a header. Use another name.")
-        state = field(loop.run(self._ask("state")), "state", dict)
-        self.logins.save(name, origin, state=state)
+        self.logins.save(name, origin, state=loop.run(self._page.storage_state()))
 
     @property
     def controlled(self) -> bool:
         """Whether a person has the browser, so that calls wait."""
-        return not self.screen.agents.is_set()
+        return self.takeover.person_has_control
 
     def take_control(self) -> None:
-        loop.run(self.screen.give_control(person=True))
+        loop.run(self.takeover.take_control())
 
     def hand_back(self) -> None:
-        loop.run(self.screen.give_control(person=False))
+        loop.run(self.takeover.hand_back())
 
     def close(self) -> None:
         loop.run(self._close())
@@ -103,77 +343,49 @@ class Task(Actions):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _live(self) -> HeldContainer | None:
-        return self._held if self._held and self._held.live else None
+    async def __aenter__(self) -> Self:
+        return self
 
-    def _touch(self) -> None:
-        if self._held:
-            self._held.used = math.inf if self.controlled else time.monotonic()
-
-    def _on_input(self) -> None:
-        self._acting.kept.clear()
-        self._touch()
+    async def __aexit__(self, *exception: object) -> None:
+        await loop.arun(self._close())
 
     async def _close(self) -> None:
-        self._acting.kept.clear()
-        self._closed = True
-        self.screen.agents.set()
-        if self._held:
-            await self._held.close()
+        self._page.forget()
+        await self._container.close()
+        await self.takeover.hand_back()  # Calls that were waiting now learn that it is closed.
 
-    async def _ask(self, op: str, **arguments: object) -> Json:
-        """What comes back has had the passwords taken out, before anything else is done to it."""
-        if (held := self._live()) is None:
-            raise refusal("task_ended")
-        answer = await held.link.tunnel.call(op, arguments, MAX_ANSWER)
-        kept = {key: answer.pop(key) for key in ("image", "state") if key in answer}
-        return masked(answer, self._mask) | kept
-
-    async def _call(self, tool: Tool, arguments: Json) -> Json:
+    async def _call(self, tool: Tool, arguments: Json) -> Result:
         """Each call has the limits to itself, and so has each pause between two calls."""
-        visit, record = self._visit, self._visit.record
-        async with self.screen.turn:
-            await self.screen.agents.wait()
-            self._cut_off |= record.exhausted or record.crowded
+        record = self._visit.record
+        async with self.takeover.agents_turn():
+            self._was_cut_off |= record.exhausted or record.crowded
             record.renew_limits()
-            visit.listener = listener.get() or visit.listener  # It hears the pause after, too.
-            self._acting.news = news = News(uploads=self.uploads is not None)
+            # Keep the last audit function, so that background requests are audited too.
+            caller = current_caller.get()
+            self._visit.caller = replace(caller, audit=caller.audit or self._visit.caller.audit)
             try:
-                result = visit.conclude(await self._attempt(tool, tool.check(arguments)))
-            except Refusal as refused:
-                result = visit.conclude(refused)
-                if self._held and refused.code in _FATAL:
-                    await self._held.close()
+                result = await self._attempt(tool, arguments)
+                if result.get("code") not in ("audit_failed", "protocol_error"):
+                    self._events.add_to(result)
+                return result
             finally:
-                self._touch()
                 record.clear()
-            if "error" not in result:
-                if self._cut_off and tool.name != "browser_open":
-                    result["incomplete"] = f"{result.get('incomplete', '')} {_CUT_OFF}".strip()
-                self._cut_off = False
-            told = {} if result.get("code") in ("audit_failed", "protocol_error") else news.told
-            return dict(self._mask(result | told))
+                self._events.clear()
 
-    async def _attempt(self, tool: Tool, arguments: Json) -> Json:
-        if self._visit.record.unlogged:  # In the pause. Refused now, before anything is done.
-            raise refusal("audit_failed")
-        if "url" in arguments:
-            arguments["url"] = self._visit.check_url(arguments["url"])
-        held = self._live() or await self._begin(tool)
-        held.used = math.inf
-        seconds = self._timing["timeout"] + MAX_WAIT_SECONDS * (tool.name == "browser_wait")
-        async with self._visit.watching(held.link, seconds):
-            return await self._carry_out(tool, arguments)
-
-    async def _begin(self, tool: Tool) -> HeldContainer:
-        if self._closed:
-            raise refusal("closed")
-        if tool.name != "browser_open":
-            raise refusal("task_ended" if self._held else "no_page")
-        self._held = HeldContainer(self.browser.containers, self._visit, *self._deadlines)
-        await self._held.started()
-        if self._begun:  # So that no ref from an earlier browser means anything in this one.
-            with contextlib.suppress(OSError, ProtocolError):
-                await asyncio.wait_for(self._ask("number_from", first=self._begun * 10_000), 10)
-        self._begun += 1
-        return self._held
+    async def _attempt(self, tool: Tool, arguments: Json) -> Result:
+        try:
+            if self._visit.record.unlogged:  # In the pause. Refused now, before anything is done.
+                raise refusal("audit_failed")
+            arguments = tool.check(arguments)
+            if tool.name != "browser_open":
+                self._container.require_running()
+            result: Success = await tool.function(self, **arguments)
+        except (Refusal, ProtocolError) as error:
+            failure = self._visit.fail(error)
+            if isinstance(error, ProtocolError) or error.code in _FATAL:
+                await self._container.stop()
+            return failure
+        if self._was_cut_off and tool.name != "browser_open":
+            result["incomplete"] = f"{result.get('incomplete', '')} {_CUT_OFF}".strip()
+        self._was_cut_off = False
+        return self._visit.succeed(result)

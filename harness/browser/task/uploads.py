@@ -15,7 +15,6 @@ from pathlib import Path
 from harness.config import FilePath
 from harness.errors import ConfigError, Refusal
 from harness.text import printable, shorten
-from harness.tunnel.frames import Json
 
 MAX_BYTES = 10 << 20
 _OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # A pipe would block until it had a writer.
@@ -36,7 +35,7 @@ class Uploads:
             )
         return []
 
-    def read(self, name: str) -> Json:
+    def read(self, name: str) -> dict[str, str]:
         """The file as the container is sent it. Raises Refusal."""
         data = None
         with contextlib.suppress(OSError, ValueError):

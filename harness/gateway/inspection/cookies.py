@@ -1,7 +1,6 @@
 """A cookie goes to an inspected host only if a server set it, since a page can write anything."""
 
 import re
-from collections.abc import Callable
 
 from harness.gateway.record import Record
 
@@ -23,13 +22,12 @@ def remember(record: Record, host: str, header: bytes) -> None:
             del record.cookies[next(iter(record.cookies))]
 
 
-def vouched(record: Record, host: str, offered: bytes, seen_as: Callable[[bytes], bytes]) -> bytes:
+def vouched(record: Record, host: str, offered: bytes) -> bytes:
     """Those that the browser offers, in our order. It still applies paths, expiry and SameSite."""
     pairs = set(re.split(rb"; ?", offered))
     kept = [
         pair
         for (domain, _, _), pair in sorted(record.cookies.items(), key=lambda c: -len(c[0][2]))
-        if (f".{host}".endswith(domain) if domain[0] == "." else host == domain)
-        and seen_as(pair) in pairs
+        if (f".{host}".endswith(domain) if domain[0] == "." else host == domain) and pair in pairs
     ]
     return b"; ".join(dict.fromkeys(kept))

@@ -1,21 +1,22 @@
-"""Headers that are added after the container, and taking them out of what a site sends back.
-
-This keeps a credential from the browser when a site repeats it by accident. A site that means to
-can always disguise it.
-"""
+"""A header that the gateway adds after the container, and which parts of it are secret."""
 
 import base64
 import contextlib
-import html
-import json
 import re
-import zlib
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from urllib.parse import quote, quote_plus
+from urllib.parse import unquote
 
-from harness.policy.masking import MASK, MIN_SECRET
-from harness.tunnel.frames import MAX_FRAME
+from harness.policy.masking import MIN_SECRET
+
+_PARAMETER = re.compile(r'([^\s=;,"]+)="?([^\s";]+?)(?=[\s";]|,\s*[\w-]+=|,\s|$)')
+_SECRET_NAME = re.compile(r"(?i)(sess(ion)?([_-]?id)?|sid|token|auth|key|secret|pass(word)?|jwt)$")
+# A word or a few in camelCase, perhaps numbered; a number as long as a timestamp; a screen's size.
+_WORD = re.compile(
+    r"([A-Za-z][a-z]{0,14}([A-Z][a-z]{2,14}){0,2}|[A-Z]{1,12})[0-9]{0,4}"
+    r"|[0-9]{1,13}|[0-9]{1,4}x[0-9]{1,4}"
+)
+_UNPRONOUNCEABLE = re.compile("(?i)[b-df-hj-np-tv-xz]{6}")
+MAX_ORDINARY = 40
 
 
 @dataclass(frozen=True)
@@ -28,83 +29,36 @@ class Credential:
     def secrets(self) -> list[str]:
         """The value, and each part of it that would do on its own."""
         token = re.sub(r"^[A-Za-z][\w-]* +", "", self.value)  # Less its scheme.
-        found = [self.value, token, token.rstrip("="), *re.findall(r'="?([^\s";,]+)', token)]
+        found = [self.value, token, token.rstrip("="), *self.secret_parameters.values()]
         if self.value.lower().startswith("basic "):
             with contextlib.suppress(ValueError):
                 pair = base64.b64decode(token).decode()
                 user, _, password = pair.partition(":")
-                found += [pair, password or user]  # Some services take a key as the user's name.
+                found += [pair, password]
+                # Some services take a key as the user's name, with a filler for a password.
+                is_filler = len(password) < MIN_SECRET or password == "x-oauth-basic"
+                if is_filler or not is_ordinary(user):
+                    found.append(user)
         return [text for text in dict.fromkeys(found) if len(text) >= MIN_SECRET]
 
-
-def _spellings(secret: str) -> set[bytes]:
-    in_json = json.dumps(secret)[1:-1]
-    in_urls = {quote(secret), quote(secret, safe=""), quote_plus(secret)}
-    texts = {secret, in_json, in_json.replace("/", r"\/"), *in_urls}
-    texts |= {re.sub("%..", lambda escape: escape[0].lower(), text) for text in in_urls}
-    texts |= {html.escape(secret), html.escape(secret, quote=False)}
-    found = {text.encode() for text in texts}
-    for before in range(3):  # Inside longer base64, it may begin at any of three places.
-        encoded = base64.b64encode(bytes(before) + secret.encode())
-        inner = encoded[(before * 4 + 2) // 3 : (before + len(secret.encode())) * 4 // 3]
-        found |= {inner, inner.translate(bytes.maketrans(b"+/", b"-_"))}
-    return found
+    @property
+    def secret_parameters(self) -> dict[str, str]:
+        """By name. A header that was pasted from a browser also holds settings, such as a zone."""
+        parameters = _PARAMETER.findall(self.value)
+        return {
+            name: value
+            for name, value in parameters
+            if len(value) >= MIN_SECRET
+            and (len(parameters) == 1 or _SECRET_NAME.search(name) or not is_ordinary(value))
+        }
 
 
-class Scrubber:
-    def __init__(self, secrets: Iterable[str]) -> None:
-        spellings = set[bytes]().union(*map(_spellings, secrets))
-        self._spellings = sorted(spellings, key=lambda text: (-len(text), text))
-
-    def __bool__(self) -> bool:
-        return bool(self._spellings)
-
-    def __call__(self, data: bytes, *, same_length: bool = False) -> bytes:
-        for text in self._spellings:
-            data = data.replace(text, b"*" * len(text) if same_length else MASK.encode())
-        return data
-
-    def undecided(self, data: bytes) -> int:
-        """Where an ending starts that the next bytes could make a secret of."""
-        start = len(data)
-        for text in self._spellings:
-            at = max(len(data) - len(text), -1)
-            while 0 <= (at := data.find(text[:1], at + 1)) < start:
-                if text.startswith(data[at:]):
-                    start = at
-        return start
-
-
-class Body:
-    """One response's body, scrubbed as it streams. Raises ValueError if it cannot be read."""
-
-    def __init__(self, scrub: Scrubber, encoding: bytes) -> None:
-        if encoding not in (b"", b"identity", b"gzip", b"x-gzip", b"deflate"):
-            raise ValueError("the encoding is unknown")
-        packed = encoding not in (b"", b"identity")
-        self._scrub, self._held, self._begun = scrub, b"", False
-        self._unpack = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None
-
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        for piece in self._unpacked(data):
-            clean = self._scrub(self._held + piece)
-            at = self._scrub.undecided(clean)
-            self._held = clean[at:]
-            yield clean[:at]
-
-    def end(self) -> bytes:
-        if self._unpack and self._begun and not self._unpack.eof:
-            raise ValueError("the body was cut short")
-        return self._held
-
-    def _unpacked(self, data: bytes) -> Iterator[bytes]:
-        self._begun = True
-        if self._unpack is None:
-            yield data
-            return
-        try:
-            while not self._unpack.eof and (piece := self._unpack.decompress(data, MAX_FRAME)):
-                yield piece
-                data = self._unpack.unconsumed_tail
-        except zlib.error:
-            raise ValueError("the body is damaged") from None
+def is_ordinary(value: str) -> bool:
+    """Whether it reads as words and numbers that a page may well hold, and not as a key."""
+    text = unquote(value)
+    parts = re.findall("[A-Za-z0-9]+", re.sub(r"(?<=[0-9])T(?=[0-9])|(?<=[0-9])Z$", " ", text))
+    return (
+        len(text) <= MAX_ORDINARY
+        and not _UNPRONOUNCEABLE.search(text)
+        and all(map(_WORD.fullmatch, parts))
+    )

@@ -22,6 +22,29 @@ BESIDE_A_BODY = (
     b"X-CSRF-Token",
     b"X-CSRFToken",
     b"X-XSRF-Token",
+    # Without one of these, the site would do something else than the page asked for.
+    b"If",
+    b"If-Match",
+    b"If-None-Match",
+    b"If-Unmodified-Since",
+    b"Content-Range",
+    b"Content-Encoding",
+    b"Content-Language",
+    b"Content-Disposition",
+    b"Content-MD5",
+    b"Content-Digest",
+    b"Idempotency-Key",
+    b"X-Idempotency-Key",
+    b"Lock-Token",
+    b"Prefer",
+    b"Tus-Resumable",
+    b"Upload-Offset",
+    b"Upload-Length",
+    b"Upload-Metadata",
+)
+# Any other header that sets a condition, names a part, or changes the method. It stops the write.
+_CHANGES_A_WRITE = re.compile(
+    rb"(\A|-)(if|range|offset|dry-?run|http-method|method-override)(-|\Z)|\A(depth|overwrite)\Z"
 )
 BESIDE_A_WEBSOCKET = (b"Sec-WebSocket-Key", b"Sec-WebSocket-Version", b"Sec-WebSocket-Protocol")
 # The first that starts as the browser's does.
@@ -43,6 +66,12 @@ def joined(message: h11.Request | h11.Response | h11.InformationalResponse) -> H
     for name, value in message.headers:
         found.setdefault(name, []).append(value)
     return {name: (b"; " if name == b"cookie" else b", ").join(v) for name, v in found.items()}
+
+
+def would_change_meaning(method: str, sent: Headers) -> bool:
+    """Whether a write has a header that cannot be passed on, and must not be left out."""
+    dropped = sent.keys() - {name.lower() for name in BESIDE_A_BODY} - {b"if-modified-since"}
+    return method in WITH_BODY and any(map(_CHANGES_A_WRITE.search, dropped))
 
 
 class HeaderWriter:

@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterable
 
 from harness.errors import ConfigError, Refusal
 from harness.gateway.gateway import Gateway
+from harness.gateway.inspection.attachment import Attachment
 from harness.gateway.inspection.conversation import Conversation, Terms
-from harness.gateway.inspection.credentials import Credential, Scrubber
+from harness.gateway.inspection.credentials import Credential
 from harness.gateway.inspection.headers import HeaderWriter
+from harness.gateway.inspection.messages import read_while_open
+from harness.gateway.inspection.scrubbing import Scrubber
 from harness.gateway.inspection.tls import Authority, Tls, verifier
 from harness.gateway.record import MAX_REQUESTS, Record
 from harness.policy.allowlist import Allowlist
@@ -54,7 +57,7 @@ class Inspector:
     ) -> None:
         """The site is spoken to as the browser spoke to us: in TLS, or not."""
         client = _Counted(client, record.count)
-        if not (first := await client.read()):
+        if not (first := await read_while_open(client, server)):
             return
         scheme = "https" if first[0] == 0x16 else "http"
         origin = f"{scheme}://{host}" + ("" if port == DEFAULT_PORTS[scheme] else f":{port}")
@@ -62,7 +65,7 @@ class Inspector:
             if not self._allowlist.check_connection(host, port, scheme):
                 raise refused(host, f"{origin} is not approved")
             if scheme == "https":
-                client, first = await self._pose_as(host, client, first), b""
+                client, first = await self._accept_tls(host, client, first), b""
         except Refusal as refusal:
             return gateway.refuse(record, host, port, refusal, OTHER)
 
@@ -73,9 +76,12 @@ class Inspector:
             self._judge(record, method, origin, host, port, target)
 
         guarded = any(url.host == host for url in self._credentials.values())
-        attached = {c.header: c.value for c in self._credentials if c.origin == origin}
-        scrub = self._scrub if guarded else Scrubber([])
-        terms = Terms(host, port, origin, judge, self._writer, attached, scrub)
+        attachment = Attachment(
+            [credential for credential in self._credentials if credential.origin == origin],
+            self._scrub if guarded else Scrubber([]),
+            record.credential_cookies.setdefault(origin, {}) if guarded else {},
+        )
+        terms = Terms(host, port, origin, judge, self._writer, attachment)
         await Conversation(gateway, record, terms, client, secure).run(first)
 
     def _judge(
@@ -85,12 +91,13 @@ class Inspector:
         try:
             self._rules.check(method, host, port, target)
         except Refusal as refusal:
-            if len(record.refused_urls) < MAX_REQUESTS:
-                record.refused_urls[key] = Refusal(refusal.code, refusal.reason)
+            record.refused_urls[key] = Refusal(refusal.code, refusal.reason)
+            if len(record.refused_urls) > MAX_REQUESTS:
+                del record.refused_urls[next(iter(record.refused_urls))]
             raise
 
-    async def _pose_as(self, host: str, client: Pipe, first: bytes) -> Pipe:
-        tls = Tls(client, self._authority.posing_as(host), first=first)
+    async def _accept_tls(self, host: str, client: Pipe, first: bytes) -> Pipe:
+        tls = Tls(client, self._authority.server_for(host), first=first)
         try:
             await tls.shake_hands()
         except OSError:

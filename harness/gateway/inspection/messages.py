@@ -1,14 +1,16 @@
 """Reading and writing HTTP/1.1 on a pipe, with h11, and what is refused before any rule is read."""
 
+import asyncio
 import re
 
 import h11
 
-from harness.gateway.inspection.headers import Headers
+from harness.gateway.inspection.headers import Headers, would_change_meaning
 from harness.policy.requests import METHODS, OTHER, WITH_BODY, refused
 from harness.tunnel.pipes import Pipe
 
 MAX_HEAD = 64 << 10
+MAX_AT_ONE_GO = 64  # Events. A flood of tiny chunks must not keep the event loop to itself.
 # h11 reads each of these in one way, and some server in another.
 _LOOSE = re.compile(
     rb"(?<!\r)\n|\n[ \t]|\ncontent-length:[^\n]*,|\ncontent-length:(?s:.*)\ncontent-length:", re.I
@@ -20,6 +22,7 @@ class Peer:
         """`role` is ours."""
         self.pipe = pipe
         self.http = h11.Connection(role, MAX_HEAD if role is h11.SERVER else 4 * MAX_HEAD)
+        self._waiting: object = None  # An event that `receive` took from h11 too early.
 
     @property
     def unread(self) -> bytes:
@@ -30,9 +33,22 @@ class Peer:
         return data
 
     async def receive(self) -> object:
-        while (event := self.http.next_event()) is h11.NEED_DATA:
-            await self.fill()
-        return event
+        """The next event. Pieces of a body that have come together are given as one."""
+        event, self._waiting = self._waiting, None
+        if event is None:
+            while (event := self.http.next_event()) is h11.NEED_DATA:
+                await self.fill()
+        if not isinstance(event, h11.Data):
+            return event
+        pieces = [event.data]
+        while len(pieces) < MAX_AT_ONE_GO:
+            if not isinstance(following := self.http.next_event(), h11.Data):
+                self._waiting = None if following is h11.NEED_DATA else following
+                break
+            pieces.append(following.data)
+        else:
+            await asyncio.sleep(0)
+        return h11.Data(b"".join(pieces))
 
     async def receive_head(self) -> tuple[object, bytes]:
         """The next event, and the bytes that it was read from."""
@@ -42,8 +58,30 @@ class Peer:
         return event, bytes(raw[: len(raw) - len(self.unread)])
 
     async def send(self, event: h11.Event) -> None:
+        if isinstance(event, h11.Data) and not event.data:  # As a chunk, it would end the body.
+            return
         if data := self.http.send(event):
             await self.pipe.write(data)
+
+
+async def read_while_open(browser: Pipe, site: Pipe) -> bytes:
+    """The start of the browser's next request, or b"" if the site hangs up first.
+
+    A write that is sent on a dead connection could not be told from one that the site received.
+    """
+    reading = asyncio.create_task(browser.read())
+    watching = None
+    try:
+        await asyncio.sleep(0)
+        if not reading.done():
+            watching = asyncio.create_task(site.read())
+            await asyncio.wait([reading, watching], return_when=asyncio.FIRST_COMPLETED)
+        return b"" if watching and watching.done() else reading.result()
+    finally:
+        for task in filter(None, (reading, watching)):
+            if not task.cancel():
+                task.exception()  # Seen, so that asyncio does not report it.
+        await asyncio.sleep(0)  # A pipe takes one reader at a time.
 
 
 def method_of(request: h11.Request, sent: Headers) -> str:
@@ -70,3 +108,5 @@ def check_form(request: h11.Request, raw: bytes, sent: Headers, method: str, ori
         raise refused(host, "servers could disagree on where it ends")
     if method not in WITH_BODY and (chunked or int(sent.get(b"content-length", 0))):
         raise refused(host, f"a {method} may have no body")
+    if would_change_meaning(method, sent):
+        raise refused(host, "it has a condition or an override that cannot be passed on")

@@ -59,9 +59,9 @@ class Authority:
         self._key = ec.generate_private_key(ec.SECP256R1())
         self._name = _named(f"Gateway {secrets.token_hex(8)}")
         self.root = self._sign(self._name, self._key, x509.BasicConstraints(True, 0)).decode()
-        self.posing_as = functools.lru_cache(256)(self._posing_as)
+        self.server_for = functools.lru_cache(256)(self._server_for)
 
-    def _posing_as(self, host: str) -> ssl.SSLContext:
+    def _server_for(self, host: str) -> ssl.SSLContext:
         key, address = ec.generate_private_key(ec.SECP256R1()), as_address(host)
         name = x509.DNSName(host) if address is None else x509.IPAddress(address)
         leaf = self._sign(_named("Inspected host"), key, x509.SubjectAlternativeName([name]))

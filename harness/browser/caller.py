@@ -1,0 +1,21 @@
+"""What whoever makes a call may want to hear of it, besides its result. A toolbox does."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from harness.results import AuditEvent
+
+
+@dataclass(frozen=True)
+class Caller:
+    # Is given each of the gateway's decisions.
+    audit: Callable[[AuditEvent], None] | None = None
+    # Is given the URLs of the links that the result shows.
+    note_links: Callable[[list[str]], None] | None = None
+    # Is given the labels and values of the options that are about to be chosen. Raises Refusal.
+    check_options: Callable[[list[str]], None] | None = None
+
+
+NOBODY = Caller()
+current_caller = ContextVar("current_caller", default=NOBODY)  # Set around a call.
