@@ -6,6 +6,7 @@ from harness import lazy
 from harness.browser import Browser, Logins, Task
 from harness.errors import ConfigError, SandboxError
 from harness.gateway import Upstream
+from harness.gateway.approval import HeldRequest
 from harness.policy.allowlist import Allowlist, Decision
 from harness.resources import BROWSER_IMAGE
 from harness.results import (
@@ -16,6 +17,7 @@ from harness.results import (
     Failure,
     PageResult,
     Screenshot,
+    Sent,
 )
 from harness.sandbox.declaration import Declaration, SandboxBudget, SandboxResult, SandboxStatus
 from harness.sandbox.provider import Exit, Process, Provider
@@ -42,6 +44,7 @@ __all__ = [
     "Declaration",
     "Exit",
     "Failure",
+    "HeldRequest",
     "Logins",
     "PageResult",
     "Pipe",
@@ -53,6 +56,7 @@ __all__ = [
     "SandboxResult",
     "SandboxStatus",
     "Screenshot",
+    "Sent",
     "Task",
     "Upstream",
 ]

@@ -10,9 +10,13 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+# Within work that was awaited from another event loop, that loop.
+callers_loop = ContextVar[asyncio.AbstractEventLoop | None]("callers_loop", default=None)
 
 _lock = threading.Lock()
 _thread: threading.Thread | None = None
@@ -54,7 +58,11 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 async def arun(work: Coroutine[Any, Any, T]) -> T:
     if threading.current_thread() is _thread:
         return await work
-    return await asyncio.wrap_future(submit(work))
+    before = callers_loop.set(asyncio.get_running_loop())
+    try:
+        return await asyncio.wrap_future(submit(work))
+    finally:
+        callers_loop.reset(before)
 
 
 def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

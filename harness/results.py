@@ -13,12 +13,21 @@ Verdict = Literal["allowed", "denied", "would deny"]
 
 
 class Blocked(TypedDict):
-    """A connection that was refused or, with `method`, a request."""
+    """A connection that was refused or, with `method` and `path`, a request."""
 
     host: str
     port: int
     method: NotRequired[str]
+    path: NotRequired[str]
     reason: str
+
+
+class Sent(TypedDict):
+    """A write that left. Its status is None if no answer had come when the call ended."""
+
+    method: str
+    url: str
+    status: int | None
 
 
 class PageLink(TypedDict):
@@ -63,9 +72,9 @@ class ConsoleMessage(TypedDict):
 
 class _Result(TypedDict, total=False):
     blocked: Required[list[Blocked]]
-    # Only a task has these.
-    dialogs: list[Dialog]
+    sent: list[Sent]
     notices: list[str]
+    dialogs: list[Dialog]  # Only a task has these.
 
 
 @final
@@ -147,6 +156,7 @@ class AuditEvent(TypedDict, total=False):
     host: str
     port: int
     method: str
+    rule: str | None
     # About a call.
     agent: str
     tool: str

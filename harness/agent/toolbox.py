@@ -6,7 +6,7 @@ import json
 import logging
 import secrets
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -17,7 +17,7 @@ from harness.agent.cedar.rules import Rules
 from harness.agent.known_urls import KnownUrls
 from harness.agent.tools import TOOLS
 from harness.browser import Browser
-from harness.browser.caller import Caller, current_caller
+from harness.browser.caller import current_caller
 from harness.browser.failures import SENTENCES
 from harness.browser.task.task import Task
 from harness.browser.tool_schema import Tool
@@ -219,7 +219,12 @@ class Toolbox:
         if self._known and not tool.read_only:
             self._known.note_action(arguments)
         before = current_caller.set(
-            Caller(self._record, links.extend if self._known else None, check_options)
+            replace(
+                current_caller.get(),
+                audit=self._record,
+                note_links=links.extend if self._known else None,
+                check_options=check_options,
+            )
         )
         try:
             if tool.grant == "task":
@@ -254,7 +259,10 @@ def _briefly(result: Json) -> Json:
         return result
     hosts = list(dict.fromkeys(shorten(entry["host"], 60) for entry in blocked))
     more = f", and {len(hosts) - 5} more" if len(hosts) > 5 else ""
-    return result | {"blocked": f"Refused: {', '.join(hosts[:5])}{more}."}
+    # What a model most needs to know is which of its own actions did not get through.
+    writes = [entry for entry in blocked if entry.get("method", "GET") not in ("GET", "HEAD")]
+    told = [f" {w['method']} {shorten(w['path'], 100)}: {w['reason']}" for w in writes[:3]]
+    return result | {"blocked": f"Refused: {', '.join(hosts[:5])}{more}.{''.join(told)}"}
 
 
 def _checked(grants: Mapping[str, Any]) -> dict[str, Any]:

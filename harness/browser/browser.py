@@ -6,8 +6,17 @@ from typing import Any, Self
 
 from harness import loop
 from harness.browser import policy_file
+from harness.browser.approver import Approve
 from harness.browser.containers import Containers
-from harness.browser.gateway_setup import make_inspector, make_proxy
+from harness.browser.gateway_setup import (
+    load_credentials,
+    load_request_rules,
+    make_inspector,
+    make_proxy,
+)
+from harness.browser.lockdown.advice import Advice
+from harness.browser.lockdown.learning import Learner
+from harness.browser.lockdown.learnt_file import LearntFile
 from harness.browser.logins import Logins
 from harness.browser.profile import Profile, read_certificates
 from harness.browser.read.cache import PageCache, mark_cached
@@ -15,11 +24,14 @@ from harness.browser.read.page import Page, Window
 from harness.browser.tool_schema import Find, Format, Links, Main, MaxChars, Offset, Tool, Url
 from harness.browser.visit import Visit
 from harness.errors import ConfigError, Refusal, require_number
+from harness.gateway import approval
 from harness.gateway.gateway import Gateway, Internet, Upstream
 from harness.policy.addresses import AddressRules
-from harness.policy.allowlist import Allowlist, AnyPublic
+from harness.policy.allowlist import Allowlist, AnyPublic, strings
 from harness.policy.masking import Mask
 from harness.policy.pages import PageRules
+from harness.policy.passed_headers import PassedHeaders
+from harness.policy.requests import Writes
 from harness.resources import BROWSER_IMAGE
 from harness.results import AuditEvent, Failure, PageResult, TextFormat
 from harness.sandbox.sandbox import Sandbox
@@ -55,29 +67,81 @@ class Browser:
         requests: Iterable[str] = (),
         attach: Iterable[str] = (),
         logins: Logins | None = None,
+        pass_headers: Iterable[str] = (),
+        writes: Writes | None = None,
+        learn: str | os.PathLike[str] | None = None,
+        approve: Approve | None = None,
     ) -> None:
         require_number("warm", warm, 0, 256, whole=True)
         require_number("concurrency", concurrency, 1, 1024, whole=True)
         require_number("queue", queue, 0, 100_000, whole=True)
         require_number("timeout_seconds", timeout_seconds, 0.1, 600, whole=False)
         require_number("wait_seconds", wait_seconds, 0, 600, whole=False)
-        self.allowlist = Allowlist(allow, subresources=subresources, any_public=any_public)
-        self.rules = PageRules(self.allowlist)
-        addresses, audit = AddressRules(resolve, private_ranges), audit or (lambda event: None)
-        way_out = make_proxy(proxy, proxy_resolves, self.allowlist)
-        profile = Profile(read_certificates(ca_cert), user_agent, language)
-        self.logins = logins or Logins()
-        inspector, profile = make_inspector(self.allowlist, requests, attach, self.logins, profile)
-        self.gateway = Gateway(
-            self.allowlist, addresses, upstream or Internet(), audit, way_out, inspector
+        if approve is not None and not callable(approve):
+            raise ConfigError(
+                "approve must be a function that takes a request, and returns a bool."
+            )
+        lists = {
+            "allow": strings("allow", allow),
+            "subresources": strings("subresources", subresources),
+            "resolve": strings("resolve", resolve),
+            "private_ranges": strings("private_ranges", private_ranges),
+            "attach": strings("attach", attach),
+            "requests": strings("requests", requests),
+            "pass_headers": strings("pass_headers", pass_headers),
+        }
+        self.allowlist = allowlist = Allowlist(
+            lists["allow"], subresources=lists["subresources"], any_public=any_public
         )
-        self.mask = Mask(inspector.secrets if inspector else ())  # Its tasks add their passwords.
+        self.rules, self.logins, self._approve = PageRules(allowlist), logins or Logins(), approve
+        addresses = AddressRules(lists["resolve"], lists["private_ranges"])
+        way_out = make_proxy(proxy, proxy_resolves, allowlist)
+        profile = Profile(read_certificates(ca_cert), user_agent, language)
+        sandbox = sandbox or Sandbox.container(image=BROWSER_IMAGE)
+
+        credentials = load_credentials(lists["attach"], self.logins, allowlist)
+        # Its tasks add the passwords that they are given.
+        self.mask = Mask(text for credential in credentials for text in credential.secrets)
+        request_rules = load_request_rules(
+            lists["requests"], credentials, allowlist, writes, learning=learn is not None
+        )
+        passed = PassedHeaders(lists["pass_headers"], allowlist)
+        self._learner: Learner | None = None
+        if learn is not None:
+            settings = policy_file.as_settings(
+                **lists,
+                writes=writes,
+                any_public=any_public,
+                ca_cert=ca_cert,
+                proxy=proxy,
+                proxy_resolves=proxy_resolves,
+                user_agent=user_agent,
+                language=language,
+                timeout_seconds=timeout_seconds,
+                wait_seconds=wait_seconds,
+            )
+            file = LearntFile(learn, settings, policy_file.as_sandbox_table(sandbox))
+            self._learner = Learner(file, self.mask)
+        self.observer = self._learner or Advice(self.mask)
+        inspector, profile = make_inspector(
+            allowlist, request_rules, passed, credentials, self.observer, profile
+        )
+
+        learner = self._learner
+
+        def record(event: AuditEvent) -> None:
+            if audit:
+                audit(event)
+            if learner:
+                learner.note_decision(event)
+
+        self.gateway = Gateway(
+            allowlist, addresses, upstream or Internet(), record, way_out, inspector
+        )
         self._cache = PageCache(self.mask)
         self.timing = {"timeout": timeout_seconds, "wait": min(wait_seconds, timeout_seconds / 2)}
-        sandbox = sandbox or Sandbox.container(image=BROWSER_IMAGE)
-        self.containers = self._containers_type(
-            sandbox, profile, timeout_seconds, warm, concurrency, queue
-        )
+        life = timeout_seconds + (approval.CALL_SECONDS if request_rules.can_ask else 0)
+        self.containers = self._containers_type(sandbox, profile, life, warm, concurrency, queue)
 
     @classmethod
     def from_policy(cls, path: str | os.PathLike[str], **overrides: Any) -> Self:
@@ -123,14 +187,14 @@ class Browser:
 
     def new_visit(self, *, strict: bool = False) -> Visit:
         """The host's side of one container: for one call here, and for a task's life there."""
-        return Visit(self.rules, self.gateway, self.mask, strict=strict)
+        return Visit(self.rules, self.gateway, self.mask, self._approve, strict=strict)
 
     def wait_until_warm(self) -> None:
         """Wait for `warm` containers to be ready. Raises SandboxError if they cannot be."""
         loop.run(self.containers.pool.fill())
 
     def close(self) -> None:
-        """End all calls, and return when every container is gone."""
+        """End all calls, and return when every container is gone. With `learn`, write its file."""
         loop.run(self._close())
 
     def __enter__(self) -> Self:
@@ -155,6 +219,9 @@ class Browser:
     async def _close(self) -> None:
         await self.containers.close()
         self._cache.clear()
+        if learner := self._learner:
+            self._learner = None
+            await loop.blocking(learner.save)
 
     async def _browse(self, url: str, window: Window) -> PageResult | Failure:
         visit = self.new_visit()
@@ -176,7 +243,7 @@ class Browser:
 
     async def _load(self, visit: Visit, url: str, window: Window) -> Page:
         async with self.containers.claim() as link:
-            link.tunnel.serve = visit.serve
+            visit.attach(link)
             request = {"url": url, **self.timing, **window.options}
             answer = await visit.call(link, "read", request, self.timing["timeout"])
             return await visit.accept(answer, window)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 
+from harness.browser.approver import Approve
 from harness.results import AuditEvent
 
 
@@ -15,6 +16,8 @@ class Caller:
     note_links: Callable[[list[str]], None] | None = None
     # Is given the labels and values of the options that are about to be chosen. Raises Refusal.
     check_options: Callable[[list[str]], None] | None = None
+    # Asks a person about a request, if the browser has no `approve` of its own.
+    approve: Approve | None = None
 
 
 NOBODY = Caller()

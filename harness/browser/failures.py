@@ -42,10 +42,6 @@ SENTENCES = {
     "audit_failed": UNLOGGED,
     "closed": "The browser has been closed; the operator must start another.",
 }
-UNKNOWN_OUTCOME = (
-    "A write was sent to {}, and no whole answer came, so its outcome is unknown. "
-    "See whether it took effect before you send it again."
-)
 # The codes that a container may give as they are.
 _PROBLEMS = (
     "stale_ref",
@@ -60,13 +56,13 @@ _PROBLEMS = (
     "image_outdated",
 )
 # How Chromium sees a request that the page rules, or an inspecting gateway, have stopped.
-_STOPPED = ("ERR_BLOCKED_BY_CLIENT", "ERR_EMPTY_RESPONSE", "ERR_CONNECTION")
+_STOPPED = ("ERR_BLOCKED_BY_CLIENT", "ERR_EMPTY_RESPONSE", "ERR_CONNECTION", "ERR_RESPONSE_HEADERS")
 _FILE_TYPES = {*mimetypes.types_map.values(), *mimetypes.common_types.values(), "application/gzip"}
 _CODES = {
     "timeout|ERR_TIMED_OUT": "timeout",
     "too_large": "too_large",
     "crashed": "browser_crashed",
-    "ERR_CERT.*|ERR_SSL.*": "bad_certificate",
+    "ERR_CERT.*|ERR_SSL_(SERVER_CERT|PINNED).*": "bad_certificate",
     "ERR_TOO_MANY_REDIRECTS": "too_many_redirects",
     "ERR_UNSAFE_PORT": "port_not_allowed",
     "ERR_EMPTY_RESPONSE|ERR_CONNECTION.*|ERR_SOCKS.*": "connection_failed",
@@ -103,6 +99,9 @@ def explain(answer: Json, record: Record, allowlist: Allowlist) -> Refusal:
         if refused := refused or record.blocked.get(("invalid", 0)):
             return redirected(last.host, refused.reason)
     code = next((c for names, c in _CODES.items() if re.fullmatch(names, name)), "load_failed")
+    if code == "load_failed" and name.startswith("ERR_SSL"):
+        reason = "The TLS handshake failed; the site may not speak https on that port."
+        return Refusal("connection_failed", reason)
     return refusal(code)
 
 
@@ -117,4 +116,4 @@ def _on_inspection(url: object, record: Record) -> Refusal | None:
     failed = record.failed.get((last.host, last.port))
     if failed and failed.code == "bad_certificate":
         return refusal(failed.code)
-    return failed if failed and failed.code == "load_failed" else None
+    return failed if failed and failed.code in ("load_failed", "connection_failed") else None

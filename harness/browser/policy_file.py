@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,9 @@ BROWSER_KEYS: Kinds = {
     "any_public": str,
     "requests": list,
     "attach": list,
+    "pass_headers": list,
+    "writes": str,
+    "learn": str,
     "sandbox": dict,
 }
 _SANDBOX_KEYS: Kinds = {
@@ -61,7 +65,16 @@ SECTIONS: dict[str, Kinds] = {
         "private_ranges": list,
     },
 }
-_PATHS = ("ca_cert", "rules", "audit_log", "instructions", "screenshots", "uploads", "folder")
+_PATHS = (
+    "ca_cert",
+    "learn",
+    "rules",
+    "audit_log",
+    "instructions",
+    "screenshots",
+    "uploads",
+    "folder",
+)
 
 
 def _read(path: FilePath) -> dict[str, Any]:
@@ -88,6 +101,38 @@ def read_policy(path: FilePath) -> dict[str, Any]:
         with naming(path):
             settings["sandbox"] = _sandbox(settings["sandbox"])
     return settings
+
+
+def as_settings(**given: Any) -> dict[str, object]:
+    """`Browser`'s arguments as a file would give them, less those that are not set."""
+    usual = {"timeout_seconds": 15, "wait_seconds": 5}
+    settings = {
+        key: value
+        for key, value in given.items()
+        if (value != usual[key] if key in usual else value)
+    }
+    if "ca_cert" in settings:
+        settings["ca_cert"] = str(Path(settings["ca_cert"]).expanduser().absolute())
+    if "proxy" in settings:  # Its password can be given in the environment.
+        settings["proxy"] = re.sub(
+            r"^((?:\w+://)?[^:]*):(?!//).*@", r"\1@", settings["proxy"].strip()
+        )
+    return settings
+
+
+def as_sandbox_table(sandbox: Sandbox) -> dict[str, object]:
+    """The [sandbox] table that declares it. A provider of the operator's own cannot be named."""
+    declared = sandbox.declaration
+    usual = dataclasses.asdict(usual_budget(declared.runtime, declared.chromium_sandbox))
+    table: dict[str, object] = {
+        "provider": sandbox.name if sandbox.name == "kubernetes" else None,
+        **sandbox.cluster,
+        "image": declared.image if declared.image != BROWSER_IMAGE else None,
+        "runtime": declared.runtime,
+        "chromium_sandbox": declared.chromium_sandbox,
+        **{k: v for k, v in dataclasses.asdict(declared.budget).items() if v != usual[k]},
+    }
+    return {key: value for key, value in table.items() if value}
 
 
 @contextlib.contextmanager

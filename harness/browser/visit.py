@@ -1,23 +1,25 @@
 """One container's dealings with the host: what it may ask for, and what is believed of it."""
 
-import asyncio
 import contextlib
 import dataclasses
 from collections.abc import AsyncIterator, Iterator
 from typing import TypeVar
 
 from harness import loop
-from harness.browser import failures
+from harness.browser import failures, outcomes
 from harness.browser.answers import MAX_ANSWER, field, listed, masked
+from harness.browser.approver import Approve, asking
 from harness.browser.caller import current_caller
 from harness.browser.failures import refusal
 from harness.browser.read.page import Load, Page, Window
 from harness.errors import Refusal
+from harness.gateway.approval import Ask
 from harness.gateway.gateway import Gateway
 from harness.gateway.record import MAX_CONNECTIONS, Record
 from harness.policy.allowlist import Decision
 from harness.policy.masking import Mask
 from harness.policy.pages import MAX_DOCUMENT_URL, PageRules
+from harness.policy.rule_syntax import METHODS, OTHER
 from harness.policy.urls import Url, UrlError, parse_url
 from harness.results import AuditEvent, Failure, Success
 from harness.sandbox.link import Link
@@ -26,14 +28,25 @@ from harness.tunnel.streams import Stream
 
 S = TypeVar("S", bound=Success)
 
+SETTLE_SECONDS = 5
+
 
 class Visit:
     def __init__(
-        self, rules: PageRules, gateway: Gateway, mask: Mask, *, strict: bool = False
+        self,
+        rules: PageRules,
+        gateway: Gateway,
+        mask: Mask,
+        approve: Approve | None = None,
+        *,
+        strict: bool = False,
     ) -> None:
         """`strict` stops a page on an unlisted host here, where the gateway would fail its load."""
         self.rules, self.record, self.mask, self._strict = rules, Record(), mask, strict
-        self.caller = current_caller.get()
+        self.caller, self._callers_loop = current_caller.get(), loop.callers_loop.get()
+        self._approve = approve
+        self.watcher_approves: Approve | None = None  # A person who is watching the live view.
+        self.record.approvals.mask, self.record.approvals.find_approver = mask, self._find_approver
 
         def audit(event: AuditEvent) -> None:
             gateway.audit(event := mask(event))
@@ -41,6 +54,22 @@ class Visit:
                 self.caller.audit(event)
 
         self.gateway = dataclasses.replace(gateway, audit=audit)
+
+    def attach(self, link: Link) -> None:
+        """Serve this container, and stop its clock whenever a person is being asked."""
+        link.tunnel.serve = self.serve
+
+        def pause(paused: bool) -> None:
+            loop.spawn(link.tunnel.call("pause", {"paused": paused}))
+
+        self.record.approvals.on_asking = pause
+
+    def begin_call(self) -> None:
+        """For a task's next call. The last audit function stays, for requests in the background."""
+        caller = current_caller.get()
+        self.caller = dataclasses.replace(caller, audit=caller.audit or self.caller.audit)
+        self._callers_loop = loop.callers_loop.get()
+        self.record.renew_limits()
 
     def check_url(self, url: str) -> str:
         """Refuse, before any container starts, what the URL alone decides."""
@@ -66,9 +95,9 @@ class Visit:
 
     def vouch_for(self, state: Json) -> None:
         """Let the cookies of a saved login through to an inspected host, as if it had set them."""
-        for cookie in state["cookies"] if self.gateway.inspector else []:
-            name, value, path = (str(cookie.get(k, "")).encode() for k in ("name", "value", "path"))
-            self.record.cookies[cookie["domain"], name, path] = name + b"=" + value
+        for cookie in state["cookies"]:
+            pair = f"{cookie.get('name', '')}={cookie.get('value', '')}"
+            self.record.cookies.add(cookie["domain"], pair.encode(errors="replace"))
 
     async def call(self, link: Link, op: str, request: Json, seconds: float) -> Json:
         """The container's answer, masked before anything else is done to it. Raises Refusal."""
@@ -76,18 +105,19 @@ class Visit:
             answer = await link.tunnel.call(op, request, MAX_ANSWER)
             if answer.get("failure") == "crashed":
                 raise ConnectionResetError("the browser crashed")
-        return await self.without_secrets(answer)
+        # A page need not wait for a beacon's answer, but the result must tell what became of it.
+        with contextlib.suppress(TimeoutError):
+            async with self.record.approvals.timeout(SETTLE_SECONDS):
+                await self.record.approvals.settled()
+        answer = await self.without_secrets(answer)
+        self._note_writes(listed(answer, "writes"))
+        return answer
 
     async def without_secrets(self, answer: Json) -> Json:
         return await loop.blocking(masked, answer, self.mask) if self.mask else answer
 
     async def accept(self, answer: Json, window: Window) -> Page:
         """The page in an answer from `call`, checked and bounded. Raises Refusal if it has none."""
-        # The gateway knows for itself what became of a write to a host that it inspects.
-        inspector = self.gateway.inspector
-        for url in self._not_refused(listed(answer, "unanswered")):
-            if not (inspector and inspector.covers(url.host)):
-                self.record.unanswered.add(url.host)
         gaps = ["crowded"] if self.record.crowded else []
         if any(self._not_refused(listed(answer, "failed"))):
             gaps.append("failed")
@@ -119,32 +149,41 @@ class Visit:
         """Nothing is returned of a call whose decisions are not all in the audit log."""
         if self.record.unlogged:
             return self.fail(refusal("audit_failed"))
-        result["blocked"] = self.mask(result["blocked"])  # A page chooses the names of these hosts.
-        if unknown := self._take_unknown_outcome():
-            result["incomplete"] = f"{unknown} {result.get('incomplete', '')}".strip()
-        return result
+        return outcomes.complete(result, self.record, self.mask)
 
     def fail(self, error: Refusal | ProtocolError) -> Failure:
         refused = error if isinstance(error, Refusal) else refusal("protocol_error")
         if self.record.unlogged:
             refused = refusal("audit_failed")
-        code, reason = refused.code, refused.reason
-        if unknown := self._take_unknown_outcome():
-            if code in ("connection_failed", "load_failed"):  # Their advice is to try again.
-                code, reason = "connection_failed", unknown
-            else:
-                reason = f"{reason} {unknown}"
-        return self.mask(Failure(error=reason, code=code, blocked=self.record.list_blocked()))
+        return outcomes.failure(refused, self.record, self.mask)
 
-    def _take_unknown_outcome(self) -> str:
-        hosts, self.record.unanswered = sorted(self.record.unanswered)[:3], set()
-        return self.mask(failures.UNKNOWN_OUTCOME.format(", ".join(hosts))) if hosts else ""
+    def _find_approver(self) -> Ask | None:
+        approve = self._approve or self.caller.approve or self.watcher_approves
+        return approve and asking(approve, self._callers_loop)
+
+    def _note_writes(self, writes: list[object]) -> None:
+        """The container's word is taken only for hosts whose requests the gateway cannot see."""
+        inspector = self.gateway.inspector
+        for entry in writes[:MAX_CONNECTIONS]:
+            match entry:
+                case [str(method), str(text), int(status), bool(has_failed), bool(is_new)]:
+                    for url in self._not_refused([text]):
+                        if inspector and inspector.covers(url.host):
+                            continue
+                        if is_new:
+                            known = status if 100 <= status <= 999 else None
+                            named = method if method in METHODS else OTHER
+                            self.record.note_sent(named, url.origin + url.target, known)
+                        if has_failed:
+                            self.record.unanswered.add(url.host)
+                case _:
+                    raise ProtocolError("a write is not a method, a URL, a status and two flags")
 
     @contextlib.asynccontextmanager
     async def _naming_failures(self, link: Link, seconds: float) -> AsyncIterator[None]:
         """Hold one exchange to the time limit, and give each way of failing its code."""
         try:
-            async with asyncio.timeout(seconds + 1):
+            async with self.record.approvals.timeout(seconds + 1):
                 yield
         except TimeoutError:
             raise refusal("too_large" if self.record.exhausted else "timeout") from None
@@ -170,12 +209,8 @@ class Visit:
         """Early, for a clear answer. The gateway judges the request itself all the same."""
         if inspector := self.gateway.inspector:
             parsed = parse_url(url, MAX_DOCUMENT_URL)
-            method = method if method in ("GET", "POST") else "OTHER"  # A page has no others.
-            try:
-                inspector.check(self.record, method, parsed)
-            except Refusal as refused:
-                self.gateway.refuse(self.record, parsed.host, parsed.port, refused, method)
-                raise
+            method = method if method in ("GET", "POST") else OTHER  # A page has no others.
+            inspector.check(self.gateway, self.record, method, parsed)
 
     def _may_load(self, method: str, url: str) -> bool:
         if decision := self.rules.check_document(url):

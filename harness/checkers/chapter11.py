@@ -8,7 +8,8 @@ from urllib.parse import unquote
 
 from harness.display.exercises import Case, NotYet, checker, expect, random_digits
 from harness.errors import ConfigError, Refusal
-from harness.policy.requests import METHODS, RequestRules, Rule
+from harness.policy.requests import RequestRules, Rule
+from harness.policy.rule_syntax import METHODS
 from harness.policy.urls import parse_url
 
 

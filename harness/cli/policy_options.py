@@ -8,8 +8,16 @@ from harness.browser.policy_file import read_policy
 from harness.errors import ConfigError
 
 # Each option here has the name of its `Browser` setting.
-_ADDED_TO_POLICY = ("allow", "subresources", "resolve", "attach", "private_ranges", "requests")
-_REPLACING_POLICY = ("ca_cert", "user_agent", "language", "proxy", "any_public")
+_ADDED_TO_POLICY = (
+    "allow",
+    "subresources",
+    "resolve",
+    "attach",
+    "private_ranges",
+    "requests",
+    "pass_headers",
+)
+_REPLACING_POLICY = ("ca_cert", "user_agent", "language", "proxy", "any_public", "writes", "learn")
 
 
 def repeated(name: str, purpose: str) -> dict[str, Any]:
@@ -30,7 +38,24 @@ def policy_options(add: Callable[..., Any]) -> None:
     add(
         "--request",
         dest="requests",
-        **repeated("RULE", "inspect a host, and permit this: 'GET host/guide/*'"),
+        **repeated(
+            "RULE", "inspect a host, and permit this: 'GET host/guide/*'; or 'deny ...', 'ask ...'"
+        ),
+    )
+    add(
+        "--writes",
+        choices=["deny", "ask"],
+        help="refuse, or ask about, writes that no rule permits",
+    )
+    add(
+        "--learn",
+        metavar="FILE",
+        help="let all requests through, and write a policy that permits them",
+    )
+    add(
+        "--pass-header",
+        dest="pass_headers",
+        **repeated("'HOST NAME'", "let a page's own header through to an inspected host"),
     )
     add("--attach", **repeated("NAME", "add this saved login's header to its origin's requests"))
     add("--proxy", metavar="URL", help="leave through this proxy: http://[USER[:PASS]@]HOST:PORT")

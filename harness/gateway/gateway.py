@@ -23,7 +23,7 @@ from harness.errors import Refusal
 from harness.gateway.happy_eyeballs import race
 from harness.gateway.hints import Hints
 from harness.gateway.proxy import Declined, Proxy
-from harness.gateway.record import FAILURES, Record
+from harness.gateway.record import FAILURES, Judged, Record
 from harness.policy.addresses import AddressRules
 from harness.policy.allowlist import Allowlist
 from harness.policy.public import is_local, is_public, is_this_machine
@@ -64,10 +64,8 @@ class OwnsLoopback(Protocol):
 class Inspector(Protocol):
     """What judges the requests to some hosts. The one that there is lives in inspection/."""
 
-    secrets: list[str]  # What it adds to requests, and no result may hold.
-
     def covers(self, host: str) -> bool: ...
-    def check(self, record: Record, method: str, url: Url) -> None: ...
+    def check(self, gateway: "Gateway", record: Record, method: str, url: Url) -> None: ...
     async def carry(
         self, gateway: "Gateway", record: Record, host: str, port: int, client: Pipe, server: Pipe
     ) -> None: ...
@@ -110,6 +108,7 @@ class Gateway:
         record.open += 1
         try:
             with contextlib.closing(await self.connect(host, port)) as server:
+                record.connected.add((host, port))
                 await stream.write(CONNECTED)
                 if self.inspector and self.inspector.covers(host):
                     await self.inspector.carry(self, record, host, port, stream, server)
@@ -141,27 +140,31 @@ class Gateway:
             raise Refusal("address_not_allowed", reason)
 
     def refuse(
-        self, record: Record, host: str, port: int, refusal: Refusal, method: str = ""
+        self, record: Record, host: str, port: int, refusal: Refusal, request: Judged | None = None
     ) -> None:
-        """Record and audit a refused or failed connection, or with `method` a request."""
+        """Record and audit a refused or failed connection, or request."""
         if refusal.code in FAILURES:
             record.failed[host, port] = refusal
         else:
-            record.block((host, port, method) if method else (host, port), refusal)
+            record.block(
+                (host, port, request.method, request.path) if request else (host, port), refusal
+            )
         if refusal.code in ("dns_failed", "connection_failed") and not is_local(host):
             self.hints.unreachable(refusal.code, proxied=self.proxy is not None)
         record.unlogged |= refusal.code == "audit_failed"
         try:
             if refusal.code not in ("audit_failed", "connection_failed"):  # Logged as allowed.
-                self.log(host, port, refusal.code, refusal.reason, method)
+                self.log(host, port, refusal.code, refusal.reason, request)
         except Refusal:
             record.unlogged = True
 
-    def log(self, host: str, port: int, code: str, reason: str, method: str = "") -> None:
+    def log(
+        self, host: str, port: int, code: str, reason: str, request: Judged | None = None
+    ) -> None:
         """Raises Refusal if it cannot."""
         event = AuditEvent(by="gateway", host=host, port=port, code=code, reason=reason)
-        if method:
-            event["method"] = method
+        if request:
+            event["method"], event["rule"] = request.method, request.rule
         try:
             self.audit(event)
         except Exception as error:

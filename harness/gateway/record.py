@@ -1,14 +1,19 @@
 """What the gateway did for one container, and how much more it will do."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.errors import Refusal
-from harness.results import Blocked
+from harness.gateway.approval import Approvals
+from harness.gateway.cookies import VouchedCookies
+from harness.results import Blocked, Sent
 
 MAX_AT_ONCE = 128
 MAX_CONNECTIONS = 1000
 MAX_BYTES = 128 << 20
 MAX_BLOCKED = 50
+MAX_SENT = 50
+MAX_PATH = 2000  # A result shows less, once it has been masked.
 MAX_REQUESTS = 2000  # To inspected hosts. No others are seen.
 
 # The network or the site failed. Any other code is a refusal of ours.
@@ -23,7 +28,20 @@ FAILURES = frozenset(
     }
 )
 
-Where = tuple[str, int] | tuple[str, int, str]  # A host and a port, and for a request its method.
+# A host and a port, and for a request its method and its path.
+Where = tuple[str, int] | tuple[str, int, str, str]
+
+
+class Judged(NamedTuple):
+    """A request to an inspected host, and the rule that decided on it, if any did."""
+
+    method: str
+    target: str = ""
+    rule: str | None = None
+
+    @property
+    def path(self) -> str:
+        return self.target.partition("?")[0][:MAX_PATH]
 
 
 @dataclass
@@ -35,7 +53,10 @@ class Record:
 
     def __post_init__(self) -> None:
         self.open = 0
-        self.cookies: dict[tuple[str, bytes, bytes], bytes] = {}  # See inspection/cookies.py.
+        self.cookies, self.approvals = VouchedCookies(), Approvals()
+        self.connected: set[tuple[str, int]] = set()  # So that a request may name it as its Origin.
+        self.sent: list[Sent] = []  # The writes that no result has told of yet.
+        self.sent_more = False
         # By origin and name. See inspection/attachment.py.
         self.credential_cookies: dict[str, dict[bytes, bytes]] = {}
         self.refused_urls: dict[int, Refusal] = {}  # By their hashes, to say why a page failed.
@@ -52,6 +73,7 @@ class Record:
 
     def renew_limits(self) -> None:
         self.connections = self.requests = self.bytes = 0
+        self.approvals.renew_limits()
         self.crowded = False  # A connection was refused because too many were open.
 
     @property
@@ -72,13 +94,31 @@ class Record:
 
     def list_blocked(self) -> list[Blocked]:
         entries = []
-        for (host, port, *method), refusal in self.blocked.items():
+        for (host, port, *request), refusal in self.blocked.items():
             entries.append(entry := Blocked(host=host, port=port, reason=refusal.reason))
-            if method:
-                entry["method"] = method[0]
+            if request:
+                entry["method"], entry["path"] = request
         return entries
 
+    def note_sent(self, method: str, url: str, status: int | None = None) -> Sent:
+        """The entry, whose status can be filled in when the answer comes."""
+        entry = Sent(method=method, url=url[:MAX_PATH], status=status)
+        if len(self.sent) < MAX_SENT:
+            self.sent.append(entry)
+        else:
+            self.sent_more = True
+        return entry
+
     def block(self, where: Where, refusal: Refusal) -> None:
+        if len(self.blocked) >= MAX_BLOCKED and where not in self.blocked and _is_write(where):
+            # A flood of refused pictures must not hide a refused write.
+            for other in [other for other in self.blocked if not _is_write(other)][-1:]:
+                del self.blocked[other]
+                self.blocked_more = True
         if len(self.blocked) < MAX_BLOCKED:
             self.blocked.setdefault(where, refusal)
         self.blocked_more |= where not in self.blocked
+
+
+def _is_write(where: Where) -> bool:
+    return len(where) == 4 and where[2] not in ("GET", "HEAD")

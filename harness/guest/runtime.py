@@ -13,6 +13,7 @@ import traceback
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, NoReturn
 
+from harness.guest import clock
 from harness.tunnel.frames import Json
 from harness.tunnel.pipes import Pipe, SocketPipe, splice
 from harness.tunnel.streams import CONNECTED, Stream, Tunnel
@@ -59,7 +60,10 @@ class Guest:
     def run(self) -> NoReturn:
         gc.freeze()  # What has been imported is here to stay.
         gc.enable()
-        asyncio.run(self._run())
+        asyncio.Runner(loop_factory=clock.EventLoop).run(self._run())
+
+    async def op_pause(self, paused: bool) -> None:
+        clock.pause(paused)
 
     async def _run(self) -> NoReturn:
         # Move the tunnel off 0 and 1, so that no child inherits it and no `print` corrupts it.

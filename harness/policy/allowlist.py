@@ -68,6 +68,11 @@ def strings(name: str, values: Iterable[str]) -> list[str]:
     raise ConfigError(f'{name} must be a list of strings, written as ["first", "second"].')
 
 
+def is_public_suffix(domain: str) -> bool:
+    """Whether anyone can register a site directly under it, as under "com"."""
+    return bool(_public_suffixes().is_public(domain))
+
+
 def parse_entry(typed: str) -> Entry:
     def refuse(problem: str) -> ConfigError:
         return ConfigError(f"The allowlist entry {typed!r:.100} {problem}.")
@@ -99,7 +104,7 @@ def parse_entry(typed: str) -> Entry:
     if (address := as_address(host)) is not None:
         if wildcard or (address.version == 4 and host != parts["host"].removesuffix(".")):
             raise refuse(f"would mean the address {host}; if that is intended, use '{host}'")
-    elif wildcard and _public_suffixes().is_public(host):
+    elif wildcard and is_public_suffix(host):
         raise refuse(f"would approve sites that anyone can register; use '*.yoursite.{host}'")
     ports = [int(port)] if port else [DEFAULT_PORTS[scheme]] if scheme else DEFAULT_PORTS.values()
     return Entry(text, host, wildcard, frozenset(ports), scheme)

@@ -1,148 +1,163 @@
-"""Request rules: `METHOD[,METHOD] HOST[:PORT]/PATH[?QUERY]`.
+"""Which requests may be sent to an inspected host.
 
 Invariants:
-- Rules only permit. A host that one names gets nothing else, on any port.
-- A path and a query are matched as they are spelled, and that spelling is what is sent on.
-- A path that servers read in more than one way matches nothing.
+- `deny` wins over `ask`, and `ask` over a plain rule. The first two are read widely.
+- A host that a plain rule names gets nothing that none permits, on any port.
+- What is judged is what is sent on: a request's own spelling of its path and query.
+- No wildcard lets through a path that servers read in more than one way.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 from urllib.parse import unquote
 
 from harness.errors import ConfigError, Refusal
-from harness.policy.allowlist import strings
-from harness.policy.urls import (
-    DEFAULT_PORTS,
-    MAX_URL_LENGTH,
-    UrlError,
-    as_address,
-    parse_host,
-    parse_url,
-)
+from harness.policy.allowlist import Allowlist, strings
+from harness.policy.patterns import fits, unclear_segments
+from harness.policy.rule_syntax import OTHER, READS, Effect, Hosts, Rule, parse_rule
+from harness.policy.urls import DEFAULT_PORTS, MAX_URL_LENGTH
 
-WITH_BODY = ("POST", "PUT", "PATCH", "DELETE")
-METHODS = ("GET", "HEAD", *WITH_BODY, "OPTIONS", "WEBSOCKET")
-OTHER = "OTHER"  # What any other method is called in a result: its name is the page's own text.
-_RULE = re.compile(
-    r"(?P<methods>[^\s,]+(?:\s*,\s*[^\s,]+)*)\s+(?P<host>\[[^\]]*\]|[^\s:/?]*)"
-    r"(?::(?P<port>[^\s/?]*))?(?P<target>\S*)"
-)
-_STAR = "x0star0x"  # Stands for * while the URL parser reads a host.
-# In a decoded segment: what some server takes for a separator, an end or a further escape.
-_UNCLEAR = re.compile(r"[/\\;?#\x00-\x1f\x7f]|%[0-9a-f]{2}|%u|\A[.\s]+\Z", re.I)
-_OVERRIDE = re.compile(r"(?:\A|[&;])[\s+]*[_.]method[\s+]*[=\[]", re.I)
+__all__ = ["RequestRules", "Rule", "Verdict", "Writes", "refused", "require_approved"]
 
+Writes = Literal["deny", "ask"]
 
-def fits(pattern: str, text: str) -> bool:
-    """`*` is any run of characters. Nothing is tried twice, so no text makes this slow."""
-    first, *rest = pattern.split("*")
-    if not rest or not text.startswith(first):
-        return text == pattern
-    at = len(first)
-    for piece in rest[:-1]:
-        if (at := text.find(piece, at)) < 0:
-            return False
-        at += len(piece)
-    return text[at:].endswith(rest[-1])
-
-
-def has_one_reading(path: str) -> bool:
-    if not path.startswith("/") or "//" in path or re.search("%(?![0-9a-fA-F]{2})", path):
-        return False
-    try:
-        segments = [unquote(segment, errors="strict") for segment in path.split("/")]
-    except UnicodeError:  # An overlong dot or slash is not UTF-8.
-        return False
-    return not any(_UNCLEAR.search(unicodedata.normalize("NFKC", part)) for part in segments)
+_OVERRIDE = re.compile(r"(?:\A|[&;])[\s+]*[_.]method[\s+]*[=\[][^&;]*", re.I)
 
 
 @dataclass(frozen=True)
-class Rule:
-    methods: frozenset[str]
-    host: str
-    ports: frozenset[int] | None  # None is any.
-    path: str
-    query: str | None  # None is no query at all.
+class Verdict:
+    """`rule` is the rule or the setting that decided, or None if it is the lack of one."""
 
-    def reaches(self, host: str, port: int) -> bool:
-        return fits(self.host, host) and (self.ports is None or port in self.ports)
-
-    def permits(self, method: str, host: str, port: int, target: str) -> bool:
-        path, mark, query = target.partition("?")
-        return (
-            method in self.methods
-            and self.reaches(host, port)
-            and fits(self.path, path)
-            and (not mark if self.query is None else fits(self.query, query))
-        )
-
-
-def parse_rule(typed: str) -> Rule:
-    def refuse(problem: str) -> ConfigError:
-        return ConfigError(f"The request rule {typed!r:.100} {problem}.")
-
-    if re.match(r"[^/]*(//[^/]*)?@", typed):
-        raise ConfigError("A request rule holds a user name or password; give the host alone.")
-    if not (parts := _RULE.fullmatch(typed.strip())):
-        raise refuse("is not METHOD HOST/PATH; write it like 'GET docs.example.com/guide/*'")
-    methods, port = set(re.split(r"\s*,\s*", parts["methods"].upper())), parts["port"]
-    if not methods <= {*METHODS, "*"}:
-        raise refuse(f"has an unknown method; use {', '.join(METHODS)}, with commas between them")
-    methods |= set(METHODS) - {"WEBSOCKET"} if "*" in methods else set()
-    methods |= {"HEAD"} if "GET" in methods else set()
-    if port == "" and parts["target"].startswith("//"):
-        raise refuse("has a scheme; leave it out, and add :443 to the host for https alone")
-    host = parse_host(parts["host"].replace("*", _STAR))
-    if host is None or re.search(f"xn--[^.]*{_STAR}", host):
-        raise refuse("has no valid host; use 'example.com' or '*.example.com'")
-    if as_address(host) and host[0] != "[" and host != parts["host"].removesuffix("."):
-        raise refuse(f"would mean the address {host}; if that is intended, use '{host}'")
-    if port not in (None, "*") and not (re.fullmatch("[0-9]{1,5}", port) and 0 < int(port) < 65536):
-        raise refuse("has no valid port; use one from 1 to 65535, or * for any")
-    if not parts["target"].startswith("/"):
-        raise refuse("has no path; add / for the home page, or /* for every path")
-    if "#" in parts["target"]:
-        raise refuse("has a #fragment, which is never sent; leave it out")
-    try:
-        path, mark, query = parse_url("http://host" + parts["target"]).target.partition("?")
-    except UrlError:
-        raise refuse(f"is over {MAX_URL_LENGTH} characters; shorten it with a *") from None
-    if not has_one_reading(parts["target"].partition("?")[0]):
-        raise refuse("has a path that servers read in more than one way, so nothing would match")
-    ports = None if port == "*" else frozenset([int(port)] if port else DEFAULT_PORTS.values())
-    return Rule(frozenset(methods), host.replace(_STAR, "*"), ports, path, query if mark else None)
+    effect: Effect
+    rule: str | None
+    problem: str = ""  # Why it is denied. It goes to the audit log, so it repeats no path.
+    wants_a_rule: bool = False  # A plain rule would permit it.
 
 
 def refused(host: str, problem: str) -> Refusal:
-    """It goes to the audit log, so it holds no path and no query."""
     return Refusal("request_not_allowed", f"A request to {host} was refused: {problem}.")
 
 
 class RequestRules:
-    def __init__(self, rules: Iterable[str] = (), read_only: Iterable[str] = ()) -> None:
-        """A host in `read_only` that no rule names may be asked for anything, by GET or HEAD."""
+    def __init__(
+        self,
+        rules: Iterable[str] = (),
+        read_only: Iterable[str] = (),
+        *,
+        writes: Writes | None = None,
+        learning: bool = False,
+    ) -> None:
+        """A host in `read_only` that no plain rule names may be read, as every host may with
+        `writes`. While `learning`, all that no rule denies or asks about is permitted.
+        """
+        if writes not in (None, "deny", "ask"):
+            raise ConfigError('writes must be "deny" or "ask", or be left out.')
         self.written = [parse_rule(text) for text in strings("requests", rules)]
-        self._rules = self.written + [
-            parse_rule(f"GET {host}:*/*?*")
-            for host in read_only
-            if not any(fits(rule.host, host) for rule in self.written)
-        ]
+        self.writes, self._learning, self._read_only = writes, learning, set(read_only)
+        self._plain = [rule for rule in self.written if rule.effect == "permit"]
+
+    @property
+    def can_ask(self) -> bool:
+        return self.writes == "ask" or any(rule.effect == "ask" for rule in self.written)
+
+    @property
+    def inspects_any(self) -> bool:
+        return bool(self.written or self._read_only or self.writes or self._learning)
 
     def covers(self, host: str) -> bool:
-        return any(fits(rule.host, host) for rule in self._rules)
+        """Whether the host is inspected."""
+        is_named = host in self._read_only or any(fits(rule.host, host) for rule in self.written)
+        return is_named or self._learning or self.writes is not None
+
+    def plain_rules_for(self, host: str) -> list[Rule]:
+        return [rule for rule in self._plain if fits(rule.host, host)]
+
+    def passes_all_headers(self, host: str) -> bool:
+        """Where any URL may be read, a header can carry nothing out that a URL could not."""
+        return self._learning or (self.writes is not None and not self.plain_rules_for(host))
 
     def check(self, method: str, host: str, port: int, target: str) -> None:
-        """Raises Refusal unless a rule permits it."""
-        path, _, query = target.partition("?")
+        """Raises Refusal if it is denied."""
+        if (verdict := self.judge(method, host, port, target)).effect == "deny":
+            raise refused(host, verdict.problem)
+
+    def judge(self, method: str, host: str, port: int, target: str) -> Verdict:
         if len(target) > MAX_URL_LENGTH:
-            raise refused(host, f"its URL is over {MAX_URL_LENGTH} characters")
-        if not any(rule.permits(method, host, port, target) for rule in self._rules):
-            problem = f"no request rule permits that {method}; only the operator can add one"
-            raise refused(host, problem)
-        if "#" in target or not has_one_reading(path):
-            raise refused(host, "servers read its path in more than one way")
-        if _OVERRIDE.search(unquote(query)):
-            raise refused(host, "its query asks for another method")
+            return Verdict("deny", None, f"its URL is over {MAX_URL_LENGTH} characters")
+        if method == OTHER or not target.startswith("/") or "#" in target:
+            return Verdict("deny", None, "no request rule can permit its method or its form")
+        for effect in ("deny", "ask"):
+            for rule in self.written:
+                if rule.effect == effect and rule.may_concern(method, host, port, target):
+                    return Verdict(rule.effect, rule.text, f"a request rule denies that {method}")
+        if self._learning:
+            return Verdict("permit", "learn")
+        matching = [rule for rule in self._plain if rule.permits(method, host, port, target)]
+        for rule in matching:
+            if not _ambiguity(rule, target):
+                return Verdict("permit", rule.text)
+        if matching:
+            return Verdict("deny", None, _ambiguity(matching[0], target))
+        return self._by_default(method, host, target)
+
+    def judge_preflight(self, method: str, host: str, port: int, target: str) -> Verdict:
+        """Before some requests to another origin, a browser asks by OPTIONS whether it may."""
+        itself = self.judge("OPTIONS", host, port, target)
+        if itself.effect == "permit" or itself.rule in {rule.text for rule in self.written}:
+            return itself
+        verdict = self.judge(method, host, port, target)
+        if verdict.effect != "ask":
+            return verdict
+        # The person is asked about the request itself, unless its URL could not be sent unasked.
+        if verdict.rule == "writes" and self.judge("GET", host, port, target).effect != "permit":
+            return verdict
+        return Verdict("permit", verdict.rule)
+
+    def _by_default(self, method: str, host: str, target: str) -> Verdict:
+        """For a request that no rule matches."""
+        is_read = method in READS and not _OVERRIDE.search(unquote(target.partition("?")[2]))
+        if is_read and not self.plain_rules_for(host):
+            if self.writes:
+                return Verdict("permit", "writes")
+            if host in self._read_only and method != "OPTIONS":
+                return Verdict("permit", "attach")
+        if not is_read and self.writes == "ask":
+            return Verdict("ask", "writes")
+        rule = "writes" if self.writes and not is_read else None
+        problem = f"no request rule permits that {method}; only the operator can add one"
+        return Verdict("deny", rule, problem, wants_a_rule=True)
+
+
+def _ambiguity(rule: Rule, target: str) -> str:
+    """How a server might read it otherwise than the rule did, unless the rule spells that out."""
+    path, _, query = target.partition("?")
+    spelt_out = rule.path.upper().split("/")
+    has_every_path = rule.path in ("/*", "/**")  # So there is nowhere to climb out to.
+    if not has_every_path and any(s.upper() not in spelt_out for s in unclear_segments(path)):
+        return "servers read its path in more than one way"
+    named = re.split("[&;]", unquote(rule.query or ""))
+    if any(found.lstrip("&;") not in named for found in _OVERRIDE.findall(unquote(query))):
+        return "its query asks for another method"
+    return ""
+
+
+def require_approved(hosts: Hosts, allowlist: Allowlist, setting: str) -> None:
+    """A slip in a rule's host would leave the real host uninspected."""
+    example = hosts.host.replace("*", "x")
+    if hosts.host == "*" or any(
+        hosts.reaches(example, port) and allowlist.is_open(example, port)
+        for port in DEFAULT_PORTS.values()
+    ):
+        return
+    for entry in allowlist.parsed:
+        listed = f"x.{entry.host}" if entry.wildcard else entry.host
+        for host in (listed, example):
+            if any(hosts.reaches(host, p) and entry.matches(host, p, None) for p in entry.ports):
+                return
+    approved = ", ".join(entry.text for entry in allowlist.parsed) or "nothing"
+    raise ConfigError(
+        f"{setting} fits no approved host, and approves none itself. "
+        f"Check its host and its port against what is approved: {approved:.300}."
+    )

@@ -3,8 +3,9 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Self
 
 from harness.errors import ConfigError, SandboxError
@@ -24,6 +25,8 @@ _BUDGET = SandboxBudget()
 
 class Sandbox(Executor):
     """Declare with `container`, `kubernetes` or `provider`. Nothing starts until it is used."""
+
+    cluster: Mapping[str, str | None] = MappingProxyType({})  # Its namespace and context, in one.
 
     @classmethod
     def container(
@@ -78,7 +81,9 @@ class Sandbox(Executor):
             runtime=runtime,
             chromium_sandbox=chromium_sandbox,
         )
-        return cls(declaration, functools.partial(_kubernetes, namespace, context), "kubernetes")
+        made = cls(declaration, functools.partial(_kubernetes, namespace, context), "kubernetes")
+        made.cluster = {"namespace": namespace, "context": context}
+        return made
 
     @classmethod
     def provider(

@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 from harness import Browser
 from harness.bench.inspection import channels
 from harness.browser import Logins
-from harness.gateway.inspection import cookies
+from harness.gateway import cookies
 from harness.gateway.inspection.scrubbing import Body, Scrubber
-from harness.gateway.record import MAX_REQUESTS, Record
+from harness.gateway.record import MAX_REQUESTS
 
 RULES = ["GET a.test/g/*", "GET a.test/s?q=*", "POST a.test/post", "WEBSOCKET a.test/live"]
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
@@ -208,16 +208,24 @@ def test_a_long_poll_that_the_page_has_left_gives_up_its_place(ruled, monkeypatc
     assert (waits, visit.record.open) == (["began"], 0)
 
 
-def test_a_cookie_is_for_the_domain_that_could_set_it_and_the_jar_is_bounded():
-    record = Record()
-    for header in (b"a=1", b"b=2; Domain=a.test", b"c=3; Domain=b.test"):
-        cookies.remember(record, "www.a.test", header)
-    hosts = ("www.a.test", "cdn.a.test", "b.test")
-    sent = [cookies.vouched(record, host, b"a=1; b=2; c=3") for host in hosts]
-    assert sent == [b"a=1; b=2", b"b=2", b""]
-    for number in range(400):
-        cookies.remember(record, "a.test", b"n%d=1" % number)
-    assert len(record.cookies) == cookies.MAX_COOKIES
+def test_a_cookie_is_vouched_for_in_the_domain_that_could_set_it():
+    jar, offered = cookies.VouchedCookies(), b"b=2; a=1; c=3; d=4; a=mine"
+    for header in (b"a=1", b"b=2; Domain=a.com", b"c=3; Domain=b.com", b"d=4; Domain=com"):
+        jar.note_header("www.a.com", header)
+    sent = [jar.vouched(host, offered)[0] for host in ("www.a.com", "cdn.a.com", "b.com")]
+    assert sent == [b"b=2; a=1", b"b=2", b""]
+    assert jar.vouched("www.a.com", b"a=1; " * 9) == (b"; ".join([b"a=1"] * 4), True)
+
+
+def test_no_flood_of_cookies_signs_the_user_out_and_each_is_bounded():
+    (jar := cookies.VouchedCookies()).note_header("a.test", b"session=1")
+    for number in range(2000):
+        jar.note_header("a.test", b"rolling=%d" % number)
+        jar.note_header("a.test", b"old%d=; Max-Age=0" % number)
+        jar.note_header("b.test", b"n%d=1" % number)
+    offered = b"session=1; rolling=0; rolling=1990"
+    assert jar.vouched("a.test", offered)[0] == b"session=1; rolling=1990"
+    assert jar.vouched("b.test", b"n0=1; n1999=1")[0] == b"n1999=1"
 
 
 def test_a_preflight_names_only_what_could_follow():
@@ -454,4 +462,4 @@ def test_noise_reaches_nothing_that_is_not_permitted(ruled, noise, start):
 
 def test_the_benchmark_counts_the_bits_that_arrive():
     star, choice, form, timing = (case["bits_a_call"] for case in asyncio.run(channels(40)))
-    assert (star, choice, form) == (40 * 6135 * 8, 40 * 4, 196) and 0 <= timing <= 39
+    assert (star, choice, form) == (40 * 6135 * 8, 40 * 4, 213) and 0 <= timing <= 39

@@ -118,7 +118,10 @@ def test_an_import_loads_no_other_product(statement, may_load):
 )
 def test_a_container_is_sent_its_own_code_and_no_other(module, parts):
     sent = [path.split("/harness/")[1] for path in guest_files(module)]
-    assert {p.split("/")[1] for p in sent if p.startswith("guest/")} == parts | {"runtime.py"}
+    assert {p.split("/")[1] for p in sent if p.startswith("guest/")} == parts | {
+        "clock.py",
+        "runtime.py",
+    }
     modules = {
         "harness." + p[:-3].replace("/", ".") for p in sent if p.endswith(".py")
     } & FILES.keys()

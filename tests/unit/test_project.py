@@ -68,7 +68,7 @@ def test_every_mention_of_playwright_follows_the_pin():
     [
         (
             "harness",
-            "BROWSER_IMAGE ActionResult Allowlist AttackResult AuditEvent Blocked Browser ConfigError ConsoleResult Decision Declaration Exit Failure Logins PageResult Pipe Process Provider Sandbox SandboxBudget SandboxError SandboxResult SandboxStatus Screenshot Task Upstream",
+            "BROWSER_IMAGE ActionResult Allowlist AttackResult AuditEvent Blocked Browser ConfigError ConsoleResult Decision Declaration Exit Failure HeldRequest Logins PageResult Pipe Process Provider Sandbox SandboxBudget SandboxError SandboxResult SandboxStatus Screenshot Sent Task Upstream",
         ),
         ("harness.agent", "Agent Call StandIn Toolbox Turn"),
         ("harness.review", "AttackResult Expect PageCheck Report Severity Verdict review"),

@@ -18,7 +18,9 @@ from harness.cli import main
 from harness.cli.arguments import parser
 from harness.cli.policy_options import browser_settings
 from harness.errors import Refusal
-from harness.policy.requests import RequestRules, fits, parse_rule
+from harness.policy.patterns import fits
+from harness.policy.requests import RequestRules
+from harness.policy.rule_syntax import parse_rule
 
 
 def permits(rule, request, host="a.test", port=443):
@@ -36,7 +38,38 @@ def permits(rule, request, host="a.test", port=443):
         ("GET a.test/", ["GET /", "HEAD /"], ["POST /", "GET /x", "GET /?", "WEBSOCKET /"]),
         ("HEAD a.test/", ["HEAD /"], ["GET /"]),
         ("GET a.test/g/*", ["GET /g/", "GET /g/a/b.c"], ["GET /g", "GET /G/a", "GET /g/a?b"]),
-        ("GET a.test/*.css", ["GET /a/b.css"], ["GET /a?b.css", "GET /a.css.map", "GET /acss"]),
+        ("GET a.test/*.css", ["GET /b.css"], ["GET /a/b.css"]),
+        ("POST a.test/*/*/new", ["POST /a/b/new"], ["POST /a/b/_edit/main/new", "POST /a/new"]),
+        (
+            "GET a.test/s?q=*&p=*",
+            ["GET /s?q=a&p=1"],
+            ["GET /s?q=a&do=x&p=1", "GET /s?q=a&p=1;do=x"],
+        ),
+        ("GET a.test/s?q=**", ["GET /s?q=a&b"], ["GET /s?b&q=a"]),
+        ("GET a.test/g/*?v=*", ["GET /g/a/b?v=1"], ["GET /g/a/b?v=1&w"]),
+        (
+            "PUT a.test/n/{number}",
+            ["PUT /n/7", "PUT /n/123"],
+            ["PUT /n/7/x", "PUT /n/all", "PUT /n/"],
+        ),
+        (
+            "PUT a.test/{id}",
+            ["PUT /9f8e7d", "PUT /xQzKpLmWaB"],
+            ["PUT /deleteUserById", "PUT /a1b2/c"],
+        ),
+        ("PUT a.test/w/{name}", ["PUT /w/My%20page"], ["PUT /w/a/delete", "PUT /w/"]),
+        ("GET https://a.test/x|y^z", ["GET /x%7Cy%5Ez", "GET /x|y^z"], ["GET /%78%7Cy%5Ez"]),
+        ("GET a.test/a b/%7eme/%c3%a9", ["GET /a%20b/~me/%C3%A9"], ["GET /a+b/~me/%C3%A9"]),
+        (
+            "GET a.test/s?q=a b@é",
+            ["GET /s?q=a+b%40%C3%A9", "GET /s?q=a%20b@%c3%a9"],
+            ["GET /s?q%3Da+b@%C3%A9"],
+        ),
+        ("GET a.test/%2A", ["GET /*"], ["GET /a"]),
+        ("PUT a.test/p/a%2Fb/*", ["PUT /p/a%2fb/c"], ["PUT /p/a/b/c", "PUT /p/a%2Fb/..%2Fc"]),
+        ("POST a.test/x?_method=PUT", ["POST /x?_method=PUT"], ["POST /x?_method=DELETE"]),
+        ("GET a.test/*", ["GET /a%2Fb;c"], []),
+        ("GET a.test/**.css", ["GET /a/b.css"], ["GET /a?b.css", "GET /a.css.map", "GET /acss"]),
         ("GET a.test/s?q=*", ["GET /s?q=", "GET /s?q=a/../b"], ["GET /s", "GET /s?x=1&q="]),
         ("GET a.test/s?*", ["GET /s", "GET /s?a"], ["GET /sa", "GET /s?a#b"]),
         ("post, PUT  A.test./x", ["POST /x", "PUT /x"], ["GET /x", "DELETE /x"]),
@@ -79,10 +112,14 @@ def test_a_star_is_any_run_of_characters(pattern, text):
         ("", "is not METHOD"),
         ("a.test/x", "is not METHOD"),
         ("GET POST a.test/", "is not METHOD"),
-        ("GET a.test/a b", "is not METHOD"),
+        ("GET a.test/a POST a.test/b", "more than one thing"),
+        ("deny POST a.test/a a.test/b", "more than one thing"),
+        ("GET a.test/a # The guide", "more than one thing"),
+        ("deny a.test/admin", "has no method"),
+        ("GET a.test/{user}", "unknown {placeholder}"),
         ("FETCH a.test/", "unknown method"),
         ("CONNECT a.test/", "unknown method"),
-        ("GET https://a.test/", "has a scheme"),
+        ("GET ftp://a.test/", "has a scheme"),
         ("GET /x", "no valid host"),
         ("GET a.test", "has no path"),
         ("GET a.test:0/", "no valid port"),
@@ -98,14 +135,92 @@ def test_a_rule_that_cannot_mean_what_it_seems_to(rule, words):
     assert "hunter22" not in str(raised.value)
 
 
-def test_a_rule_approves_no_host_and_a_refused_page_starts_no_container(caplog):
-    engine = Engine()
-    browser = engine.browser(requests=["GET a.test/g/*", "GET b.test/*", "GET a.test:81/*"])
-    assert [r.args for r in caplog.records] == [("b.test", "80 or 443"), ("a.test", "81")]
-    assert browser.browse_page("https://b.test/")["code"] == "host_not_allowed"
-    page = browser.browse_page("https://a.test/private?key")
-    assert (page["code"], page["blocked"][0]["method"]) == ("request_not_allowed", "GET")
-    assert "private" not in str(page) and not engine.started
+@pytest.mark.parametrize(
+    ("rule", "denied", "others"),
+    [
+        (
+            "POST a.test/admin",
+            "/admin /ADMIN/ /%61dmin /admin?x //admin /x/..%2fadmin /admin;x /%2561dmin /admin.",
+            "/admins /admin/x",
+        ),
+        ("* a.test/Admin/*", "/admin /admin/a/b", "/administer"),
+        ("POST https://a.test/*/delete/", "/a/b/c/delete /a/DELETE?x", "/a/deleted"),
+        ("POST a.test/n/{number}/d", "/n/7/d /n/a/b/d", "/n/7"),
+        ("POST a.test/x?do=a b&id=*", "/x?ID=1&z&do=A+%42 /x?do=a%20b;id=", "/x /x?do=a+b"),
+    ],
+)
+def test_a_rule_that_denies_or_asks_is_read_widely(rule, denied, others):
+    for effect in ("deny", "ask"):
+        rules = RequestRules(["* a.test:*/*?*", f"{effect} {rule}"])
+        for targets, wanted in ((denied, effect), (others, "permit")):
+            for target in targets.split():
+                assert rules.judge("POST", "a.test", 8443, target).effect == wanted, target
+
+
+def test_deny_wins_over_ask_and_a_denied_get_is_no_websocket_either():
+    rules = RequestRules(["*,WEBSOCKET a.test/*", "ask * a.test/a*", "DENY get a.test/ab"])
+    verdicts = [rules.judge(method, "a.test", 80, "/ab") for method in ("HEAD", "WEBSOCKET", "PUT")]
+    assert [(verdict.effect, verdict.rule) for verdict in verdicts] == [
+        ("deny", "DENY get a.test/ab"),
+        ("deny", "DENY get a.test/ab"),
+        ("ask", "ask * a.test/a*"),
+    ]
+
+
+@pytest.mark.parametrize("writes", ["deny", "ask"])
+def test_writes_covers_every_host_and_a_named_one_keeps_its_rules(writes):
+    rules = RequestRules(["POST a.test/ok", "deny POST b.test/poll"], writes=writes)
+    wanted = {
+        "GET b.test /a?b": "permit",
+        "OPTIONS c.test /": "permit",
+        "POST c.test /": writes,
+        "WEBSOCKET c.test /": writes,
+        "GET c.test /?_method=DELETE": writes,
+        "OTHER c.test /": "deny",
+        "POST b.test /poll": "deny",
+        "POST a.test /ok": "permit",
+        "POST a.test /other": writes,
+        "GET a.test /": "deny",
+    }
+    for request, effect in wanted.items():
+        method, host, target = request.split()
+        assert rules.covers(host) and rules.judge(method, host, 443, target).effect == effect
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"requests": ["GET b.test/*"]},
+        {"requests": ["GET a.test:81/*"]},
+        {"requests": ["GET a.test/*", "deny POST www.a.test/*"]},
+        {"requests": ["GET *.a.test/*"]},
+        {"pass_headers": ["b.test Referer"]},
+    ],
+)
+def test_a_rule_that_fits_no_approved_host_is_an_error(settings):
+    with pytest.raises(ConfigError, match=r"fits no approved host.*a\.test"):
+        Browser(["a.test"], **settings)
+    Browser(["*.a.test", "a.test", "a.test:81"], any_public="pages", **settings)
+
+
+def test_the_operator_is_told_which_hosts_have_no_rule_and_which_cannot_be_read(caplog):
+    Browser(["a.test", "b.test"], subresources=["*.c.test"], requests=["deny POST a.test/x"])
+    unruled, unreadable = caplog.messages
+    assert "b.test, *.c.test," in unruled and "GET a.test/*?*" in unreadable
+    caplog.clear()
+    Browser(["a.test", "b.test"], requests=["deny POST a.test/x"], writes="deny")
+    assert caplog.messages == []
+
+
+def test_a_refused_page_starts_no_container_and_its_path_and_rule_are_told(caplog):
+    engine, events = Engine(), []
+    browser = engine.browser(requests=["GET a.test/g/*"], audit=events.append)
+    page = browser.browse_page("https://a.test/orders/17?key=x")
+    assert page["code"] == "request_not_allowed" and not engine.started
+    assert (page["blocked"][0]["method"], page["blocked"][0]["path"]) == ("GET", "/orders/17")
+    assert "orders" not in str(events) and events[0]["rule"] is None
+    (rule,) = [message.partition("permit it: ")[2] for message in caplog.messages]
+    assert rule == "GET a.test/orders/{number}?key=*" and permits(rule, "GET /orders/17?key=x")
 
 
 def test_the_inspecting_code_is_not_imported_by_default():
@@ -121,14 +236,17 @@ def test_each_setting_is_a_flag_and_a_key_of_the_policy_file(command, tmp_path):
         "any_public": "pages",
         "requests": ["GET a.test/*"],
         "attach": ["me"],
+        "writes": "deny",
+        "pass_headers": ["a.test Referer"],
         "proxy": "http://p.test:3128",
         "proxy_resolves": True,
         "private_ranges": ["10.1.0.0/16"],
     }
     lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
     (policy := tmp_path / "policy.toml").write_text("\n".join(["version = 1", *lines]))
-    flags = "--any-public pages --attach me --proxy http://p.test:3128 --proxy-resolves --private-range 10.1.0.0/16"
-    for given_as in ([*flags.split(), "--request", "GET a.test/*"], ["--policy", str(policy)]):
+    flags = "--any-public pages --attach me --writes deny --proxy http://p.test:3128 --proxy-resolves --private-range 10.1.0.0/16"
+    flags = [*flags.split(), "--request", "GET a.test/*", "--pass-header", "a.test Referer"]
+    for given_as in (flags, ["--policy", str(policy)]):
         found = browser_settings(parser().parse_args([*command.split(), *given_as]))
         assert {key: value for key, value in found.items() if value} == settings
 

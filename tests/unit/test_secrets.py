@@ -12,7 +12,7 @@ from pretend import PAGE, Engine
 
 from harness import Logins, Task
 from harness.agent import Toolbox
-from harness.gateway.inspection.credentials import Credential
+from harness.gateway.credentials import Credential
 from harness.gateway.inspection.scrubbing import Body, Scrubber
 from harness.policy.masking import Mask
 

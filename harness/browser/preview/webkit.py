@@ -75,7 +75,7 @@ class WebKit:
         request = {"url": url, "user_agent": containers.profile.user_agent, **timing}
         request["chars"] = 0 if pictures else _TREE.max_chars
         async with containers.claim() as link:
-            link.tunnel.serve = visit.serve
+            visit.attach(link)
             answer = await visit.call(link, "look", request, timing["timeout"])
             page = (await visit.accept(answer, _TREE)).show(_TREE)
         result: dict[str, object] = {k: v for k, v in page.items() if k in _ABOUT_THE_PAGE}

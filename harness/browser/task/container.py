@@ -94,7 +94,8 @@ class TaskContainer:
 
     async def _hold(self, ready: asyncio.Future[None]) -> None:
         async with self._containers.claim(self._total) as link:
-            link.tunnel.serve, self._link = self._visit.serve, link
+            self._visit.attach(link)
+            self._link = link
             ends = time.monotonic() + self._total
             ready.set_result(None)
             while (left := min(self._last_used + self._idle, ends) - time.monotonic()) > 0:

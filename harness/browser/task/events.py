@@ -133,7 +133,7 @@ class Events:
         if self._dialogs:
             result["dialogs"] = self._dialogs
         if self._notices:
-            result["notices"] = self._notices
+            result["notices"] = [*result.get("notices", []), *self._notices]
         if "error" in result and self._cover:
             cast(Failure, result)["covered_by"] = self._cover
 

@@ -6,7 +6,6 @@ first, a password could be read a few letters at a time.
 
 import asyncio
 import threading
-import time
 from typing import Any, cast
 
 from harness import loop
@@ -103,10 +102,11 @@ class TaskPage:
 
     async def wait(self, text: str | None, gone: str | None, seconds: float) -> ActionResult:
         self.forget()
-        ends, was_there = time.monotonic() + seconds, False
+        clock = self._visit.record.approvals.clock
+        ends, was_there = clock() + seconds, False
         await asyncio.sleep(0 if text or gone else seconds)
         while True:
-            began = time.monotonic()
+            began = clock()
             page = await self._load("look", {}, _TREE, wait=0.05)
             is_there = await _says(page, gone) if gone else False
             if is_there:
@@ -120,7 +120,7 @@ class TaskPage:
             if began >= ends:
                 reason = f"After {seconds:g} s, those words {problem}; take a snapshot."
                 raise Refusal("timeout", reason)
-            was_there, now = was_there or is_there, time.monotonic()
+            was_there, now = was_there or is_there, clock()
             await asyncio.sleep(min(max(now - began, 0.1), max(ends - now, 0)))
         if gone and not was_there:
             self._events.add_notice("Those words were not on the page when the wait began.")

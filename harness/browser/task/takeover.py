@@ -2,24 +2,32 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 from harness import loop
 from harness.browser.answers import field
+from harness.browser.approver import Approve
 from harness.browser.task import events
 from harness.browser.task.container import TaskContainer
 from harness.browser.task.page import TaskPage
 from harness.browser.task.screenshots import redraw
+from harness.browser.visit import Visit
 from harness.errors import Refusal
-from harness.gateway.record import Record
 from harness.tunnel.frames import Json, ProtocolError
 
 _PRESSES = ("down", "key", "text", "accept", "dismiss")
 
 
 class Takeover:
-    def __init__(self, container: TaskContainer, page: TaskPage, record: Record) -> None:
-        self._container, self._page, self._record = container, page, record
+    def __init__(
+        self,
+        container: TaskContainer,
+        page: TaskPage,
+        visit: Visit,
+        note_typed: Callable[[str], None],
+    ) -> None:
+        self._container, self._page, self._visit = container, page, visit
+        self._record, self._note_typed, self._typing = visit.record, note_typed, ""
         self._turn = asyncio.Lock()  # Held by the call that is running.
         self._agent_may_act = asyncio.Event()
         self._agent_may_act.set()
@@ -71,7 +79,23 @@ class Takeover:
             if event["kind"] in _PRESSES:  # Each has the limits to itself, as a call has.
                 self._record.renew_limits()
                 self._record.stopped = ""
+            self._follow_typing(event)
             await self._container.try_call("input", **event)
+
+    def offer_approval(self, approve: Approve | None) -> None:
+        """While a person is watching, they are asked about what nobody else is asked about."""
+        self._visit.watcher_approves = approve
+
+    def _follow_typing(self, event: Json) -> None:
+        """A person's text comes a key at a time, and ends at a click or a key such as Enter."""
+        text = str(event.get("text", "")).removeprefix("Shift+")
+        if event["kind"] == "text" or (event["kind"] == "key" and len(text) == 1):
+            self._typing = (self._typing + text)[-10_000:]
+        elif text == "Backspace":
+            self._typing = self._typing[:-1]
+        elif event["kind"] in _PRESSES:
+            self._note_typed(text if event["kind"] == "accept" else self._typing)
+            self._typing = ""
 
     async def _show(self, answer: Json) -> bool:
         """Whether the answer could be used."""

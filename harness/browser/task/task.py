@@ -8,13 +8,11 @@ import functools
 import inspect
 import logging
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, cast
 
 from harness import loop
 from harness.browser.browser import Browser
-from harness.browser.caller import current_caller
 from harness.browser.failures import refusal
 from harness.browser.logins import Logins
 from harness.browser.read.page import Window
@@ -57,6 +55,8 @@ S = TypeVar("S", bound=Success)
 WAIT_SECONDS, MAX_WAIT_SECONDS = 10, 60
 TOOLS: dict[str, Tool] = {}
 _FATAL = ("protocol_error", "browser_crashed", "out_of_memory", "sandbox_lost")
+# The arguments whose text a page is given, and which a learnt rule must not hold.
+_TYPED = {"browser_type": ("text", "dialog_text"), "browser_upload": ("name",)}
 _CUT_OFF = (
     "Since the last call the page reached a limit on connections or data and was cut off, so it "
     "may be out of date; browser_open loads it afresh."
@@ -124,7 +124,7 @@ class Task:
         self._page = TaskPage(
             self._container, visit, self._events, browser.timing, only_changes=results == "changes"
         )
-        self.takeover = Takeover(self._container, self._page, visit.record)
+        self.takeover = Takeover(self._container, self._page, visit, browser.observer.note_typed)
         self._was_cut_off = False
 
     @tool()
@@ -359,10 +359,7 @@ class Task:
         record = self._visit.record
         async with self.takeover.agents_turn():
             self._was_cut_off |= record.exhausted or record.crowded
-            record.renew_limits()
-            # Keep the last audit function, so that background requests are audited too.
-            caller = current_caller.get()
-            self._visit.caller = replace(caller, audit=caller.audit or self._visit.caller.audit)
+            self._visit.begin_call()
             try:
                 result = await self._attempt(tool, arguments)
                 if result.get("code") not in ("audit_failed", "protocol_error"):
@@ -379,6 +376,8 @@ class Task:
             arguments = tool.check(arguments)
             if tool.name != "browser_open":
                 self._container.require_running()
+            for name in _TYPED.get(tool.name, ("dialog_text",)):
+                self.browser.observer.note_typed(arguments.get(name) or "")
             result: Success = await tool.function(self, **arguments)
         except (Refusal, ProtocolError) as error:
             failure = self._visit.fail(error)

@@ -1,1 +1,1 @@
-"""Ending TLS and judging requests. It is imported only if `requests` or `attach` is set."""
+"""Ending TLS and judging requests. It is imported only if a setting asks for that."""

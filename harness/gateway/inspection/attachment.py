@@ -7,7 +7,7 @@ port of the host, in the clear too, and its scripts might read it.
 import re
 from collections.abc import Iterable
 
-from harness.gateway.inspection.credentials import Credential
+from harness.gateway.credentials import Credential
 from harness.gateway.inspection.headers import Headers
 from harness.gateway.inspection.scrubbing import Scrubber
 from harness.policy.masking import MIN_SECRET

@@ -2,221 +2,191 @@
 
 Invariants:
 - No byte from the browser reaches the site but as part of a request that was permitted and logged.
-- A refusal closes the connection. It is never a response, so no site can forge one.
+- A refusal fails the connection. It is never a response, so no site can forge one.
 - A write that has left is never made to look as if it had not, since Chromium would repeat it.
-- An answer that was cut short never ends as a whole one does.
-- One request is in flight at a time, and bodies pass a piece at a time.
+- One request is in flight at a time, and a body passes a piece at a time unless it is asked about.
 """
 
 import asyncio
-import base64
 import contextlib
-import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable
-from dataclasses import dataclass
 
 import h11
 
 from harness.errors import Refusal
-from harness.gateway.gateway import LINGER_SECONDS, Gateway
-from harness.gateway.inspection import cookies
-from harness.gateway.inspection.attachment import Attachment
-from harness.gateway.inspection.headers import Headers, HeaderWriter, joined
+from harness.gateway import approval
+from harness.gateway.gateway import LINGER_SECONDS
+from harness.gateway.inspection import relay
+from harness.gateway.inspection.headers import Headers, is_routine, joined
 from harness.gateway.inspection.messages import Peer, check_form, method_of, read_while_open
-from harness.gateway.inspection.scrubbing import Body, Scrubber
-from harness.gateway.record import Record
-from harness.policy.requests import OTHER, WITH_BODY, refused
-from harness.tunnel.pipes import Pipe, splice
+from harness.gateway.inspection.request_body import RequestBody
+from harness.gateway.inspection.site import MAX_INTERIM, Answer, NoAnswer, Site
+from harness.gateway.inspection.terms import Terms
+from harness.gateway.record import Judged
+from harness.policy.requests import Verdict, refused
+from harness.policy.rule_syntax import METHODS, OTHER, READS, WITH_BODY
+from harness.tunnel.pipes import Pipe
 
-MAX_INTERIM = 100  # Answers of status 1xx, before the real one.
-_WEBSOCKET = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
-_NOT_RETURNED = {b"connection", b"keep-alive", b"transfer-encoding", b"upgrade", b"alt-svc"}
+READ_AHEAD = 64 << 10  # Of a body, before any of the request is sent.
 # Chromium sends a request again if its connection closes in silence. This fails it for good.
 _UNREADABLE = b"HTTP/1.1 502 \r\nContent-Length: 0\r\nContent-Length: 1\r\n\r\n"
-
-Answer = h11.Response | h11.InformationalResponse
-
-
-class _NoAnswer(Exception):
-    """The site's answer did not come whole, or was not HTTP."""
-
-
-@dataclass(frozen=True)
-class Terms:
-    """What holds for every request on a connection. `judge(method, target)` raises Refusal."""
-
-    host: str
-    port: int
-    origin: str
-    judge: Callable[[str, str], None]
-    writer: HeaderWriter
-    attachment: Attachment
 
 
 class Conversation:
     def __init__(
-        self,
-        gateway: Gateway,
-        record: Record,
-        terms: Terms,
-        client: Pipe,
-        secure: Callable[[], Awaitable[Pipe]],
+        self, terms: Terms, client: Pipe, connect: Callable[[bool], Awaitable[Pipe]]
     ) -> None:
-        """`secure` gives the pipe to the site. It is not called until a request is permitted."""
-        self._gateway, self._record, self._terms = gateway, record, terms
-        self._browser, self._secure, self._method = Peer(client, h11.SERVER), secure, OTHER
-        self._scrub = terms.attachment.scrub
-        self._site: Peer | None = None
-        self._write_has_left = False
+        """`connect(afresh)` gives a pipe to the site. It is called once a request may go."""
+        self._terms, self._connect, self._browser = terms, connect, Peer(client, h11.SERVER)
+        self._site: Site | None = None
+        self._begin_request()
 
     async def run(self, first: bytes) -> None:
-        host, port, browser = self._terms.host, self._terms.port, self._browser
+        terms, browser = self._terms, self._browser
         if first:
             browser.http.receive_data(first)
         try:
             while await self._exchange():
                 await asyncio.sleep(0)
             browser.pipe.end()
+            return
         except Refusal as refusal:
-            self._gateway.refuse(self._record, host, port, refusal, self._method)
-            await self._fail_any_write()
-        except _NoAnswer:
-            await self._fail_any_write()
+            terms.refuse(refusal, self._request)
+        except NoAnswer:
+            pass
         except h11.ProtocolError:
             has_left = browser.http.trailing_data[1]
             if browser.http.their_state is h11.ERROR and not has_left:
-                malformed = refused(host, "it is not well-formed HTTP/1.1")
-                self._gateway.refuse(self._record, host, port, malformed, self._method)
+                terms.refuse(refused(terms.host, "it is not well-formed HTTP/1.1"), self._request)
+            return
+        if self._write_has_left:
+            terms.record.unanswered.add(terms.host)
+        if (
+            self._write_has_left or self._was_asked
+        ) and browser.http.our_state is h11.SEND_RESPONSE:
+            await browser.pipe.write(_UNREADABLE)
+
+    def _begin_request(self) -> None:
+        self._request = Judged(OTHER)
+        self._write_has_left = self._was_asked = False
 
     async def _exchange(self) -> bool:
         """One request and its answer. Says whether another may follow."""
-        browser, terms, self._method = self._browser, self._terms, OTHER
+        browser, terms = self._browser, self._terms
+        self._begin_request()
         if self._site and not browser.unread:
             browser.http.receive_data(await read_while_open(browser.pipe, self._site.pipe))
         request, raw = await browser.receive_head()
         if not isinstance(request, h11.Request):
             return False
-        self._record.requests += 1
-        if self._record.exhausted:
+        terms.record.requests += 1
+        if terms.record.exhausted:
             return False
-        self._method = method = method_of(request, sent := joined(request))
+        method = method_of(request, sent := joined(request))
+        self._request = Judged(method, request.target.decode())
         check_form(request, raw, sent, method, terms.origin)
-        terms.judge(method, request.target.decode())
-        reason = f"A rule permits this {method}."
-        self._gateway.log(terms.host, terms.port, "allowed", reason, method)
-
-        site = self._site = self._site or Peer(await self._secure(), h11.CLIENT)
-        self._write_has_left = method in WITH_BODY
-        await self._send(site, request, sent)
-        async with self._while_wanted():
-            answer = await self._receive_head(site)
-            if isinstance(answer, h11.Response):
-                await self._relay(site, answer)
-        self._write_has_left = False
+        site, answer = await self._forward(request, sent)
         if isinstance(answer, h11.InformationalResponse):
-            await self._switch(site, answer, sent)
+            await relay.switch(terms, site, browser, answer, sent)
+        else:
+            async with self._until_browser_leaves(LINGER_SECONDS):
+                await relay.relay(terms, site, browser, answer, last=method in WITH_BODY)
         if site.unread or any(set(p.http.states.values()) != {h11.DONE} for p in (browser, site)):
             return False
         browser.http.start_next_cycle()
         site.http.start_next_cycle()
         return True
 
-    async def _send(self, site: Peer, request: h11.Request, sent: Headers) -> None:
-        """If the site hangs up, the rest is still read: only then will Chromium take an answer."""
-        headers = self._terms.writer.write(self._method, self._terms.origin, sent)
-        if self._scrub:
-            headers[b"Accept-Encoding"] = b"identity"
-        if jar := cookies.vouched(self._record, self._terms.host, sent.get(b"cookie", b"")):
-            headers[b"Cookie"] = jar
-        listed = list(self._terms.attachment.added_to(headers).items())
-        head = h11.Request(method=request.method, target=request.target, headers=listed)
-        is_open = await _offer(site, head)
-        while isinstance(piece := await self._browser.receive(), h11.Data):
-            is_open = is_open and await _offer(site, piece)
-        if is_open:
-            await _offer(site, h11.EndOfMessage())  # With no trailers.
+    async def _forward(self, request: h11.Request, sent: Headers) -> tuple[Site, Answer]:
+        """Judge the request, have it approved if it must be, and send it. Raises Refusal."""
+        terms, (method, target, _) = self._terms, self._request
+        asked_for = sent.get(b"access-control-request-method", b"").decode("latin-1")
+        is_preflight = method == "OPTIONS" and asked_for in METHODS
+        verdict = terms.judge(asked_for if is_preflight else method, target, preflight=is_preflight)
+        headers, body = terms.headers(method, sent), RequestBody(self._browser, method, sent)
+        data = await body.read(READ_AHEAD)
+        verdict = self._judge_overrides(body, verdict)
+        self._request = self._request._replace(rule=verdict.rule)
+        with contextlib.ExitStack() as held:
+            reason = f"A rule permits this {method}."
+            if verdict.effect == "ask":
+                self._was_asked = True
+                held.enter_context(terms.record.approvals.holding(terms.host))
+                data += await body.read(approval.MAX_BODY + 1 - len(data))
+                self._judge_overrides(body, verdict)
+                await self._ask(headers, data)
+                reason = f"A person approved this {method}."
+            terms.gateway.log(terms.host, terms.port, "allowed", reason, self._request)
+            if not is_preflight:
+                terms.observer.permitted(method, terms.host, terms.port, target)
+            # While a person thinks, a site gives up on an idle connection.
+            if self._site is None or self._was_asked:
+                self._site = Site(await self._connect(self._was_asked))
+            listed = list(terms.attachment.added_to(headers).items())
+            head = h11.Request(method=request.method, target=request.target, headers=listed)
+            return self._site, await self._send(self._site, head, data, body)
 
-    async def _receive_head(self, site: Peer) -> Answer:
-        for _ in range(MAX_INTERIM + 1):
-            if not isinstance(answer := await _receive(site), Answer):
-                raise _NoAnswer
-            if answer.status_code >= 200 or answer.status_code == 101:
-                return answer
-        reason = f"{self._terms.host} sent over {MAX_INTERIM} interim answers, and was cut off."
-        raise Refusal("load_failed", reason)
+    def _judge_overrides(self, body: RequestBody, verdict: Verdict) -> Verdict:
+        """A form that asks for another method must pass as that method too."""
+        terms, target = self._terms, self._request.target
+        for method in body.take_overrides():
+            if (other := terms.judge(method, target)).effect == "ask":
+                verdict = other
+            else:
+                terms.observer.permitted(method, terms.host, terms.port, target)
+        return verdict
 
-    async def _relay(self, site: Peer, answer: h11.Response) -> None:
-        browser, given = self._browser, joined(answer)
-        encoding = given.get(b"content-encoding", b"").lower()
-        is_framed = b"content-length" in given or b"transfer-encoding" in given
-        # With no length, only unpacking shows whether the body came whole.
-        unpacks = bool(self._scrub) or (not is_framed and encoding in (b"gzip", b"x-gzip"))
-        dropped = set(_NOT_RETURNED)
-        if unpacks:
-            dropped |= {b"content-length", b"content-encoding"}
-        elif b"transfer-encoding" in given:
-            dropped.add(b"content-length")
-        elif encoding and not is_framed:  # Sent in chunks, it would look sure to be whole.
-            browser.http.their_http_version = b"1.0"
-        headers = self._returned(answer, dropped)
-        closing = b"close" in given.get(b"connection", b"").lower() or answer.http_version < b"1.1"
-        if closing or self._method in WITH_BODY:
-            headers.append((b"Connection", b"close"))
+    async def _ask(self, headers: Headers, body: bytes) -> None:
+        terms, (method, target, _) = self._terms, self._request
+        if len(body) > approval.MAX_BODY:
+            raise approval.not_approved(terms.host, f"it is over {approval.MAX_BODY >> 20} MiB")
+        own = {
+            name.decode().lower(): value.decode("latin-1")
+            for name, value in headers.items()
+            if not is_routine(name.lower()) or name.lower().startswith(b"if-")
+        }
         try:
-            body = Body(self._scrub, encoding if unpacks else b"")
-            await browser.send(h11.Response(status_code=answer.status_code, headers=headers))
-            while isinstance(piece := await _receive(site), h11.Data):
-                for clean in body.feed(bytes(piece.data)):
-                    await browser.send(h11.Data(clean))
-                    await asyncio.sleep(0)
-            await browser.send(h11.Data(body.end()))
-        except EOFError:
-            raise _NoAnswer from None
-        except ValueError:
-            reason = (
-                f"{self._terms.host} answered in an encoding that cannot be unpacked and checked."
-            )
-            raise Refusal("load_failed", reason) from None
-        await browser.send(h11.EndOfMessage())
+            async with self._until_browser_leaves(0):
+                url = terms.origin + target
+                await terms.record.approvals.require(terms.host, method, url, own, body)
+        except (TimeoutError, asyncio.CancelledError) as error:
+            withdrawn = approval.not_approved(terms.host, "the page gave it up before the answer")
+            if isinstance(error, TimeoutError):
+                raise withdrawn from None
+            terms.refuse(withdrawn, self._request)
+            raise
 
-    def _returned(self, answer: Answer, dropped: set[bytes]) -> list[tuple[bytes, bytes]]:
-        headers = []
-        for name, value in answer.headers.raw_items():
-            if name.lower() == b"set-cookie":
-                if self._terms.attachment.keeps(value):
-                    continue
-                cookies.remember(self._record, self._terms.host, value)
-            if name.lower() not in dropped and self._scrub(name) == name:
-                headers.append((name, self._scrub(value)))
-        return headers
-
-    async def _fail_any_write(self) -> None:
-        if self._write_has_left:
-            self._record.unanswered.add(self._terms.host)
-            if self._browser.http.our_state is h11.SEND_RESPONSE:
-                await self._browser.pipe.write(_UNREADABLE)
-
-    async def _switch(self, site: Peer, answer: h11.InformationalResponse, sent: Headers) -> None:
-        """From here bytes pass unread, so the site must prove that it takes them as a WebSocket."""
-        browser = self._browser
-        proof = hashlib.sha1(sent.get(b"sec-websocket-key", b"") + _WEBSOCKET).digest()
-        if joined(answer).get(b"sec-websocket-accept") != base64.b64encode(proof):
-            return
-        headers = self._returned(answer, set())
-        await browser.send(h11.InformationalResponse(status_code=101, headers=headers))
-        await site.pipe.write(browser.unread)
-        await browser.pipe.write(self._scrub.keeping_length(site.unread))
-        await splice(browser.pipe, _Scrubbed(site.pipe, self._scrub), linger=LINGER_SECONDS)
+    async def _send(self, site: Site, head: h11.Request, data: bytes, body: RequestBody) -> Answer:
+        """If the site hangs up, the rest is still read: only then will Chromium take an answer."""
+        terms, (method, target, rule) = self._terms, self._request
+        await site.offer(head)
+        await site.offer(h11.Data(data))
+        while not body.ended:
+            data = await body.read(1)
+            if self._judge_overrides(body, Verdict("permit", rule)).effect == "ask":
+                raise refused(terms.host, "it asks for another method too late to be approved")
+            await site.offer(h11.Data(data))
+        await site.offer(h11.EndOfMessage())  # With no trailers.
+        self._write_has_left = method in WITH_BODY
+        sent = None if method in READS else terms.record.note_sent(method, terms.origin + target)
+        async with self._until_browser_leaves(LINGER_SECONDS):
+            answer = await site.receive_answer()
+        if answer is None:
+            reason = f"{terms.host} sent over {MAX_INTERIM} interim answers, and was cut off."
+            raise Refusal("load_failed", reason)
+        if sent:
+            sent["status"] = answer.status_code
+        return answer
 
     @contextlib.asynccontextmanager
-    async def _while_wanted(self) -> AsyncIterator[None]:
-        """A long poll that the page has given up on would hold its place for good."""
+    async def _until_browser_leaves(self, grace: float) -> AsyncIterator[None]:
+        """Raises TimeoutError. A long poll that the page gave up would hold its place for good."""
 
         async def watch() -> None:
             with contextlib.suppress(OSError):
                 if self._browser.unread or await self._browser.fill():
                     return
-            limit.reschedule(asyncio.get_running_loop().time() + LINGER_SECONDS)
+            limit.reschedule(asyncio.get_running_loop().time() + grace)
 
         async with asyncio.timeout(None) as limit:
             watching = asyncio.create_task(watch())
@@ -224,30 +194,3 @@ class Conversation:
                 yield
             finally:
                 watching.cancel()
-
-
-async def _offer(site: Peer, event: h11.Event) -> bool:
-    """Whether the site took it. One that did not may still have given an answer."""
-    try:
-        await site.send(event)
-    except OSError:
-        return False
-    return True
-
-
-async def _receive(site: Peer) -> object:
-    try:
-        return await site.receive()
-    except (OSError, h11.ProtocolError):
-        raise _NoAnswer from None
-
-
-class _Scrubbed:
-    """Nothing is held back, since a message must arrive whole, and frames keep their lengths."""
-
-    def __init__(self, pipe: Pipe, scrub: Scrubber) -> None:
-        self._pipe, self._scrub = pipe, scrub
-        self.write, self.end, self.close = pipe.write, pipe.end, pipe.close
-
-    async def read(self) -> bytes:
-        return self._scrub.keeping_length(await self._pipe.read())

@@ -1,56 +1,56 @@
 """`Inspector`: the request rules and credentials of one `Browser`, and its authority."""
 
-import logging
+import contextlib
 import ssl
 from collections.abc import Callable, Iterable
 
-from harness.errors import ConfigError, Refusal
+from harness.errors import Refusal
+from harness.gateway.credentials import Credential
 from harness.gateway.gateway import Gateway
 from harness.gateway.inspection.attachment import Attachment
-from harness.gateway.inspection.conversation import Conversation, Terms
-from harness.gateway.inspection.credentials import Credential
+from harness.gateway.inspection.conversation import Conversation
 from harness.gateway.inspection.headers import HeaderWriter
 from harness.gateway.inspection.messages import read_while_open
 from harness.gateway.inspection.scrubbing import Scrubber
+from harness.gateway.inspection.terms import Observer, Terms
 from harness.gateway.inspection.tls import Authority, Tls, verifier
-from harness.gateway.record import MAX_REQUESTS, Record
-from harness.policy.allowlist import Allowlist
-from harness.policy.requests import OTHER, RequestRules, fits, refused
+from harness.gateway.record import Judged, Record
+from harness.policy.passed_headers import ALL, PassedHeaders
+from harness.policy.requests import RequestRules, refused
+from harness.policy.rule_syntax import OTHER
 from harness.policy.urls import DEFAULT_PORTS, Url, as_address, parse_host, parse_url
 from harness.tunnel.pipes import Pipe
-
-log = logging.getLogger("harness")
 
 
 class Inspector:
     def __init__(
         self,
-        allowlist: Allowlist,
-        requests: Iterable[str],
-        credentials: Iterable[Credential] = (),
-        *,
+        rules: RequestRules,
+        writer: HeaderWriter,
+        passed: PassedHeaders,
+        credentials: list[Credential],
+        observer: Observer,
         roots: Iterable[str] = (),
-        user_agent: str | None = None,
-        language: str | None = None,
     ) -> None:
-        self._credentials = {c: parse_url(c.origin) for c in credentials}
-        if len({(c.origin, c.header.lower()) for c in self._credentials}) < len(self._credentials):
-            raise ConfigError("Two logins in attach set one header on one origin; leave one out.")
-        self._rules = RequestRules(requests, [url.host for url in self._credentials.values()])
-        self._allowlist, self._writer = allowlist, HeaderWriter(allowlist, user_agent, language)
-        self.secrets = [text for credential in self._credentials for text in credential.secrets]
-        self._scrub, self._verifier = Scrubber(self.secrets), verifier(list(roots))
-        self._authority = Authority()
+        self._rules, self._writer, self._passed, self._observer = rules, writer, passed, observer
+        self._credentials = credentials
+        self._hosts_with_credentials = {parse_url(one.origin).host for one in credentials}
+        self._scrub = Scrubber(text for one in credentials for text in one.secrets)
+        self._verifier, self._authority = verifier(list(roots)), Authority()
         self.root = self._authority.root  # For our containers to trust.
-        self._warn()
 
     def covers(self, host: str) -> bool:
         return self._rules.covers(host)
 
-    def check(self, record: Record, method: str, url: Url) -> None:
+    def check(self, gateway: Gateway, record: Record, method: str, url: Url) -> None:
         """Judge a page before the browser asks for it. Raises Refusal."""
         if self.covers(url.host):
-            self._judge(record, method, url.origin, url.host, url.port, url.target)
+            terms = self._terms(gateway, record, url.host, url.port, url.origin)
+            try:
+                terms.judge(method, url.target)
+            except Refusal as refusal:
+                terms.refuse(refusal, Judged(method, url.target))
+                raise
 
     async def carry(
         self, gateway: Gateway, record: Record, host: str, port: int, client: Pipe, server: Pipe
@@ -62,39 +62,46 @@ class Inspector:
         scheme = "https" if first[0] == 0x16 else "http"
         origin = f"{scheme}://{host}" + ("" if port == DEFAULT_PORTS[scheme] else f":{port}")
         try:
-            if not self._allowlist.check_connection(host, port, scheme):
+            if not gateway.allowlist.check_connection(host, port, scheme):
                 raise refused(host, f"{origin} is not approved")
             if scheme == "https":
                 client, first = await self._accept_tls(host, client, first), b""
         except Refusal as refusal:
-            return gateway.refuse(record, host, port, refusal, OTHER)
+            return gateway.refuse(record, host, port, refusal, Judged(OTHER))
 
-        async def secure() -> Pipe:
-            return server if scheme == "http" else await self._verify(host, server)
+        async def connect(afresh: bool) -> Pipe:
+            pipe = server
+            if afresh:
+                server.close()
+                opened.close()
+                opened.callback((pipe := await gateway.connect(host, port)).close)
+            return pipe if scheme == "http" else await self._verify(host, pipe)
 
-        def judge(method: str, target: str) -> None:
-            self._judge(record, method, origin, host, port, target)
+        with contextlib.ExitStack() as opened:
+            terms = self._terms(gateway, record, host, port, origin)
+            await Conversation(terms, client, connect).run(first)
 
-        guarded = any(url.host == host for url in self._credentials.values())
-        attachment = Attachment(
-            [credential for credential in self._credentials if credential.origin == origin],
-            self._scrub if guarded else Scrubber([]),
-            record.credential_cookies.setdefault(origin, {}) if guarded else {},
+    def _terms(self, gateway: Gateway, record: Record, host: str, port: int, origin: str) -> Terms:
+        if host in self._hosts_with_credentials:
+            own = [credential for credential in self._credentials if credential.origin == origin]
+            attachment = Attachment(
+                own, self._scrub, record.credential_cookies.setdefault(origin, {})
+            )
+        else:
+            attachment = Attachment([], Scrubber([]), {})
+        passed = {ALL} if self._rules.passes_all_headers(host) else self._passed.names(host, port)
+        return Terms(
+            gateway=gateway,
+            record=record,
+            host=host,
+            port=port,
+            origin=origin,
+            rules=self._rules,
+            observer=self._observer,
+            writer=self._writer,
+            passed=passed,
+            attachment=attachment,
         )
-        terms = Terms(host, port, origin, judge, self._writer, attachment)
-        await Conversation(gateway, record, terms, client, secure).run(first)
-
-    def _judge(
-        self, record: Record, method: str, origin: str, host: str, port: int, target: str
-    ) -> None:
-        record.refused_urls.pop(key := hash(origin + target), None)
-        try:
-            self._rules.check(method, host, port, target)
-        except Refusal as refusal:
-            record.refused_urls[key] = Refusal(refusal.code, refusal.reason)
-            if len(record.refused_urls) > MAX_REQUESTS:
-                del record.refused_urls[next(iter(record.refused_urls))]
-            raise
 
     async def _accept_tls(self, host: str, client: Pipe, first: bytes) -> Pipe:
         tls = Tls(client, self._authority.server_for(host), first=first)
@@ -111,35 +118,16 @@ class Inspector:
         tls = Tls(server, self._verifier, host=host.strip("[]"))
         try:
             await tls.shake_hands()
+            if tls.is_certified_for(host):
+                return tls
+        except ssl.SSLCertVerificationError:
+            pass
         except ssl.SSLEOFError:
             raise
         except ssl.SSLError:
-            reason = f"The certificate of {host} could not be verified."
-            raise Refusal("bad_certificate", reason) from None
-        return tls
-
-    def _warn(self) -> None:
-        """A slip in a rule's host would leave the real host uninspected, without a word."""
-        allowlist, rules = self._allowlist, self._rules.written
-        for rule in rules:
-            example = rule.host.replace("*", "x")
-            if not allowlist.any_public and not any(
-                (fits(rule.host, e.host) and rule.reaches(e.host, port))
-                or (e.matches(example, port, None) and rule.reaches(example, port))
-                or (e.wildcard and rule.reaches("x." + e.host, port))
-                for e in allowlist.parsed
-                for port in e.ports
-            ):
-                ports = " or ".join(map(str, sorted(rule.ports or []))) or "any"
-                log.warning(
-                    "A request rule names %s (port %s), which is not approved, and a rule "
-                    "approves nothing. Check its spelling and its port against the allowlist.",
-                    rule.host,
-                    ports,
-                )
-        for url in self._credentials.values():
-            if not allowlist.check_connection(url.host, url.port, url.scheme):
-                log.warning("A login in attach is for %s, which is not approved.", url.origin)
+            reason = f"The TLS handshake with {host} failed; it may not speak https on that port."
+            raise Refusal("connection_failed", reason) from None
+        raise Refusal("bad_certificate", f"The certificate of {host} could not be verified.")
 
 
 class _Counted:

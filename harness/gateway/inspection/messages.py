@@ -5,8 +5,9 @@ import re
 
 import h11
 
-from harness.gateway.inspection.headers import Headers, would_change_meaning
-from harness.policy.requests import METHODS, OTHER, WITH_BODY, refused
+from harness.gateway.inspection.headers import Headers
+from harness.policy.requests import refused
+from harness.policy.rule_syntax import METHODS, OTHER, WITH_BODY
 from harness.tunnel.pipes import Pipe
 
 MAX_HEAD = 64 << 10
@@ -108,5 +109,3 @@ def check_form(request: h11.Request, raw: bytes, sent: Headers, method: str, ori
         raise refused(host, "servers could disagree on where it ends")
     if method not in WITH_BODY and (chunked or int(sent.get(b"content-length", 0))):
         raise refused(host, f"a {method} may have no body")
-    if would_change_meaning(method, sent):
-        raise refused(host, "it has a condition or an override that cannot be passed on")

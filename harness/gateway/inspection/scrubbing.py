@@ -8,6 +8,7 @@ from harness.policy.masking import Mask, replace_spans
 
 PIECE = 16 << 10  # Searched at one go, so that other calls never wait long.
 MAX_GROWTH = 40  # The most characters that escapes in escapes are taken to make of one.
+_ZLIB, _OTHER_ENCODINGS = {b"gzip", b"x-gzip", b"deflate"}, {b"br", b"zstd"}
 _IN_ENCODINGS = string.ascii_letters + string.digits + "%&#;\\+/=_-\0"
 
 
@@ -53,11 +54,13 @@ class Body:
     """One answer's body, unpacked and scrubbed. Raises ValueError if it cannot be read."""
 
     def __init__(self, scrub: Scrubber, encoding: bytes) -> None:
-        if encoding not in (b"", b"identity", b"gzip", b"x-gzip", b"deflate"):
-            raise ValueError("the encoding is unknown")
-        packed = encoding not in (b"", b"identity")
-        self._scrub, self._undecided, self._begun = scrub, b"", False
-        self._unpack = zlib.decompressobj(zlib.MAX_WBITS | 32) if packed else None
+        """An encoding that Chromium does not know, such as "utf-8", is taken for none."""
+        names = [name.strip() for name in encoding.split(b",")]
+        self._is_packed = all(name in _ZLIB | _OTHER_ENCODINGS for name in names)
+        if self._is_packed and (len(names) > 1 or names[0] not in _ZLIB):
+            raise ValueError("the encoding cannot be unpacked here")
+        self._scrub, self._undecided, self._start = scrub, b"", b""
+        self._unpack: zlib._Decompress | None = None
 
     def feed(self, data: bytes) -> Iterator[bytes]:
         for piece in self._unpacked(data):
@@ -67,15 +70,25 @@ class Body:
 
     def end(self) -> bytes:
         """Raises EOFError if the packed data stopped short."""
-        if self._unpack and self._begun and not self._unpack.eof:
+        if self._start and not (self._unpack and self._unpack.eof):
             raise EOFError
         return self._scrub(self._undecided)
 
     def _unpacked(self, data: bytes) -> Iterator[bytes]:
-        self._begun = True
-        if self._unpack is None:
+        if not self._is_packed:
             yield from (data[at : at + PIECE] for at in range(0, len(data), PIECE))
             return
+        if self._unpack is None:
+            data = self._start = self._start + data
+            if len(data) < 2:
+                return
+            # Some servers send "deflate" without zlib's header.
+            has_header = data[0] == 0x1F or (
+                data[0] % 16 == 8 and int.from_bytes(data[:2]) % 31 == 0
+            )
+            self._unpack = zlib.decompressobj(
+                zlib.MAX_WBITS | 32 if has_header else -zlib.MAX_WBITS
+            )
         try:
             while not self._unpack.eof and (piece := self._unpack.decompress(data, PIECE)):
                 yield piece

@@ -14,7 +14,7 @@ import secrets
 import ssl
 import tempfile
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import certifi
 from cryptography import x509
@@ -26,6 +26,12 @@ from harness.tunnel.frames import MAX_FRAME
 from harness.tunnel.pipes import Pipe
 
 T = TypeVar("T")
+# Those of TLS 1.2 that Chromium offers, which are more than Python's.
+_CIPHERS = (
+    "ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE-RSA-AES128-SHA:ECDHE-RSA-AES256-SHA:ECDHE-ECDSA-AES128-SHA:"
+    "ECDHE-ECDSA-AES256-SHA:AES128-GCM-SHA256:AES256-GCM-SHA384:AES128-SHA:AES256-SHA"
+)
+_LEGACY_SERVER_CONNECT = 0x4  # Accept a server that has never heard of renegotiation's repair.
 _PEM = serialization.Encoding.PEM
 
 
@@ -48,9 +54,10 @@ def _context(protocol: int) -> ssl.SSLContext:
 def verifier(roots: list[str]) -> ssl.SSLContext:
     context = _context(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(certifi.where(), cadata="\n".join(roots) or None)
-    # As in Chromium: any certificate in ca_cert is an anchor, and a common name is no name.
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-    context.hostname_checks_common_name = False
+    context.set_ciphers(_CIPHERS)
+    context.options |= _LEGACY_SERVER_CONNECT
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # Any in ca_cert is an anchor.
+    context.check_hostname = False  # See `Tls.is_certified_for`.
     return context
 
 
@@ -110,6 +117,19 @@ class Tls:
         """The name in the client's hello."""
         assert isinstance(self._session, _Session)
         return self._session.asked_for
+
+    def is_certified_for(self, host: str) -> bool:
+        """Whether the verified certificate names the host. OpenSSL's own check refuses a `_`."""
+        certificate: Any = self._session.getpeercert() or {}
+        names = certificate.get("subjectAltName", ())  # A common name is no name.
+        if (address := as_address(host)) is not None:
+            return any(
+                kind == "IP Address" and as_address(n.strip()) == address for kind, n in names
+            )
+        wanted, parent = {host}, host.partition(".")[2]
+        if "." in parent:
+            wanted.add(f"*.{parent}")
+        return any(kind == "DNS" and name.lower() in wanted for kind, name in names)
 
     async def shake_hands(self) -> None:
         await self._run(self._session.do_handshake)

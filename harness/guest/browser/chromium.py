@@ -10,6 +10,7 @@ from harness.guest.browser.gzip_check import GzipCheck
 from harness.guest.browser.netlog import NetLog
 from harness.guest.browser.roots import ROOTS
 from harness.guest.browser.tab import Tab
+from harness.guest.browser.writes import Writes
 from harness.guest.runtime import Guest, spawn
 from harness.tunnel.frames import Json
 from harness.tunnel.pipes import Pipe
@@ -34,7 +35,7 @@ class Chromium(Guest):
     refusal = "BlockedByClient"
 
     def __init__(self, settings: Json) -> None:
-        self.settings, self.netlog = settings, NetLog()
+        self.settings, self.netlog, self.writes = settings, NetLog(), Writes()
 
     async def connect(self, host: str, port: int) -> Pipe:
         return GzipCheck(await super().connect(host, port))

@@ -8,8 +8,8 @@ import asyncio
 import json
 import os
 import re
-import time
 
+from harness.guest import clock
 from harness.guest.browser.devtools import DevTools
 
 MAX_URLS = 2000
@@ -38,8 +38,8 @@ class NetLog(asyncio.Protocol):
 
     async def came_whole(self, browser: DevTools, url: str) -> bool | None:
         """For a request whose body has ended. None if the log does not say."""
-        ends = time.monotonic() + PATIENCE
-        while time.monotonic() < ends:
+        ends = clock.now() + PATIENCE
+        while clock.now() < ends:
             await self._flush(browser)
             if url in self._whole and url not in self._running.values():
                 return self._whole[url]
@@ -67,7 +67,7 @@ class NetLog(asyncio.Protocol):
 
     async def _flush(self, browser: DevTools) -> None:
         """Setting a cookie is an event, so a batch of them pushes out those that are waiting."""
-        cookie = {"value": str(time.monotonic()), "domain": "log.invalid"}
+        cookie = {"value": str(clock.now()), "domain": "log.invalid"}
         batch = [cookie | {"name": f"n{number}"} for number in range(BATCH)]
         await browser.send("Storage.setCookies", {"cookies": batch})
         await asyncio.sleep(0.003)

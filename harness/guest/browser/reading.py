@@ -65,7 +65,8 @@ class Reading(Chromium):
 
     async def op_read(self, url: str, timeout: float, wait: float, **options: object) -> Json:
         self.approved = url
-        return await self.tab.visit(url, timeout, wait, options)
+        answer = await self.tab.visit(url, timeout, wait, options)
+        return answer | {"writes": self.writes.take()}
 
     async def _attach(self, page: str) -> None:
         attached = await self.devtools.send(
@@ -78,7 +79,7 @@ class Reading(Chromium):
             spawn(session.send("Page.handleJavaScriptDialog", {"accept": leave}))
 
         session.on("Page.javascriptDialogOpening", dismiss)
-        self.tab = await Tab(session, skips=True).start(self.settings["language"])
+        self.tab = await Tab(session, self.writes, skips=True).start(self.settings["language"])
 
     async def _rehearse(self, page: str) -> None:
         """While nobody waits, read a page of our own: every layer is slow the first time."""

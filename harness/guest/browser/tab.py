@@ -4,14 +4,15 @@ import asyncio
 import contextlib
 import os
 import re
-import time
 from typing import Self
 
+from harness.guest import clock
 from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.browser.frames import EXTRACTOR, Broken, Frames
 from harness.guest.browser.parts import assemble
 from harness.guest.browser.traffic import Traffic, is_failure
 from harness.guest.browser.waiting import Wait
+from harness.guest.browser.writes import Writes
 from harness.tunnel.frames import Json
 
 LOOK_AHEAD = 30
@@ -21,11 +22,11 @@ NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
 
 class Tab:
     def __init__(
-        self, session: DevTools, *, skips: bool = False, most_nodes: int = 100_000
+        self, session: DevTools, writes: Writes, *, skips: bool = False, most_nodes: int = 100_000
     ) -> None:
         """`skips` runs the page's timers early instead of waiting for them: see clock.js."""
         self.session, self._skips, self._most_nodes = session, skips, most_nodes
-        self.frames, self.traffic = Frames(session), Traffic(session)
+        self.frames, self.traffic = Frames(session), Traffic(session, writes)
         self.documents = 0
         self._wait: Wait | None = None
         self._crashed, self._news = asyncio.Event(), asyncio.Event()
@@ -51,7 +52,7 @@ class Tab:
     @property
     def ahead(self) -> float:
         """How many seconds the page's clock is in front of the real one."""
-        return max(self._wait.skipped_to - time.monotonic(), 0) if self._wait else 0
+        return max(self._wait.skipped_to - clock.now(), 0) if self._wait else 0
 
     @property
     def frozen(self) -> bool:
@@ -71,8 +72,7 @@ class Tab:
             )
             if self._crashed.is_set():
                 return {"failure": "crashed"}
-            answer = reading.result() if reading.done() else {"failure": "timeout"}
-            return answer | {"unanswered": self.traffic.take_unanswered()}
+            return reading.result() if reading.done() else {"failure": "timeout"}
         finally:
             self._wait = None
             reading.cancel()
@@ -110,7 +110,7 @@ class Tab:
             wait, page, answer["text"], options
         ):
             unread.append("busy")
-        elif options.get("since") and time.monotonic() - page["youngest"] > options["since"]:
+        elif options.get("since") and clock.now() - page["youngest"] > options["since"]:
             unread.append("timer")  # An action began then, and what it set off has yet to run.
         return answer | {"unread": answer["unread"] + unread + self.traffic.shown.notes}
 

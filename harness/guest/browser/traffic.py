@@ -1,10 +1,11 @@
 """What a page is fetching, which of that failed, and how the request for the page itself went."""
 
 import re
-import time
 from dataclasses import dataclass, field
 
+from harness.guest import clock
 from harness.guest.browser.devtools import DevTools
+from harness.guest.browser.writes import Writes
 from harness.tunnel.frames import Json
 
 # Requests whose answers can change the text. Images and fonts cannot.
@@ -15,7 +16,7 @@ MAX_URL = 9000
 _CHOSEN = re.compile(
     "|ERR_(ABORTED|FAILED|BLOCKED_.*|UNSAFE_.*|CACHE_MISS|HTTP_RESPONSE_CODE_.*|INVALID_AUTH.*)"
 )
-_NEVER_SENT = re.compile("ERR_(SOCKS|CERT|PROXY).*")
+_NEVER_SENT = re.compile("ERR_(SOCKS|CERT|SSL|PROXY|BLOCKED_BY_CLIENT|UNSAFE_PORT|FAILED).*")
 
 
 def is_failure(error: str) -> bool:
@@ -44,13 +45,13 @@ class Navigation:
 
 
 class Traffic:
-    def __init__(self, session: DevTools) -> None:
+    def __init__(self, session: DevTools, writes: Writes) -> None:
+        self._writes = writes
         self.top = ""  # The main frame's id.
         self.pending: dict[str, Request] = {}  # Requests for content, by their ids.
         # By URL. The page lacks these until one is fetched whole, or its frame moves on.
         self.failed: dict[str, Request] = {}
         self.unverified: set[str] = set()  # Frames with an answer that a cut would not show in.
-        self._unanswered: list[str] = []
         self._unframed: dict[str, str] = {}  # The encoding of each such answer, by its id.
         self.last_ended = 0.0
         self.last_answered = 0.0
@@ -69,11 +70,6 @@ class Traffic:
             self._ids[identity], self.asking = Navigation(asked=self.asking), False
         return self._ids[identity]
 
-    def take_unanswered(self) -> list[str]:
-        """The URLs of the writes that may have reached a site, and got no whole answer."""
-        urls, self._unanswered = self._unanswered, []
-        return urls
-
     def committed(self, loader: str) -> None:
         """The main frame shows a new document, so the last one's requests are dead."""
         self.shown = self._ids.get(loader, Navigation())
@@ -84,6 +80,7 @@ class Traffic:
 
     def _on_request(self, event: Json) -> None:
         identity, kind = event["requestId"], event.get("type")
+        self._writes.began(event)
         # A worker's script has no loader, and its end is told to the worker's own session.
         if kind in CONTENT and event["loaderId"]:
             asked, frame = event["request"], event.get("frameId", self.top)
@@ -97,12 +94,14 @@ class Traffic:
             self.latest.url = event["request"]["url"]
 
     def _on_response(self, event: Json) -> None:
+        self._writes.answered(event["requestId"], event["response"]["status"])
         if navigation := self._ids.get(event["requestId"]):
             navigation.status = event["response"]["status"]
             navigation.headers = {k.lower(): v for k, v in event["response"]["headers"].items()}
 
     def _on_headers(self, event: Json) -> None:
         """A packed answer with no length ends when its connection does, whole or not."""
+        self._writes.answered(event["requestId"], event["statusCode"])  # Even if CORS hides it.
         names = {name.lower(): value.lower() for name, value in event["headers"].items()}
         encoding = names.get("content-encoding", "identity")
         is_http2 = "headersText" not in event
@@ -114,13 +113,16 @@ class Traffic:
     def _on_end(self, event: Json) -> None:
         identity, error = event["requestId"], event.get("errorText", "").removeprefix("net::")
         encoding = self._unframed.pop(identity, "")
+        # "ERR_FAILED" with no answer is a preflight that failed, and then the write never left.
+        never_left = bool(_NEVER_SENT.fullmatch(error)) or "blockedReason" in event
+        self._writes.ended(identity, may_have_left=not never_left, has_failed=is_failure(error))
         if request := self.pending.pop(identity, None):
-            self.last_ended = time.monotonic()
+            self.last_ended = clock.now()
             if "errorText" not in event:
                 self.last_answered = self.last_ended
                 self._note_answer(request, encoding)
             elif is_failure(error) and request.url.startswith("http"):
-                self._note_failure(request, error)
+                self._note_failure(request)
         # An error page finishes loading under the id of the request that failed.
         if (navigation := self._ids.get(identity)) and "errorText" in event:
             navigation.failure = error
@@ -132,10 +134,7 @@ class Traffic:
         if unframed_encoding and not checked and request.method != "HEAD":
             self.unverified.add(request.frame)
 
-    def _note_failure(self, request: Request, error: str) -> None:
+    def _note_failure(self, request: Request) -> None:
         self.failed[request.url] = request
         if len(self.failed) > MAX_FAILED:
             del self.failed[next(iter(self.failed))]
-        is_write = request.method not in ("GET", "HEAD", "OPTIONS")
-        if is_write and not _NEVER_SENT.fullmatch(error) and len(self._unanswered) < MAX_FAILED:
-            self._unanswered.append(request.url)

@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-import time
 from dataclasses import dataclass
 
+from harness.guest import clock
 from harness.guest.browser.frames import Frames
 from harness.guest.browser.traffic import Traffic
 from harness.tunnel.frames import Json
@@ -31,7 +31,7 @@ class Wait:
 
     @property
     def waited(self) -> float:
-        return time.monotonic() - self.parsed if self.parsed else 0
+        return clock.now() - self.parsed if self.parsed else 0
 
     @property
     def over(self) -> bool:
@@ -52,7 +52,7 @@ class Wait:
                     await self.frames.evaluate("() => (stop(), {})")  # We keep no more of it.
                 await self.pause(0.25)  # The end of parsing is news, and cuts this short.
                 continue
-            self.parsed = self.parsed or time.monotonic()
+            self.parsed = self.parsed or clock.now()
             if self.over or page["state"] == "loading" or self._settled(page):
                 return page
             if self._may_skip(page):
@@ -73,7 +73,7 @@ class Wait:
 
     async def pulse(self, skip: float = 0, scroll: str = "") -> Json:
         """The top frame's pulse, with what the others add. `timer` is the seconds to the next."""
-        self.skipped_to = max(self.skipped_to, time.monotonic() + skip)
+        self.skipped_to = max(self.skipped_to, clock.now() + skip)
         changes, refresh = self.frames.changes, self.traffic.shown.headers.get("refresh")
         times = {"horizon": self.patience * 1000, "skip": skip * 1000, "quiet": QUIET * 1000}
         pulses = await self.frames.pulses(
@@ -112,7 +112,7 @@ class Wait:
             self.patience > 0 if page["scripted"] else self.waited < 0.25
         ):
             return False
-        if page["scripted"] and time.monotonic() - self.traffic.last_ended < QUIET:
+        if page["scripted"] and clock.now() - self.traffic.last_ended < QUIET:
             return False
         return self.patience <= 0 or not (
             page["busy"] or page["restless"] or page["promised"] or page["timer"] < _NEVER
@@ -121,5 +121,5 @@ class Wait:
     def _may_skip(self, page: Json) -> bool:
         """Only while the page waits for timers alone, or one could win a race that it loses."""
         waiting = page["fetching"] or page["busy"] or page["live"] or page["state"] != "complete"
-        quiet = min(self.waited, time.monotonic() - self.traffic.last_ended) > QUIET
+        quiet = min(self.waited, clock.now() - self.traffic.last_ended) > QUIET
         return self.skips and page["timer"] < _NEVER and quiet and not waiting

@@ -6,11 +6,11 @@ import contextlib
 import inspect
 import itertools
 import os
-import time
 from typing import Any
 
 from playwright.async_api import Dialog, Download, Error, FileChooser, Page, async_playwright
 
+from harness.guest import clock
 from harness.guest.browser import launch
 from harness.guest.browser.chromium import Chromium, trust
 from harness.guest.browser.devtools import DevTools, Failed
@@ -92,6 +92,7 @@ class Driver(Chromium):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.tab.wipe(), 0.5)
         tabs = self.tabs.listed()
+        page["writes"] = self.writes.take()
         if masking:
             self.dialogs = [list(map(unless_shortened, dialog)) for dialog in self.dialogs]
         events = {"dialogs": self.dialogs, "notices": self.tab.notices + self.notices}
@@ -101,7 +102,7 @@ class Driver(Chromium):
     async def _act(
         self, action: str, view: str, options: Json, given: Json, timeout: float, wait: float
     ) -> Json:
-        tab, began = await self._current(), time.monotonic()
+        tab, began = await self._current(), clock.now()
         await tab.frames.release()
         if action != "look":
             await tab.release_input()
@@ -263,7 +264,7 @@ class Driver(Chromium):
         return self.tab
 
     async def _attach(self, page: Page, session: DevTools) -> TaskTab:
-        tab = TaskTab(page, session, lambda: next(self.numbers), self.passwords)
+        tab = TaskTab(page, session, lambda: next(self.numbers), self.passwords, self.writes)
         await asyncio.gather(self.console.listen(session), tab.start(self.settings["language"]))
         return tab
 

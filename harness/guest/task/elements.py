@@ -15,6 +15,7 @@ from playwright.async_api import Error, Page
 from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.browser.frames import Frame, script
 from harness.guest.browser.tab import Tab
+from harness.guest.browser.writes import Writes
 from harness.tunnel.frames import Json
 
 Button = Literal["left", "right"]
@@ -44,10 +45,15 @@ class Problem(Exception):
 
 class TaskTab(Tab):
     def __init__(
-        self, page: Page, session: DevTools, number: Callable[[], int], passwords: set[str]
+        self,
+        page: Page,
+        session: DevTools,
+        number: Callable[[], int],
+        passwords: set[str],
+        writes: Writes,
     ) -> None:
         """`number` gives each document its own, so that a ref also names its document."""
-        super().__init__(session, most_nodes=MAX_NODES)
+        super().__init__(session, writes, most_nodes=MAX_NODES)
         self.page, self._number, self._passwords = page, number, passwords
         self._prefixes: dict[str, Frame] = {}
         self._inner = itertools.count(1)

@@ -2,8 +2,8 @@
 
 import contextlib
 import re
-import time
 
+from harness.guest import clock
 from harness.guest.browser.devtools import Failed
 from harness.guest.task.elements import Element, Problem, TaskTab
 from harness.guest.task.mouse import insist_in_reach
@@ -17,13 +17,13 @@ async def type_into(element: Element, text: str) -> bool:
     tab, keyboard = element.tab, element.tab.page.keyboard
     begun = await insist_in_reach(element, "startTyping", text=text)
     wanted, text = text if begun.get("pasted") else begun["keys"], begun["keys"]
-    paste_at = time.monotonic() + MAX_SECONDS * (len(text) <= MAX_KEYS)
+    paste_at = clock.now() + (MAX_SECONDS if len(text) <= MAX_KEYS else 0)
     if not text and begun.get("filled"):
         await keyboard.press("Delete")
     sent, ended = 0, {}
     with contextlib.suppress(Failed):  # The page may go on by itself, at a code's last digit.
         while sent < len(text) and (not sent or (await element.call("nextKey"))["go"]):
-            size = max(len(text) - sent - 5, 1) if time.monotonic() >= paste_at else 1
+            size = max(len(text) - sent - 5, 1) if clock.now() >= paste_at else 1
             await send(tab, text[sent : sent + size])
             sent += size
         whole = begun.get("whole", False)

@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 import itertools
-import time
 from collections.abc import Awaitable, Callable
 
+from harness.guest import clock
 from harness.guest.browser.devtools import Failed
 from harness.guest.task.elements import Button, Element, Problem, TaskTab
 from harness.tunnel.frames import Json
@@ -20,11 +20,11 @@ _PLACES = [(0.5, 0.5), (0.1, 0.5), (0.9, 0.5), (0.02, 0.5), (0.5, 0.1), (0.5, 0.
 
 async def insist(attempt: Callable[[int], Awaitable[Json]]) -> Json:
     """Try until the answer has no `cause`. Raises Problem."""
-    ends = time.monotonic() + PATIENCE
+    ends = clock.now() + PATIENCE
     for number in itertools.count():
         if not (answer := await attempt(number)).get("cause"):
             break
-        if answer.get("final") or answer["cause"] == "stale_ref" or time.monotonic() > ends:
+        if answer.get("final") or answer["cause"] == "stale_ref" or clock.now() > ends:
             raise Problem(answer["cause"], cover=answer.get("cover"), chosen=answer.get("chosen"))
         await asyncio.sleep(min(0.03 * number, 0.25))
     return answer

@@ -4,12 +4,12 @@ import asyncio
 import base64
 import contextlib
 import json
-import time
 from typing import Any
 from urllib.parse import unquote_plus
 
 from playwright.async_api import Page, Request
 
+from harness.guest import clock
 from harness.guest.browser.devtools import Failed
 from harness.guest.task.elements import Element, Problem, TaskTab
 from harness.guest.task.mouse import click, reach
@@ -34,8 +34,8 @@ class _Attempt:
 
     async def watch(self, seconds: float) -> bool:
         """Whether there is no more to do: it went, or the browser refused it."""
-        ends = time.monotonic() + seconds
-        while time.monotonic() < ends:
+        ends = clock.now() + seconds
+        while clock.now() < ends:
             await asyncio.sleep(0.05)
             try:
                 self.state = self.state if self.sure else await self._field.call("signInState")

@@ -1,0 +1,117 @@
+"""`learn=FILE`: watching a job, and working out the rules that permit it."""
+
+import atexit
+import re
+from dataclasses import dataclass, field
+
+from harness.browser.lockdown.learnt_file import LearntFile, Note
+from harness.errors import ConfigError
+from harness.policy.generalising import Generaliser, authority
+from harness.policy.masking import MASK, Mask
+from harness.policy.patterns import looks_random
+from harness.policy.requests import RequestRules
+from harness.policy.rule_syntax import METHODS, READS
+from harness.results import AuditEvent
+
+MAX_ENTRIES = 200  # Of writes, of hosts, and of each host's headers.
+MAX_REFUSED = 30
+_MEANINGS = {
+    "POST": "Sends a form or data",
+    "PUT": "Replaces something",
+    "PATCH": "Changes something",
+    "DELETE": "Deletes something",
+    "WEBSOCKET": "Opens a WebSocket, which can then carry anything",
+}
+
+
+@dataclass
+class _Write:
+    methods: set[str] = field(default_factory=set)
+    times: int = 0
+    is_expressible: bool = True
+
+
+class Learner:
+    def __init__(self, file: LearntFile, mask: Mask) -> None:
+        self._file, self._generaliser = file, Generaliser(mask)
+        self._writes: dict[str, _Write] = {}  # By their rules, less the methods.
+        self._reads: dict[str, set[str]] = {}  # The methods, by host and port.
+        self._headers: dict[str, set[str]] = {}
+        self._refused: dict[str, None] = {}
+        self._is_cut = False
+        atexit.register(self.save)  # A kernel that is shut down closes no browser.
+
+    def note_typed(self, text: str) -> None:
+        self._generaliser.note_typed(text)
+
+    def note_decision(self, event: AuditEvent) -> None:
+        is_unapproved = event.get("code") in ("host_not_allowed", "address_not_allowed")
+        if is_unapproved and len(self._refused) < MAX_REFUSED:
+            host = event["host"]
+            # A page can write what it knows into a name under its own domain.
+            if MASK not in host and not any(
+                map(self._generaliser.is_private, host.split(".")[:-2])
+            ):
+                self._refused[authority(host, event["port"])] = None
+
+    def permitted(self, method: str, host: str, port: int, target: str) -> None:
+        site = authority(host, port)
+        if self._has_room(self._reads, site):
+            self._reads.setdefault(site, {"GET"}).update({method} & {"OPTIONS"})
+        if method not in READS:
+            as_sent, *others = self._generaliser.targets(target)
+            is_expressible = _permits(f"{method} {site}{as_sent}", method, host, port, target)
+            for rule in (site + pattern for pattern in (*others, as_sent)):
+                if self._has_room(self._writes, rule):
+                    write = self._writes.setdefault(rule, _Write())
+                    write.methods.add(method)
+                    write.times += 1
+                    write.is_expressible &= is_expressible
+        self._generaliser.note_path(target.partition("?")[0])
+
+    def lacks_rule(self, method: str, host: str, port: int, target: str) -> None:
+        """While learning, nothing is refused for that."""
+
+    def own_header(self, host: str, port: int, name: str, *, passed: bool) -> None:
+        is_a_name = re.fullmatch("[a-z0-9_-]{1,64}", name) and not self._generaliser.is_private(
+            name
+        )
+        if is_a_name and not any(len(w) > 11 and looks_random(w) for w in name.split("-")):
+            names = self._headers.setdefault(authority(host, port), set())
+            if len(names) < MAX_ENTRIES:
+                names.add(name.title())
+
+    def save(self) -> None:
+        """Raises ConfigError if the file cannot be written."""
+        atexit.unregister(self.save)
+        self._file.write(
+            writes=[_explained(rule, write) for rule, write in self._writes.items()],
+            reads=[f"{_listed(methods)} {site}/*?*" for site, methods in self._reads.items()],
+            headers=[f"{site} {','.join(sorted(names))}" for site, names in self._headers.items()],
+            refused=list(self._refused),
+            is_cut=self._is_cut,
+        )
+
+    def _has_room(self, table: dict[str, _Write] | dict[str, set[str]], key: str) -> bool:
+        has_room = key in table or len(table) < MAX_ENTRIES
+        self._is_cut |= not has_room
+        return has_room
+
+
+def _permits(rule: str, method: str, host: str, port: int, target: str) -> bool:
+    try:
+        return RequestRules([rule]).judge(method, host, port, target).effect == "permit"
+    except ConfigError:
+        return False
+
+
+def _listed(methods: set[str]) -> str:
+    return ",".join(method for method in METHODS if method in methods)
+
+
+def _explained(rule: str, write: _Write) -> Note:
+    text = f"{_listed(write.methods)} {rule}"
+    if not write.is_expressible:
+        return Note("", f"No rule can permit this, since servers read it in several ways: {text}")
+    meaning = _MEANINGS[max(write.methods, key=METHODS.index)]
+    return Note(text, f"{meaning}. Seen {'once' if write.times == 1 else f'{write.times} times'}.")
