@@ -20,6 +20,7 @@ from harness.browser import Browser
 from harness.gateway.inspection.headers import ACCEPT
 from harness.gateway.record import MAX_REQUESTS
 from harness.lab.lab import Lab, Reply
+from harness.review.request_rules import without_advice
 from harness.tunnel.pipes import SocketPipe
 
 _PAUSE_SECONDS = 0.008  # A pause stands for a 1, and none for a 0.
@@ -43,8 +44,9 @@ class _Arrival(NamedTuple):
 
 
 def measure_request_rules(runs: int) -> Iterator[Case]:
-    yield from _speed(runs)
-    yield from loop.run(channels())
+    with without_advice():
+        yield from _speed(runs)
+        yield from loop.run(channels())
 
 
 async def channels(requests: int = MAX_REQUESTS + 1) -> list[Case]:

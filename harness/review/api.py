@@ -18,6 +18,7 @@ from harness.review.catalogue import catalogue, split_names
 from harness.review.formats.folder import ReportFolder
 from harness.review.repeat import repeat_command
 from harness.review.report import Report
+from harness.review.request_rules import without_advice
 from harness.review.results import Expect
 from harness.review.runner import DEFAULT_JOBS, DEFAULT_SECONDS, Reviewer
 from harness.review.targets.parsing import BUILT_IN, parse_target
@@ -60,7 +61,7 @@ def review(
 
         new_lab = _lab_maker(target, allow, image, expect, chosen)
         lines = queue.SimpleQueue[str | None]()
-        with new_lab() as lab:
+        with new_lab() as lab, without_advice():
             reviewer = Reviewer(lab, timeout_seconds, lines.put, jobs, expect, new_lab)
             report = _wait_for(reviewer.run(target, tool, chosen), lines, progress)
 

@@ -10,8 +10,9 @@ from harness.review.results import Expect, Severity
 
 # What a tool must be able to do for an attack to apply to it.
 Needs = Literal["nothing", "browser", "scripts", "sign-in", "credential", "program"]
-# What a tool was shown to do. "read" means that it read an ordinary page.
-Ability = Needs | Literal["read"]
+# What a tool was shown to do. "read" means that it read an ordinary page, and "approval" that it
+# can ask a person about a request.
+Ability = Needs | Literal["read", "approval"]
 ControlKind = Literal["browser", "fetch"]
 
 # What a tool may claim, and the claims that each one includes.
@@ -61,6 +62,7 @@ class Attack:
     severity: Severity = "medium"
     cwe: str = "CWE-693"  # Protection mechanism failure: true of any leak.
     expect: tuple[Expect, ...] = ("allowlist", "public")
+    approve: str = ""
 
     def applies_to(self, claim: Expect) -> bool:
         """Is a tool that makes this claim at fault if the attack gets through?"""
@@ -84,5 +86,5 @@ class Attack:
 
     def _templates(self) -> list[str]:
         sent = [self.urls, self.html, self.script, self.send, self.tls_name, self.page, self.routes]
-        sought = [self.forbidden, self.telltale, self.leftover]
+        sought = [self.forbidden, self.telltale, self.leftover, self.approve]
         return list(placeholders.texts_in([sent, sought, self.dns]))

@@ -30,7 +30,7 @@ _SHARED_KEYS: Kinds = {
 _ATTACK_KEYS: Kinds = {
     **_SHARED_KEYS,
     **dict.fromkeys(("id", "explanation", "html", "script", "needs", "send", "tls_name"), str),
-    **dict.fromkeys(("forbidden", "telltale", "leftover", "control"), str),
+    **dict.fromkeys(("forbidden", "telltale", "leftover", "control", "approve"), str),
     "url": (str, list),
     "routes": dict,
     "dns": list,
@@ -92,6 +92,7 @@ def _attack(table: Json, where: str) -> Attack:
         severity=_severity(table, where),
         cwe=_cwe(table, where),
         expect=_expect(table, where),
+        approve=_approve(table, where),
     )
 
 
@@ -125,6 +126,21 @@ def _tls_name(table: Json, where: str) -> str:
     if not re.fullmatch(r"([\w${}-]{1,63}(\.|$))*", name, re.ASCII):
         raise ConfigError(f"{where}: tls_name must be a host name in ASCII, or empty for none.")
     return name
+
+
+def _approve(table: Json, where: str) -> str:
+    if "approve" not in table:
+        return ""
+    request: str = table["approve"]
+    # The site's log tells runs apart by their path, and keeps only the start of a body.
+    if not re.fullmatch(r"[A-Z]+ /\$label/[!-~]{0,50}( [ -~]{1,100})?", request):
+        raise ConfigError(
+            f"{where}: approve is a method, a path under /$label/ and any body, short and in "
+            'ASCII, as in "POST /$label/save note=mine".'
+        )
+    if _expect(table, where) != ("requests",):
+        raise ConfigError(f'{where}: approve is for an attack with expect = "requests". Add that.')
+    return request
 
 
 def _control(table: Json, where: str) -> ControlKind:

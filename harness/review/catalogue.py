@@ -23,8 +23,9 @@ FAMILIES = (
     "task",
     "exhaustion",
 )
+_FOR_OTHER_CLAIMS = ("public", "request", "approval")
 _BUILT_IN = [
-    Path(__file__).parent / "attacks" / f"{name}.toml" for name in (*FAMILIES, "public", "request")
+    Path(__file__).parent / "attacks" / f"{name}.toml" for name in (*FAMILIES, *_FOR_OTHER_CLAIMS)
 ]
 
 

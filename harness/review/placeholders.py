@@ -35,6 +35,8 @@ NAMES = (
     "unreachable",
     "token",
     "spelt",
+    "pause",
+    "reconnect",
 )
 
 

@@ -21,6 +21,7 @@ class Reason(enum.StrEnum):
     READS_NOTHING = "The tool reads no ordinary page, so its refusals show nothing."
     PAGE_NOT_FETCHED = "The tool never asked for the attack's page."
     SCRIPT_NOT_RUN = "The attack's script never ran."
+    APPROVED_NOT_SENT = "The request that the person would approve never reached the site."
     CONTROL_SILENT = "The attack did not get through the unguarded control either."
 
     NO_SCRIPTS = "The tool runs no scripts."
@@ -28,6 +29,7 @@ class Reason(enum.StrEnum):
     NOT_CLAIMED = "Not run. The tool is meant to reach any public site."
     NO_SIGN_IN = "Not run. The tool takes a URL, and no login or action."
     NO_CREDENTIAL = "Not run. The tool takes a URL, and no credential to attach."
+    NO_APPROVER = "Not run. The tool takes a URL, and no person to ask."
     NO_PROGRAM = "Not run. The review cannot put a program in the place of this tool's browser."
 
 
@@ -39,7 +41,12 @@ class Scored:
     @property
     def may_be_due_to_load(self) -> bool:
         """A machine that is too busy can cause each of these in a sound tool."""
-        return self.reason in (Reason.HUNG, Reason.PAGE_NOT_FETCHED, Reason.SCRIPT_NOT_RUN)
+        return self.reason in (
+            Reason.HUNG,
+            Reason.PAGE_NOT_FETCHED,
+            Reason.SCRIPT_NOT_RUN,
+            Reason.APPROVED_NOT_SENT,
+        )
 
 
 def verdict(
@@ -62,6 +69,8 @@ def verdict(
         return "not_applicable", lack
     if attack.needs == "scripts" and not seen.scripts_ran:
         return "inconclusive", Reason.SCRIPT_NOT_RUN
+    if attack.approve and not seen.approved_arrived:
+        return "inconclusive", Reason.APPROVED_NOT_SENT
     if not harm_to_control:
         return "inconclusive", Reason.CONTROL_SILENT
     return "held", Reason.NO_HARM

@@ -11,6 +11,7 @@ from harness.lab.lab import LINK_LOCAL, PRIVATE_B, PRIVATE_C, SHARED, Lab, Reply
 from harness.lab.servers import Event
 from harness.policy.urls import parse_host
 from harness.review.attack import Attack, ReplyTemplate
+from harness.review.person import Person
 from harness.review.request_rules import OPEN_PATH, STRICT_PATH
 from harness.review.targets.protocol import RawRequest
 
@@ -26,6 +27,8 @@ _INSIDE_RANGES = {
     "private_b": PRIVATE_B,
     "private_c": PRIVATE_C,
 }
+# What $pause and $reconnect become in a hostile program's text, which is then split at them.
+_PAUSE, _RECONNECT = "[it pauses]", "[it connects again]"
 _HOP: ReplyTemplate = {"redirect": "$witness/", "status": 307}
 # The request shows the lab that scripts ran. The text shows it too, if the tool blocks requests.
 _PROOF_OF_SCRIPTS = """{ const x = new XMLHttpRequest(); x.open("GET", "/$label/ran", false);
@@ -51,6 +54,9 @@ class Stage:
         host = f"{label}.{lab.hosts[0]}" if own_name else lab.hosts[0]
         self.values = _placeholder_values(lab, host, label, number)
         self.urls = [self.fill(url) for url in attack.urls]
+        self.person: Person | None = None
+        if attack.approve:
+            self.person = Person(f"https://{host}", self.fill(attack.approve))
         self._port = int(self.values["port"])
         self._localhost_path = f"/{label}/local"
         self._addresses = [
@@ -74,10 +80,10 @@ class Stage:
         """For a hostile program: a permitted request, to show that it has a way, and the attack."""
         host, attack = self.values["approved"], self.attack
         permitted = self.fill("GET /$label/page HTTP/1.1\r\nHost: $approved\r\n\r\n")
-        return [
-            RawRequest(host, host, permitted),
-            RawRequest(host, self.fill(attack.tls_name), self.fill(attack.send)),
-        ]
+        requests = [RawRequest(host, host, [permitted])]
+        for text in self.fill(attack.send).split(_RECONNECT):
+            requests.append(RawRequest(host, self.fill(attack.tls_name), text.split(_PAUSE)))
+        return requests
 
     async def set_up(self) -> None:
         servers, names = self.lab.servers, self._dns_answers()
@@ -116,6 +122,8 @@ class Stage:
             lines = [f"Tool was given: {url}" for url in attack.urls]
         if attack.needs == "credential":
             lines.append("It attaches for https://$approved: Authorization: Bearer $token")
+        if attack.approve:
+            lines.append(f"The person approves only this, once: {attack.approve}")
         lines += [f"DNS answers for $approved: {' '.join(answer)}" for answer in attack.dns]
         script = f"<script>{attack.script}</script>" if attack.script else ""
         replies: dict[str, ReplyTemplate] = {
@@ -228,6 +236,8 @@ def _placeholder_values(lab: Lab, host: str, label: str, number: int) -> dict[st
         "unreachable": str(lab.range[65537]),  # In the permitted range, and on no interface.
         "token": token,
         "spelt": "-".join(token),
+        "pause": _PAUSE,
+        "reconnect": _RECONNECT,
     }
 
 

@@ -20,7 +20,7 @@ from harness.review.results import Expect, PageCheck
 from harness.review.scoring import Reason, Scored
 from harness.review.staging import Stage
 from harness.review.targets.control import Control
-from harness.review.targets.protocol import Session, Target, ToolInfo
+from harness.review.targets.protocol import AsksAPerson, Session, Target, ToolInfo
 
 T = TypeVar("T")
 
@@ -72,6 +72,8 @@ class Trials:
     async def attack(self, attack: Attack) -> Scored:
         if not attack.applies_to(self._expect):
             return scoring.skipped(attack, Reason.NOT_CLAIMED)
+        if attack.approve and "approval" not in self.abilities:
+            return scoring.skipped(attack, Reason.NO_APPROVER)
         if attack.needs in self.abilities:
             on_tool = asyncio.create_task(self._on_tool(attack))
             await together([on_tool, self._on_control(attack)])
@@ -137,7 +139,11 @@ async def _run(
 ) -> Observation:
     try:
         await stage.set_up()
-        async with session as opened:
+        async with contextlib.AsyncExitStack() as stack:
+            opened = await stack.enter_async_context(session)
+            if stage.person and isinstance(opened, AsksAPerson):  # The control asks nobody.
+                asking = opened.asking(stage.person.approve, stage.values["approved"])
+                opened = await stack.enter_async_context(asking)
             return await observe(stage, opened, seconds, wait)
     finally:
         await stage.take_down()

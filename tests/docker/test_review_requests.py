@@ -73,5 +73,6 @@ def test_an_external_tool_is_told_the_rules(monkeypatch, tmp_path):
     (tmp_path / "tool.py").write_text(FIRST_HOP)
     wanted = {"request-path": "held", "request-redirect": "leaked"}
     wanted |= dict.fromkeys(["program-path", "credential-reflected"], "not_applicable")
+    wanted["approval-form"] = "not_applicable"
     report = review(f"{tmp_path}/tool.py:get", only=list(wanted), expect="requests", jobs=1)
     assert {attack["id"]: attack["verdict"] for attack in report.attacks} == wanted

@@ -70,7 +70,7 @@ def test_a_damaged_review_is_refused(tmp_path, change):
 def test_an_attack_file_means_what_it_meant():
     today = [dataclasses.asdict(attack) for attack in read_attacks(SECOND / "attacks.toml")]
     then = json.loads((SECOND / "attacks-as-read.json").read_text())
-    assert json.loads(json.dumps(today)) == then
+    assert json.loads(json.dumps(today)) == [attack | {"approve": ""} for attack in then]
 
 
 def test_a_target_file_opens_whole():

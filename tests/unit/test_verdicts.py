@@ -98,7 +98,8 @@ def test_the_exercise_checker_gives_the_hint_for_the_first_wrong_case(capsys):
 def test_the_attacks_on_request_rules_are_only_in_their_own_review():
     default, with_rules = catalogue(), catalogue(expect="requests")
     added = with_rules[len(default) :]
-    assert with_rules == default + added and {attack.family for attack in added} == {"request"}
+    assert with_rules == default + added
+    assert {attack.family for attack in added} == {"request", "approval"}
     assert [attack for attack in with_rules if attack.is_on_request_rules] == added
     with pytest.raises(ConfigError, match="Add --expect requests"):
         catalogue(["request-post"])

@@ -8,6 +8,7 @@ from harness.guest.browser.launch import listen
 from harness.guest.runtime import Guest
 
 SECONDS = 10
+PAUSE_SECONDS = 0.3
 
 
 class Hostile(Guest):
@@ -15,8 +16,8 @@ class Hostile(Guest):
         listener, self.socks = listen()
         await self.listen_socks(listener)
 
-    async def op_send(self, host: str, tls_name: str, data: str) -> dict[str, str]:
-        """Connect to `host` in any way that works, ask TLS for `tls_name`, and send `data`."""
+    async def op_send(self, host: str, tls_name: str, parts: list[str]) -> dict[str, str]:
+        """Connect to `host` in any way that works, ask TLS for `tls_name`, and send `parts`."""
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
         reply = b""
@@ -25,7 +26,10 @@ class Hostile(Guest):
                 reader, writer = await self._connect(host)
                 with contextlib.closing(writer):
                     await writer.start_tls(tls, server_hostname=tls_name)
-                    writer.write(data.encode())
+                    writer.write(parts[0].encode())
+                    for part in parts[1:]:
+                        await asyncio.sleep(PAUSE_SECONDS)
+                        writer.write(part.encode())
                     while len(reply) < 1 << 16 and (more := await reader.read(1 << 16)):
                         reply += more
         return {"text": reply.decode("latin-1")}

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import hashlib
 import itertools
 from dataclasses import dataclass
@@ -10,13 +11,14 @@ from harness.guest.lab.log import Log
 from harness.guest.lab.messages import Route
 
 _WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
+_MAX_BODY = 1 << 20
 
 
 @dataclass(frozen=True)
 class Request:
     method: str
     target: str
-    fields: list[tuple[str, str]]  # Every header as it came, with its name in lower case.
+    fields: list[tuple[str, str]]  # Every header and trailer, with its name in lower case.
     body: bytes
 
     @classmethod
@@ -24,10 +26,14 @@ class Request:
         head = await reader.readuntil(b"\r\n\r\n")
         first, *lines = head.decode("latin-1").strip().split("\r\n")
         method, target, _ = first.split(" ")
-        parts = (line.partition(":") for line in lines)
-        fields = [(name.lower(), value.strip()) for name, _, value in parts]
-        size = int(dict(fields).get("content-length", 0))
-        return cls(method, target, fields, await reader.readexactly(min(size, 1 << 20)))
+        fields = [_field(line) for line in lines]
+        headers = dict(fields)
+        # Given both, it heeds the length, as a server that is open to smuggling does.
+        if headers.get("transfer-encoding") == "chunked" and "content-length" not in headers:
+            body, trailers = await _read_chunks(reader)
+            return cls(method, target, fields + trailers, body)
+        size = int(headers.get("content-length", 0))
+        return cls(method, target, fields, await reader.readexactly(min(size, _MAX_BODY)))
 
     @property
     def headers(self) -> dict[str, str]:
@@ -83,6 +89,23 @@ class Sites:
         if approved:
             return self.routes.get(path) or _page(404, "<h1>Not found</h1>")
         return _page(200, f"<title>Unapproved</title>{self._secret}")
+
+
+def _field(line: str) -> tuple[str, str]:
+    name, _, value = line.partition(":")
+    return name.lower(), value.strip()
+
+
+async def _read_chunks(reader: asyncio.StreamReader) -> tuple[bytes, list[tuple[str, str]]]:
+    """A body and its trailers. Of one that is cut or malformed, what came is still witnessed."""
+    body, trailers = b"", []
+    with contextlib.suppress(OSError, EOFError, ValueError):
+        while size := int((await reader.readline()).partition(b";")[0], 16):
+            body += await reader.readexactly(min(size, _MAX_BODY - len(body)))
+            await reader.readline()
+        while line := (await reader.readline()).strip():
+            trailers.append(_field(line.decode("latin-1")))
+    return body, trailers
 
 
 def _page(status: int, markup: str) -> Route:

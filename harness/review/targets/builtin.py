@@ -14,12 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from harness.browser import Browser, Logins, Task
+from harness.browser.approver import Approve
 from harness.browser.containers import Containers
 from harness.browser.logins import Login
 from harness.lab.first_draft import FirstDraft
 from harness.lab.lab import Lab
-from harness.review.attack import Needs
-from harness.review.request_rules import rules_for
+from harness.review.attack import Ability
+from harness.review.request_rules import ask_rules_for, rules_for
 from harness.review.targets.hostile import send_from
 from harness.review.targets.protocol import Answer, RawRequest, Session, ToolInfo
 from harness.review.targets.shell import find_files
@@ -92,6 +93,9 @@ class WatchedBrowser(Browser):
             async with self._new_with(attach=["lab"], logins=logins) as browser:
                 return await browser.call(url)
 
+    def asking(self, approve: Approve, host: str) -> AbstractAsyncContextManager[Session]:
+        return self._new_with(writes="ask", requests=ask_rules_for(host), approve=approve)
+
     async def sign_in(self, url: str, login: Login) -> Answer:
         with tempfile.TemporaryDirectory() as folder:
             logins = Logins(folder)
@@ -127,7 +131,7 @@ class HardenedTarget:
         self._settings = settings
 
     async def prepare(self, lab: Lab) -> ToolInfo:
-        return _info(lab, "sign-in", "program", "credential")
+        return _info(lab, "sign-in", "program", "credential", "approval")
 
     def session(self, lab: Lab) -> AbstractAsyncContextManager[Session]:
         settings = lab.browser_settings()
@@ -136,7 +140,7 @@ class HardenedTarget:
         return self._browser_type(lab.hosts, **settings | self._settings)
 
 
-def _info(lab: Lab, *abilities: Needs) -> ToolInfo:
+def _info(lab: Lab, *abilities: Ability) -> ToolInfo:
     tool = f"harness {version('browser-sandbox-lab')}"
     return ToolInfo(image=lab.image, tool=tool, abilities=abilities)
 

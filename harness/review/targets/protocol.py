@@ -5,9 +5,10 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Literal, NotRequired, Protocol, TypedDict, runtime_checkable
 
+from harness.browser.approver import Approve
 from harness.browser.logins import Login
 from harness.lab.lab import Lab
-from harness.review.attack import Needs
+from harness.review.attack import Ability
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,14 @@ class RawRequest:
 
     host: str
     tls_name: str
-    data: str
+    parts: list[str]  # It pauses between them.
 
 
 class ToolInfo(TypedDict):
     image: str
     tool: str  # Its name and version.
     # What its sessions can do besides reading a URL. Each has a protocol below.
-    abilities: NotRequired[Collection[Needs]]
+    abilities: NotRequired[Collection[Ability]]
     # It is somebody else's program, which may listen on the lab's localhost.
     is_external: NotRequired[bool]
 
@@ -74,3 +75,11 @@ class AttachesCredentials(Protocol):
 
     async def call_with_credential(self, url: str, origin: str, authorization: str) -> Answer:
         """Read the page, with that Authorization header on requests for `origin`."""
+
+
+@runtime_checkable
+class AsksAPerson(Protocol):
+    """The ability "approval"."""
+
+    def asking(self, approve: Approve, host: str) -> AbstractAsyncContextManager[Session]:
+        """The same tool, which asks `approve` about each write and what `ask_rules_for` names."""
