@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from harness.agent.known_urls import KnownUrls
 from harness.policy.allowlist import Allowlist
+from harness.policy.requests import RequestRules
 from harness.text import printable
 
 MAX_LIST_CHARS = 600
@@ -23,6 +24,21 @@ def about_urls(allowlist: Allowlist | None, known: KnownUrls | None) -> str:
         )
         if known.start:
             sentences.append(f"You may start at: {_listed(known.start)}")
+    return " ".join(sentences)
+
+
+def about_writes(rules: RequestRules) -> str:
+    sentences = []
+    if rules.writes == "deny":
+        sentences.append(
+            "A request that would change something, such as a posted form, is refused unless the "
+            "operator has permitted it."
+        )
+    if rules.can_ask:
+        which = "A request that would change something" if rules.writes == "ask" else "A request"
+        sentences.append(f"{which} may wait for a person's approval, which you cannot give.")
+    if sentences:
+        sentences.append("If one is refused, tell the user, and do not try another way.")
     return " ".join(sentences)
 
 

@@ -1,6 +1,7 @@
 """A toolbox as an MCP server, over standard input and output."""
 
 import base64
+import functools
 from importlib.metadata import version
 from typing import Any
 
@@ -8,6 +9,7 @@ from mcp import MCPError, stdio_server, types
 from mcp.server.lowlevel import Server
 
 from harness import loop
+from harness.agent.elicitation import Elicitations
 from harness.agent.toolbox import NOTICE, Toolbox
 from harness.browser.task.screenshots import for_models
 from harness.browser.tool_schema import Tool
@@ -31,6 +33,8 @@ def hints(tool: Tool) -> types.ToolAnnotations:
 
 
 def make_server(toolbox: Toolbox) -> Server[Any]:
+    elicitations = Elicitations()
+
     async def list_tools(context: Any, parameters: Any) -> types.ListToolsResult:
         tools = [
             types.Tool(
@@ -45,8 +49,13 @@ def make_server(toolbox: Toolbox) -> Server[Any]:
         ]
         return types.ListToolsResult(tools=tools)
 
-    async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
-        call = await toolbox.acall(request.name, request.arguments or {}, agent="mcp")
+    async def call_tool(
+        context: Any, request: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        work = functools.partial(toolbox.acall, request.name, request.arguments or {}, agent="mcp")
+        call = await elicitations.run(context, request, work)
+        if isinstance(call, types.InputRequiredResult):
+            return call
         if call.result.get("code") == "unknown_tool":  # By the protocol, not a tool's error.
             raise MCPError(types.INVALID_PARAMS, call.reason)
         content: list[types.ContentBlock] = [types.TextContent(text=call.for_model())]

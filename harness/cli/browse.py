@@ -8,8 +8,10 @@ from typing import Any
 
 from harness.browser import Browser
 from harness.browser.browser import BROWSE_PAGE
+from harness.browser.question import approving
 from harness.cli import exit_status
 from harness.cli.policy_options import browser_settings
+from harness.cli.terminal import open_terminal
 from harness.errors import ConfigError, Refusal
 from harness.results import Failure, PageResult
 from harness.text import printable
@@ -37,21 +39,22 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _browse(browser: Browser, arguments: argparse.Namespace, options: dict[str, Any]) -> int:
-    status = exit_status.OK
-    calls = [asyncio.create_task(browser.abrowse_page(url, **options)) for url in arguments.urls]
-    for call in calls:
-        page = await call
-        if arguments.json:
-            print(json.dumps(page), flush=True)
-        else:
-            _show(page)
-        status = max(status, exit_status.of_result(page))
+    status, screen = exit_status.OK, asyncio.Lock()
+    with open_terminal(screen) as terminal, approving(terminal.approve if terminal else None):
+        calls = [asyncio.create_task(browser.abrowse_page(u, **options)) for u in arguments.urls]
+        for call in calls:
+            page = await call
+            async with screen:
+                if arguments.json:
+                    print(json.dumps(page), flush=True)
+                else:
+                    _show(page)
+            status = max(status, exit_status.of_result(page))
     return status
 
 
 def _show(page: PageResult | Failure) -> None:
-    error = str(page.get("error", ""))
-    notes = [f"blocked: {b['reason']}" for b in page["blocked"] if b["reason"] not in error]
+    notes = _about_requests(page)
     if "error" in page:
         notes.insert(0, f"{page['code']}: {page['error']}")
     else:
@@ -72,3 +75,15 @@ def _show(page: PageResult | Failure) -> None:
             notes.append(f"There is more: add --offset {page['next_offset']}")
     for note in notes:
         print(printable(note), file=sys.stderr)
+
+
+def _about_requests(page: PageResult | Failure) -> list[str]:
+    notes = []
+    for entry in page["blocked"]:
+        if "method" in entry:
+            notes.append(f"blocked: {entry['method']} {entry.get('path', '')}: {entry['reason']}")
+        elif entry["reason"] not in str(page.get("error", "")):
+            notes.append(f"blocked: {entry['reason']}")
+    for sent in page.get("sent", []):
+        notes.append(f"sent: {sent['method']} {sent['url']} ({sent['status'] or 'no answer'})")
+    return notes + [f"notice: {notice}" for notice in page.get("notices", [])]

@@ -10,9 +10,13 @@ from typing import TYPE_CHECKING, Any
 import ipywidgets
 
 from harness import loop
+from harness.browser.question import approving
 from harness.display.markdown import render
+from harness.display.question_box import QuestionBox
 from harness.display.tables import Shown, escape, table
 from harness.display.widgets import Panel
+from harness.policy.rule_syntax import READS
+from harness.results import Blocked, Sent
 from harness.text import shorten
 
 if TYPE_CHECKING:  # The agent's packages are an extra that the other chapters do without.
@@ -44,6 +48,8 @@ def _failure(code: str | None) -> str:
     for guard, codes in _GUARDS.items():
         if code in codes:
             return f"Refused by {guard}"
+    if code == "not_approved":
+        return "Not approved"
     if code == "repeated_call":
         return "Skipped"
     return "Failed" if code else "Not done"
@@ -54,6 +60,9 @@ def _outcome(call: "Call") -> tuple[str, str]:
     result = call.result
     if "error" in result:
         return _failure(result.get("code")), result["error"]
+    refused = [entry for entry in result.get("blocked", []) if _is_write(entry)]
+    if refused:
+        return "Done in part" if "sent" in result else "A write was not sent", refused[0]["reason"]
     if "stopped" in result:
         return "Stopped by the allowlist", result["stopped"]
     status = result.get("status", 200)
@@ -66,15 +75,31 @@ def _outcome(call: "Call") -> tuple[str, str]:
     return "Done", result.get("title", "")
 
 
+def _is_write(entry: Blocked) -> bool:
+    return entry.get("method", "GET") not in READS
+
+
+def _blocked(entry: Blocked) -> str:
+    place = f"{entry['host']}:{entry['port']}"
+    return f"{entry['method']} {place}{entry.get('path', '')}" if "method" in entry else place
+
+
+def _sent(entry: Sent) -> str:
+    return f"{entry['method']} {entry['url']} ({entry['status'] or 'no answer'})"
+
+
 def _table(calls: Iterable["Call"]) -> Shown:
-    rows = []
+    rows, calls = [], list(calls)
+    any_sent = any("sent" in call.result for call in calls)
     for call in calls:
         outcome, why = _outcome(call)
         if call.verdict == "would deny":
             why = f"{why}\nAudit mode: the rules would deny this. {call.reason}".strip()
         summary = shorten(f"{call.tool} {json.dumps(call.arguments, ensure_ascii=False)}", 160)
-        blocked = [f"{b['host']}:{b['port']}" for b in call.result.get("blocked", [])]
+        blocked = list(map(_blocked, call.result.get("blocked", [])))
         rows.append({"call": summary, "outcome": outcome, "detail": why, "blocked": blocked})
+        if any_sent:
+            rows[-1]["sent"] = list(map(_sent, call.result.get("sent", [])))
     return table(rows)
 
 
@@ -142,7 +167,7 @@ class _Chat:
     def __init__(self, agent: "Agent", question: str) -> None:
         self._agent = agent
         self._running: asyncio.Task[None] | None = None
-        self.log = _Log()
+        self.log, self.questions = _Log(), QuestionBox()
         self._box = ipywidgets.Text(question, placeholder="Ask about a page", layout={"flex": "1"})
         self._send = ipywidgets.Button(description="Send", button_style="primary")
         self._stop = ipywidgets.Button(description="Stop", disabled=True, layout={"width": "6em"})
@@ -175,8 +200,10 @@ class _Chat:
 
     async def _ask(self, question: str) -> None:
         self.log.say("You", question)
+        self.questions.notice = ""
         try:
-            turn = await self._agent.aask(question, self.log.add)
+            with approving(self.questions.approve):
+                turn = await self._agent.aask(question, self.log.add)
         except asyncio.CancelledError:
             self.log.say("Stopped", _STOPPED)
             raise
@@ -210,4 +237,5 @@ def chat(agent: "Agent", *, question: str = "", notice: str = "") -> Panel:
     heading = f"<b>{escape(agent.name)}</b>, on {escape(model)}. {escape(notice)}"
     top = ipywidgets.HTML(f'<div style="line-height:1.5;margin-bottom:1em">{heading}</div>')
     session = _Chat(agent, question)
-    return Panel([top, session.log.widget, session.controls], layout={"max_width": "60em"})
+    parts = [top, session.log.widget, session.controls, session.questions]
+    return Panel(parts, layout={"max_width": "60em"})

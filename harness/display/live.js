@@ -3,19 +3,6 @@ const MAX_PASTE = 1_000_000;
 const HELP = "Press Escape and then Tab to leave the picture. What you type is not masked: "
   + "the agent can read it later wherever the page shows it.";
 
-// A widget's own messages wait behind a running cell, so ours go by the control channel if they can.
-function sender(model) {
-  return (event) => {
-    const kernel = model.widget_manager?.kernel, view = model.get("name");
-    if (!view || !kernel?.sendControlMessage) return model.send(event);
-    const header = {
-      msg_id: `${view}-${Math.random()}`, msg_type: "harness_live_view", version: "5.3",
-      session: kernel.clientId, username: kernel.username, date: new Date().toISOString(),
-    };
-    kernel.sendControlMessage({ channel: "control", header, parent_header: {}, metadata: {}, content: { view, event }, buffers: [] });
-  };
-}
-
 function forwardMouse(screen, keys, send, signal) {
   let held = false, moved = 0, last;
   const describe = (kind, { clientX, clientY, button, detail }) => {
@@ -133,7 +120,7 @@ export default {
 
     let asked = 0;
     const timer = setInterval(() => {
-      if (document.hidden || !el.isConnected || Date.now() - asked < 30_000) return;
+      if (document.hidden || !el.getClientRects().length || Date.now() - asked < 3000) return;
       asked = Date.now();
       send({ kind: "watch" });
     }, 200);

@@ -5,44 +5,39 @@ on the kernel's control channel, which is served apart from cells, as an interru
 """
 
 import asyncio
-import secrets
 import time
 import weakref
-from pathlib import Path
-from typing import Any
 
-import anywidget
 import traitlets
-from IPython.core.getipython import get_ipython
 
 from harness import loop
 from harness.browser import Task
+from harness.display.control import ControlWidget, script
+from harness.display.question_box import QuestionBox
 from harness.display.widgets import Panel
 from harness.tunnel.frames import Json
 
-MESSAGE = "harness_live_view"
-LEASE = 45  # Seconds of pictures for each "watch", so that a view nobody sees costs nothing.
+LEASE = 15  # Seconds for each "watch". A view that nobody sees costs nothing, and is not asked.
 PAUSE = 0.2
-_views = weakref.WeakValueDictionary[str, "_View"]()
+# By task: the box of the view that was last heard from.
+_asked_in = weakref.WeakKeyDictionary[Task, QuestionBox]()
 
 
-class _View(anywidget.AnyWidget):
-    _esm = (Path(__file__).parent / "live.js").read_text()
-    name = traitlets.Unicode().tag(sync=True)  # Empty if the kernel has no control channel.
+class _View(ControlWidget):
+    _esm = script("live.js")
     seen = traitlets.Dict().tag(sync=True)
     picture = traitlets.Bytes().tag(sync=True)
 
-    def __init__(self, task: Task, name: str) -> None:
-        super().__init__(name=name)
-        self._task, self._until, self._asking = task, 0.0, False
+    def __init__(self, task: Task, questions: QuestionBox) -> None:
+        super().__init__()
+        self._task, self._questions, self._until, self._asking = task, questions, 0.0, False
         self._in_order, self._last = asyncio.Lock(), Json()
         self._showing: asyncio.Task[None] | None = None
-        self.on_msg(lambda _, message, buffers: loop.submit(self.hear(message)))
+        self._expiry: asyncio.TimerHandle | None = None
 
     async def hear(self, message: Json) -> None:
-        self._until, takeover = time.monotonic() + LEASE, self._task.takeover
-        if self._showing is None or self._showing.done():
-            self._showing = loop.spawn(self._show())
+        takeover = self._task.takeover
+        self._renew_lease()
         if message["kind"] == "watch":
             return
         self._last = message
@@ -55,6 +50,21 @@ class _View(anywidget.AnyWidget):
             elif message["kind"] != "move" or message is self._last:
                 await takeover.send(message)
 
+    def _renew_lease(self) -> None:
+        self._until = time.monotonic() + LEASE
+        if self._showing is None or self._showing.done():
+            self._showing = loop.spawn(self._show())
+        _asked_in[self._task] = self._questions
+        self._task.takeover.offer_approval(self._questions.approve)
+        if self._expiry:
+            self._expiry.cancel()
+        self._expiry = asyncio.get_running_loop().call_later(LEASE, self._stop_asking)
+
+    def _stop_asking(self) -> None:
+        if _asked_in.get(self._task) is self._questions:
+            self._task.takeover.offer_approval(None)
+        self._questions.give_up("nobody is watching the live view any more")
+
     @property
     def _control(self) -> Json:
         return {"controlled": self._task.controlled, "asking": self._asking}
@@ -66,15 +76,7 @@ class _View(anywidget.AnyWidget):
             await asyncio.sleep(PAUSE)
 
 
-def _on_control(stream: object, identities: object, message: Json) -> None:
-    if view := _views.get(message["content"]["view"]):
-        loop.submit(view.hear(message["content"]["event"]))
-
-
 def live_view(task: Task) -> Panel:
-    """Show a task's browser as it works, and let the person take it over and hand it back."""
-    kernel = getattr(get_ipython(), "kernel", None)
-    handlers: dict[str, Any] = getattr(kernel, "control_handlers", {})
-    view = _View(task, secrets.token_hex(8) if handlers else "")
-    handlers[MESSAGE], _views[view.name] = _on_control, view
-    return Panel([view])
+    """Show a task's browser as it works. The person can take it over, and approve its requests."""
+    questions = QuestionBox()
+    return Panel([_View(task, questions), questions])
