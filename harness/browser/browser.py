@@ -102,7 +102,7 @@ class Browser:
         credentials = load_credentials(lists["attach"], self.logins, allowlist)
         # Its tasks add the passwords that they are given.
         self.mask = Mask(text for credential in credentials for text in credential.secrets)
-        request_rules = load_request_rules(
+        self.request_rules = request_rules = load_request_rules(
             lists["requests"], credentials, allowlist, writes, learning=learn is not None
         )
         passed = PassedHeaders(lists["pass_headers"], allowlist)
@@ -124,7 +124,7 @@ class Browser:
             self._learner = Learner(file, self.mask)
         self.observer = self._learner or Advice(self.mask)
         inspector, profile = make_inspector(
-            allowlist, request_rules, passed, credentials, self.observer, profile
+            allowlist, request_rules, passed, credentials, self.observer, self.mask, profile
         )
 
         learner = self._learner

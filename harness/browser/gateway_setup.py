@@ -13,6 +13,7 @@ from harness.gateway.credentials import Credential
 from harness.gateway.gateway import Inspector
 from harness.gateway.proxy import Proxy
 from harness.policy.allowlist import Allowlist, strings
+from harness.policy.masking import Mask
 from harness.policy.passed_headers import PassedHeaders
 from harness.policy.requests import RequestRules, Writes, require_approved
 from harness.policy.urls import parse_url
@@ -84,6 +85,7 @@ def make_inspector(
     passed: PassedHeaders,
     credentials: list[Credential],
     observer: "Observer",
+    mask: Mask,
     profile: Profile,
 ) -> tuple[Inspector | None, Profile]:
     """The inspector, if any host needs one, and a profile that trusts its authority."""
@@ -92,5 +94,7 @@ def make_inspector(
     from harness.gateway.inspection import headers, inspector  # Slow to import.
 
     writer = headers.HeaderWriter(allowlist, profile.user_agent, profile.language)
-    made = inspector.Inspector(rules, writer, passed, credentials, observer, profile.certificates)
+    made = inspector.Inspector(
+        rules, writer, passed, credentials, observer, mask, profile.certificates
+    )
     return made, replace(profile, certificates=[*profile.certificates, made.root])

@@ -158,8 +158,9 @@ class Visit:
         return outcomes.failure(refused, self.record, self.mask)
 
     def _find_approver(self) -> Ask | None:
-        approve = self._approve or self.caller.approve or self.watcher_approves
-        return approve and asking(approve, self._callers_loop)
+        if approve := self._approve or self.caller.approve:
+            return asking(approve, self._callers_loop)
+        return self.watcher_approves and asking(self.watcher_approves, None)
 
     def _note_writes(self, writes: list[object]) -> None:
         """The container's word is taken only for hosts whose requests the gateway cannot see."""

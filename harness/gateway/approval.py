@@ -30,7 +30,7 @@ class HeldRequest:
     method: str
     url: str
     body: bytes = field(repr=False)
-    # The page's own that will go with it, by lower-case name. An attached one is not among them.
+    # Those that will go with it, by lower-case name. An attached credential is not among them.
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     # For showing it: `request.mask(text)` takes out the secrets that the browser was given.
     mask: Mask = field(default_factory=Mask, repr=False, compare=False)
@@ -55,10 +55,11 @@ class Approvals:
         self._turn, self._settled = asyncio.Lock(), asyncio.Event()
         self._settled.set()
         self._held, self._waited, self._asked_at = 0, 0.0, 0.0
+        self._limit: asyncio.Timeout | None = None  # On the question that is open.
         self.renew_limits()
 
     def renew_limits(self) -> None:
-        self._questions, self._refusing = 0, False
+        self._questions, self._refusing = 0, ""
         self._waited_before = time.monotonic() - self.clock()
 
     def clock(self) -> float:
@@ -80,6 +81,12 @@ class Approvals:
                 yield
             finally:
                 expiring.cancel()
+
+    def withdraw(self) -> None:
+        """Whoever made the call has given it up. So no answer counts, until the next call."""
+        self._refusing = "the call was cancelled"
+        if self._limit and not self._limit.expired():
+            self._limit.reschedule(0)
 
     async def settled(self) -> None:
         """Wait until each held request has been refused, or sent and answered."""
@@ -109,7 +116,7 @@ class Approvals:
             if (ask := self.find_approver()) is None:
                 raise not_approved(host, "there is nobody to ask")
             if self._refusing:
-                raise not_approved(host, "the person refused all further requests of this call")
+                raise not_approved(host, self._refusing)
             if self._questions > MAX_QUESTIONS or left <= 0:
                 raise not_approved(host, "the page has asked too much of the person already")
             request = HeldRequest(method, url, body, headers, self.mask, self._refuse_rest)
@@ -121,19 +128,24 @@ class Approvals:
         self.on_asking(True)
         try:
             async with asyncio.timeout(seconds) as limit:
+                self._limit = limit
                 answer = await ask(request)
             if not isinstance(answer, bool):  # Such as "no", which would count as true.
                 raise TypeError(f"it returned {type(answer).__name__}, and not True or False")
+        except Refusal as refusal:  # One of our own front ends says why it could not ask.
+            return refusal.reason
         except Exception as error:
             if limit.expired():
-                self._refuse_rest()  # Nobody is there.
-                return f"no answer came within {seconds:.0f} seconds"
+                # Nobody is there, so the page's further requests need not wait either.
+                self._refusing = self._refusing or f"no answer came within {seconds:.0f} seconds"
+                return self._refusing
             logging.getLogger("harness").error("The approver failed: %s", self.mask(repr(error)))
             return "the approver failed; the operator must look at its log"
         finally:
             self._waited, self._asked_at = self._waited + time.monotonic() - self._asked_at, 0
+            self._limit = None
             self.on_asking(False)
         return "" if answer else "the person refused it; do not try it again in another way"
 
     def _refuse_rest(self) -> None:
-        self._refusing = True
+        self._refusing = "the person refused all further requests of this call"

@@ -17,7 +17,7 @@ MAX_DOMAINS = 1000
 MAX_NAMES = 1000  # For each domain. Chromium keeps 180 cookies.
 MAX_VALUES = 256  # For each name. A request that is on its way may carry an earlier value.
 MAX_REPEATS = 4  # One cookie may be set for several paths. More would be a message.
-_DELETES = re.compile(rb"(?i);\s*(max-age\s*=\s*(0+\s*(;|$)|-)|expires\s*=[^;]*(\b19\d\d|-70)\b)")
+DELETES = re.compile(rb"(?i);\s*(max-age\s*=\s*(0+\s*(;|$)|-)|expires\s*=[^;]*(\b19\d\d|-70)\b)")
 
 
 class VouchedCookies:
@@ -29,7 +29,7 @@ class VouchedCookies:
         pair, *rest = set_cookie.split(b";")
         given = {k.strip().lower(): v.strip() for k, _, v in (p.partition(b"=") for p in rest)}
         domain = given.get(b"domain", b"").decode("latin-1").lower().lstrip(".")
-        if _DELETES.search(set_cookie):
+        if DELETES.search(set_cookie):
             return
         if not domain or (domain == host and is_public_suffix(domain)):
             self.add(host, pair)

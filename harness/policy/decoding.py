@@ -16,7 +16,8 @@ _ESCAPE = re.compile(
     r"%[0-9a-fA-F]{2}|%u[0-9a-fA-F]{4}"
     r"|&#[0-9]{1,10};?|&#[xX][0-9a-fA-F]{1,10};?|&[A-Za-z][A-Za-z0-9]{1,31};"
     r"|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
-    r"|\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}|\\x[0-9a-fA-F]{2}|\\[^\w\s]?"
+    r"|\\u[0-9a-fA-F]{4}|\\U000[0-9a-fA-F]{5}|\\x[0-9a-fA-F]{2}"
+    r"|\\[ux]\{[0-9a-fA-F]{1,5}\}|\\[0-3][0-7]{2}|\\[2-7][0-9a-f] ?|\\(?:[nrt]|[^\w\s])?"
     r"|\u200b|\xad"
 )
 # Eight bytes take eleven digits. The last line of base64 that has been wrapped may be shorter.
@@ -62,7 +63,7 @@ class Rewritten:
 
 
 def unescaped(text: str) -> Rewritten:
-    """Less one layer of the escapes of URLs, HTML, JSON, JavaScript and Markdown.
+    """Less one layer of the escapes of URLs, HTML, JSON, CSS, Markdown and string literals.
 
     An escaped byte becomes its Latin-1 character, so UTF-8 comes out a byte to a character.
     """
@@ -73,10 +74,12 @@ def unescaped(text: str) -> Rewritten:
 def _unescape(escape: str) -> str:
     if escape[0] == "&":
         return html.unescape(escape)
-    if escape.startswith("\\u"):  # Perhaps a pair, which stands for one character.
+    if re.fullmatch(r"\\([nrt]|u[^{].*)", escape):  # A pair of them may stand for one character.
         return str(json.loads(f'"{escape}"'))
+    if re.fullmatch(r"\\[0-7]{3}", escape):
+        return chr(int(escape[1:], 8))
     if len(escape) > 2:
-        return chr(int(escape.lstrip("%\\uUx"), 16))
+        return chr(int(escape.strip("%\\uUx{} "), 16))
     return escape[1:]
 
 

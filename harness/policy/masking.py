@@ -5,6 +5,7 @@ repeats by accident. A site that has been given the secret can always disguise i
 """
 
 import contextlib
+import itertools
 import re
 import unicodedata
 import weakref
@@ -21,6 +22,7 @@ T = TypeVar("T")
 MASK = "[password]"
 MIN_SECRET = 8  # A shorter one, masked wherever it occurs, could be guessed from the gaps.
 MIN_PIECE = 6  # Decoding, or a URL's punctuation, may leave only this much of a secret.
+MAX_RENEWED = 16
 MAX_LAYERS = 4  # Of escapes inside escapes.
 # A label may hold punctuation, but only a dot after it shows that this is not the sentence's.
 _PUNYCODE = re.compile(
@@ -29,8 +31,8 @@ _PUNYCODE = re.compile(
 _DROPPED_FROM_HOSTS = re.compile(
     "[\t\n\r\xad\u034f\u180b-\u180f\u200b-\u200d\u2060-\u2064\ufe00-\ufe0f\ufeff]"
 )
-# A form sends a space as a plus and reads a plus as a space. YAML doubles an apostrophe.
-_LOOSE = {" ": r"[\s+]{1,64}", "+": "[+ ]", "'": "'{1,2}"}
+# A form sends a space as a plus and reads a plus as a space. YAML and CSV double a quote.
+_LOOSE = {" ": r"[\s+]{1,64}", "+": "[+ ]", "'": "'{1,2}", '"': '"{1,2}'}
 
 
 class Mask:
@@ -40,6 +42,7 @@ class Mask:
         self.secrets: frozenset[str] = frozenset()
         self._patterns: frozenset[re.Pattern[str]] = frozenset()
         self._in_hosts: frozenset[re.Pattern[str]] = frozenset()
+        self._renewed: dict[str, list[re.Pattern[str]]] = {}
         self._sharers = weakref.WeakSet["Mask"]()
         for secret in secrets:
             self.add(secret)
@@ -59,6 +62,14 @@ class Mask:
         self.secrets |= {secret}
         for other in self._sharers:
             other.add(secret)
+
+    def add_renewed(self, secret: str) -> None:
+        """For a session that its site renews, perhaps in each answer. Only the latest are kept."""
+        if secret not in self._renewed and secret not in self.secrets:
+            latest = list(self._renewed.items())[1 - MAX_RENEWED :]
+            self._renewed = dict([*latest, (secret, list(map(_pattern, _forms(secret))))])
+            for other in self._sharers:
+                other.add_renewed(secret)
 
     def share_with(self, other: "Mask") -> None:
         """Give `other` every secret that this mask has, or is given later."""
@@ -91,7 +102,7 @@ class Mask:
 
     def _find(self, text: str, layers: int, *, in_base64: bool = False) -> Iterator[Span]:
         folded = _folded(text)
-        for pattern in self._patterns:
+        for pattern in itertools.chain(self._patterns, *self._renewed.values()):
             yield from (match.span() for match in pattern.finditer(folded))
         if layers and (inner := unescaped(text)).text != text:
             for span in self._find(inner.text, layers - 1, in_base64=in_base64):
@@ -126,6 +137,8 @@ def _forms(secret: str) -> set[str]:
         for charset in ("utf-8", "cp1252"):  # Bytes are decoded one by one.
             with contextlib.suppress(UnicodeError):
                 forms.add(form.encode(charset).decode("latin-1"))
+        with contextlib.suppress(UnicodeError):  # On a page that names the wrong charset.
+            forms.add(form.encode().decode("cp1252"))
     decoded = forms | {_as_in_a_host(secret)}
     for _ in range(MAX_LAYERS):  # A secret may itself hold what looks like an escape.
         decoded |= {unescaped(form).text for form in decoded}

@@ -13,7 +13,7 @@ NEVER_PASSED = re.compile(
     r"host|connection|keep-alive|upgrade|expect|te|trailer|proxy-.*|content-length"
     r"|transfer-encoding|accept-encoding|http2-settings|sec-websocket-extensions"
     r"|forwarded|x-forwarded-.*|x-real-ip|x-host|x-(original|rewrite|override)-(url|uri|host)"
-    r"|(.*-)?(http-method|method-override)(-.*)?"
+    r"|(.*-)?(http-method|method-override)(-.*)?|x-method"
 )
 ALL = "*"
 

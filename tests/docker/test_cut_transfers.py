@@ -3,6 +3,7 @@
 import gzip
 
 import pytest
+from helpers import ref
 from raw_site import HTML, RawSite, chunk, head, reply, then_close
 
 from harness import Browser, Logins, Task
@@ -99,3 +100,52 @@ def test_a_read_flags_what_failed_and_not_what_was_refused_or_fetched_again(web)
     assert (page["text"], page.get("incomplete")) == ("1,2", None)
     assert web.browser.browse_page(web.url + "/ok/file")["code"] == "connection_failed"
     assert [request.target for request in web.heard].count("/ok/file") == 1
+
+
+LIST = "<script>fetch('/cut').then((r) => r.text()).then((t) => document.body.append(t))</script>"
+CUT = then_close(reply("<p>Amount due: 1250" + " " * 2000 + "!")[:-1])
+
+
+@pytest.fixture(scope="module")
+def secure(api, tmp_path_factory):
+    with (
+        RawSite({"/cut": CUT}, tls_folder=tmp_path_factory.mktemp("secure")) as site,
+        Browser(**site.settings, timeout_seconds=60) as site.browser,
+    ):
+        yield site
+
+
+def test_a_tab_that_a_page_opened(secure):
+    secure.routes["/list"] = reply("<p>Invoices" + LIST)
+    secure.routes["/"] = reply(
+        "<a target=_blank href=/list>List</a><a target=_blank href=/cut>Sum</a>"
+    )
+    with Task(secure.browser) as task:
+        page = task.browser_open(secure.url)
+        task.browser_click(ref(page, "List"))
+        task.browser_click(ref(page, "Sum"))
+        task.browser_wait(seconds=0.5)
+        assert "cut off" in task.browser_tabs(select=1)["incomplete"]
+        assert task.browser_tabs(select=2)["code"] == "connection_failed"
+
+
+def test_a_service_worker_or_a_preload_hides_no_cut(secure):
+    secure.routes |= {
+        "/worker.js": reply("onfetch = (e) => e.respondWith(fetch(e.request))", "text/javascript"),
+        "/install": reply(
+            """<body><script>navigator.serviceWorker.register("/worker.js");
+            navigator.serviceWorker.ready.then(() => document.body.append("Ready"))</script>"""
+        ),
+        "/list": reply("<p>Invoices" + LIST),
+        "/preload": reply("<link rel=preload as=fetch crossorigin href=/cut><p>Invoices" + LIST),
+    }
+    with Task(secure.browser) as task:
+        assert "cut off" in task.browser_open(secure.url + "/preload")["incomplete"]
+        task.browser_open(secure.url + "/install")
+        assert "incomplete" not in task.browser_wait(text="Ready", seconds=30)
+        assert "cut off" in task.browser_open(secure.url + "/list")["incomplete"]
+        assert task.browser_open(secure.url + "/cut")["code"] == "connection_failed"
+
+
+def test_half_a_head_is_no_empty_page(web):
+    assert "error" in read(web, then_close(head()[:-10]))

@@ -4,7 +4,7 @@ import html
 import re
 
 import pytest
-from engine.pages import MAIN, MARKDOWN, TEXT, UNREAD
+from sample_pages import MAIN, MARKDOWN, TEXT, UNREAD
 
 from harness.browser import Task
 from harness.browser.read.page import INCOMPLETE

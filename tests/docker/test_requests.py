@@ -147,8 +147,9 @@ def test_no_way_out_of_a_page_carries_data_to_an_inspected_host(site, ruled):
 
     page = ruled.browse_page(site.url + "/guide/ways")
     assert "All tried." in page["text"] and len(site.heard) == 2
-    assert DATA not in str([site.heard, page["blocked"], ruled.events])
-    assert "/guide" not in str(ruled.events)
+    assert DATA not in str([site.heard, ruled.events]) and "sent" not in page
+    assert f"/path-{DATA}" in [entry["path"] for entry in page["blocked"]]
+    assert {event.get("rule") for event in ruled.events} == {None, site.rules[0]}
     methods = {"GET", "POST", "WEBSOCKET", "OTHER"}
     assert {entry["method"] for entry in page["blocked"]} == methods
     assert {e["method"] for e in ruled.events if e["code"] == "request_not_allowed"} == methods

@@ -153,11 +153,8 @@ def test_each_start_removes_our_expired_containers_and_no_others(api):
     def make(labels):
         return api.create_container(BROWSER_IMAGE, "true", labels=labels)["Id"]
 
-    expired, live, foreign = (
-        make({EXPIRES: "1"}),
-        make({EXPIRES: f"{time.time() + 99:.0f}"}),
-        make({}),
-    )
+    expired, live, foreign = make({EXPIRES: "+0"}), make({EXPIRES: "+99"}), make({})
+    time.sleep(1.1)  # The engine counts whole seconds.
     run("")
     left = {container["Id"] for container in api.containers(all=True)}
     api.remove_container(live)

@@ -43,10 +43,11 @@ def site(running):
     [
         ("oninput=stall()", "", "browser_type", "Words", {"text": "hi", "submit": True}),
         ("onkeydown=stall()", "", "browser_press", "Words", {"key": "a+Enter"}),
+        ("", "onkeydown=stall()", "browser_press", "Send", {"key": "Space"}),
         ("", "onmouseover=stall()", "browser_click", "Send", {}),
         ("", "onmousedown=stall()", "browser_click", "Send", {}),
     ],
-    ids=["typing", "a chord", "reaching", "half a click"],
+    ids=["typing", "a chord", "half a key", "reaching", "half a click"],
 )
 def test_after_a_cancel_no_input_reaches_the_page(
     site, field, button, tool, target, arguments, cancelled
@@ -82,7 +83,7 @@ def test_after_a_cancel_no_input_reaches_the_page(
     [
         then_close(b""),
         then_close(b"", reset=True),
-        then_close(b"HTTP/1.1 200 OK\r\nbad header\r\n\r\n"),
+        then_close(b"HTTP/1.1 OK\r\n\r\n"),
         then_close(reply("<p>Sent in part")[:-4]),
     ],
     ids=["closed", "reset", "unreadable", "cut"],

@@ -322,14 +322,17 @@ def test_a_cookie_that_is_a_credential_stays_with_the_gateway(tmp_path, renewed)
     logins.save("me", "http://a.test", header="Cookie", value="sid=s3cr3t-0001; tz=Europe/Oslo")
     visit = (browser := made(requests=(), attach=["me"], logins=logins)).new_visit()
     cookies = b"\r\nSet-Cookie: sid=%s\r\nSet-Cookie: copy=s3cr3t-0001\r\nSet-Cookie: a=1\r\n"
+    cookies += b"Set-Cookie: tz=Europe/Oslo\r\n"
     sets = OK.replace(b"\r\n", cookies % renewed.encode(), 1)
     got = talk(browser, get(), answers=[sets], visit=visit).got
     assert re.findall(rb"Set-Cookie: (.*)\r", got) == [b"a=1"]
+    echo = talk(browser, get(), answers=[OK[:17] + b"\r\n" + renewed.encode()], visit=visit).got
+    assert b"[password]" in echo and browser.mask(renewed) == "[password]"
     offered = f"Cookie: sid=[password]; sid={renewed}; copy=[password]; a=1"
     elsewhere = talk(browser, get("/", offered, host="a.test:81"), port=81, visit=visit).heard
     assert re.findall(rb"Cookie: (.*)\r", elsewhere) == [b"a=1"]
     home = talk(browser, get("/", offered), visit=visit).heard
-    assert f"Cookie: tz=Europe/Oslo; sid={renewed}; copy=s3cr3t-0001; a=1\r".encode() in home
+    assert f"Cookie: sid={renewed}; copy=s3cr3t-0001; tz=Europe/Oslo; a=1\r".encode() in home
 
 
 @pytest.mark.parametrize(

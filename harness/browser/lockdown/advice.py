@@ -23,7 +23,7 @@ class Advice:
     def note_typed(self, text: str) -> None:
         self._generaliser.note_typed(text)
 
-    def permitted(self, method: str, host: str, port: int, target: str) -> None:
+    def permitted(self, method: str, host: str, port: int, target: str, fields: list[str]) -> None:
         self._generaliser.note_path(target.partition("?")[0])
 
     def lacks_rule(self, method: str, host: str, port: int, target: str) -> None:

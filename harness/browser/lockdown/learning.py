@@ -15,8 +15,9 @@ from harness.results import AuditEvent
 
 MAX_ENTRIES = 200  # Of writes, of hosts, and of each host's headers.
 MAX_REFUSED = 30
+MAX_FIELDS = 5
 _MEANINGS = {
-    "POST": "Sends a form or data",
+    "POST": "Sends something",
     "PUT": "Replaces something",
     "PATCH": "Changes something",
     "DELETE": "Deletes something",
@@ -27,7 +28,7 @@ _MEANINGS = {
 @dataclass
 class _Write:
     methods: set[str] = field(default_factory=set)
-    times: int = 0
+    fields: dict[str, None] = field(default_factory=dict)
     is_expressible: bool = True
 
 
@@ -54,7 +55,7 @@ class Learner:
             ):
                 self._refused[authority(host, event["port"])] = None
 
-    def permitted(self, method: str, host: str, port: int, target: str) -> None:
+    def permitted(self, method: str, host: str, port: int, target: str, fields: list[str]) -> None:
         site = authority(host, port)
         if self._has_room(self._reads, site):
             self._reads.setdefault(site, {"GET"}).update({method} & {"OPTIONS"})
@@ -65,7 +66,8 @@ class Learner:
                 if self._has_room(self._writes, rule):
                     write = self._writes.setdefault(rule, _Write())
                     write.methods.add(method)
-                    write.times += 1
+                    names = dict.fromkeys(filter(self._is_a_name, fields))
+                    write.fields = write.fields or names
                     write.is_expressible &= is_expressible
         self._generaliser.note_path(target.partition("?")[0])
 
@@ -73,10 +75,7 @@ class Learner:
         """While learning, nothing is refused for that."""
 
     def own_header(self, host: str, port: int, name: str, *, passed: bool) -> None:
-        is_a_name = re.fullmatch("[a-z0-9_-]{1,64}", name) and not self._generaliser.is_private(
-            name
-        )
-        if is_a_name and not any(len(w) > 11 and looks_random(w) for w in name.split("-")):
+        if re.fullmatch("[a-z0-9_-]+", name) and self._is_a_name(name):
             names = self._headers.setdefault(authority(host, port), set())
             if len(names) < MAX_ENTRIES:
                 names.add(name.title())
@@ -90,6 +89,15 @@ class Learner:
             headers=[f"{site} {','.join(sorted(names))}" for site, names in self._headers.items()],
             refused=list(self._refused),
             is_cut=self._is_cut,
+        )
+
+    def _is_a_name(self, text: str) -> bool:
+        """A page chooses its fields' and headers' names, and might make one of what it knows."""
+        words = re.split(r"[-_.\[\]]", text)
+        return (
+            bool(re.fullmatch(r"[\w.\[\]-]{1,64}", text, re.A))
+            and not any(len(word) > 6 and looks_random(word) for word in words)
+            and not self._generaliser.is_private(text)
         )
 
     def _has_room(self, table: dict[str, _Write] | dict[str, set[str]], key: str) -> bool:
@@ -114,4 +122,6 @@ def _explained(rule: str, write: _Write) -> Note:
     if not write.is_expressible:
         return Note("", f"No rule can permit this, since servers read it in several ways: {text}")
     meaning = _MEANINGS[max(write.methods, key=METHODS.index)]
-    return Note(text, f"{meaning}. Seen {'once' if write.times == 1 else f'{write.times} times'}.")
+    names = list(write.fields)
+    listed = ", ".join([*names[:MAX_FIELDS], "..."] if len(names) > MAX_FIELDS else names)
+    return Note(text, f"{meaning}, with the fields {listed}" if names else meaning)

@@ -21,6 +21,7 @@ from harness.text import printable
 log = logging.getLogger("harness")
 _SEAL = "# Once this file is edited, learning will not replace it. Checksum: "
 _WHAT_IT_OPENS = {
+    "Accept": "the formats that the page asks for",
     "Authorization": "the page may sign in as anyone whose token it has",
     "Cookie": "cookies that a script set",
     "Referer": "the address of the page",

@@ -4,6 +4,7 @@ A call goes from its tool here, to the page in page.py, to the container in cont
 tool, declare it here, and write its `do_` method in harness/guest/task/driver.py.
 """
 
+import asyncio
 import functools
 import inspect
 import logging
@@ -365,6 +366,9 @@ class Task:
                 if result.get("code") not in ("audit_failed", "protocol_error"):
                     self._events.add_to(result)
                 return result
+            except asyncio.CancelledError:
+                record.approvals.withdraw()
+                raise
             finally:
                 record.clear()
                 self._events.clear()

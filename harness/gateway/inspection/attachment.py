@@ -7,14 +7,16 @@ port of the host, in the clear too, and its scripts might read it.
 import re
 from collections.abc import Iterable
 
-from harness.gateway.credentials import Credential
+from harness.gateway.cookies import DELETES
+from harness.gateway.credentials import Credential, is_ordinary
 from harness.gateway.inspection.headers import Headers
 from harness.gateway.inspection.scrubbing import Scrubber
 from harness.policy.masking import MIN_SECRET
 
 MAX_RENEWED = 50
+MAX_COOKIE = 4096
 _FOR_SCRIPTS = re.compile("(?i)[cx]srf")  # A page must read such a cookie to send it back.
-_EXPIRED = re.compile(rb"(?i);\s*max-age\s*=\s*(0|-)")
+_HTTP_ONLY = re.compile(rb"(?i);\s*httponly")
 
 
 class Attachment:
@@ -23,13 +25,9 @@ class Attachment:
     ) -> None:
         """`renewed` holds the cookies that this origin has set, for one call or task."""
         self._credentials, self.scrub, self._renewed = list(credentials), scrub, renewed
-        self._secret_cookies = {
-            name.encode()
-            for credential in self._credentials
-            if credential.header.lower() == "cookie"
-            for name in credential.secret_parameters
-            if not _FOR_SCRIPTS.search(name)
-        }
+        cookies = [one for one in self._credentials if one.header.lower() == "cookie"]
+        self._attached = {name: value for one in cookies for name, value in one.parameters.items()}
+        self._secret_names = {name for one in cookies for name in one.secret_parameters}
 
     def added_to(self, headers: Headers) -> Headers:
         headers, ours = dict(headers), list[bytes]()
@@ -50,12 +48,19 @@ class Attachment:
     def keeps(self, set_cookie: bytes) -> bool:
         """Take a cookie that is a credential, and say whether this was one."""
         pair = set_cookie.partition(b";")[0].strip()
-        name, _, value = (part.strip() for part in pair.partition(b"="))
-        is_ours = name in self._secret_cookies or name in self._renewed
-        if not is_ours and self.scrub(pair) == pair:
+        name, _, value = (part.strip().decode("latin-1") for part in pair.partition(b"="))
+        is_session = name in self._secret_names and not _FOR_SCRIPTS.search(name)
+        # Which cookies are secret is a guess, so none that was attached is given back as it was.
+        is_attached = name in self._attached and (
+            value == self._attached[name] or bool(_HTTP_ONLY.search(set_cookie))
+        )
+        key = name.encode("latin-1")
+        if not (is_session or is_attached or key in self._renewed or self.scrub(pair) != pair):
             return False
-        self._renewed.pop(name, None)
-        is_live = len(value) >= MIN_SECRET and not _EXPIRED.search(set_cookie)
+        self._renewed.pop(key, None)
+        is_live = value and not DELETES.search(set_cookie)
         if self._credentials and is_live and len(self._renewed) < MAX_RENEWED:
-            self._renewed[name] = name + b"=" + value
+            self._renewed[key] = key + b"=" + value.encode("latin-1")
+            if is_session and MIN_SECRET <= len(value) <= MAX_COOKIE and not is_ordinary(value):
+                self.scrub.add_renewed(value)
         return True

@@ -17,7 +17,7 @@ from harness.errors import Refusal
 from harness.gateway import approval
 from harness.gateway.gateway import LINGER_SECONDS
 from harness.gateway.inspection import relay
-from harness.gateway.inspection.headers import Headers, is_routine, joined
+from harness.gateway.inspection.headers import Headers, joined
 from harness.gateway.inspection.messages import Peer, check_form, method_of, read_while_open
 from harness.gateway.inspection.request_body import RequestBody
 from harness.gateway.inspection.site import MAX_INTERIM, Answer, NoAnswer, Site
@@ -118,7 +118,7 @@ class Conversation:
                 reason = f"A person approved this {method}."
             terms.gateway.log(terms.host, terms.port, "allowed", reason, self._request)
             if not is_preflight:
-                terms.observer.permitted(method, terms.host, terms.port, target)
+                terms.observer.permitted(method, terms.host, terms.port, target, body.field_names)
             # While a person thinks, a site gives up on an idle connection.
             if self._site is None or self._was_asked:
                 self._site = Site(await self._connect(self._was_asked))
@@ -133,7 +133,7 @@ class Conversation:
             if (other := terms.judge(method, target)).effect == "ask":
                 verdict = other
             else:
-                terms.observer.permitted(method, terms.host, terms.port, target)
+                terms.observer.permitted(method, terms.host, terms.port, target, body.field_names)
         return verdict
 
     async def _ask(self, headers: Headers, body: bytes) -> None:
@@ -143,7 +143,7 @@ class Conversation:
         own = {
             name.decode().lower(): value.decode("latin-1")
             for name, value in headers.items()
-            if not is_routine(name.lower()) or name.lower().startswith(b"if-")
+            if name not in (b"Host", b"Connection", b"Content-Length", b"Transfer-Encoding")
         }
         try:
             async with self._until_browser_leaves(0):

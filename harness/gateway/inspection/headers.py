@@ -48,7 +48,8 @@ BESIDE_A_BODY = (
 )
 # Any other header that sets a condition, names a part, or changes the method. It stops the write.
 _CHANGES_A_WRITE = re.compile(
-    rb"(\A|-)(if|range|offset|dry-?run|http-method|method-override)(-|\Z)|\A(depth|overwrite)\Z"
+    rb"(\A|-)(if|range|upload-offset|dry-?run|http-method|method-override)(-|\Z)"
+    rb"|\A(depth|overwrite|x-method)\Z"
 )
 BESIDE_A_WEBSOCKET = (b"Sec-WebSocket-Key", b"Sec-WebSocket-Version", b"Sec-WebSocket-Protocol")
 # What browsers and the usual libraries ask for. A framework may choose its format by the spelling.
@@ -99,7 +100,7 @@ def joined(message: h11.Request | h11.Response | h11.InformationalResponse) -> H
     return {name: (b"; " if name == b"cookie" else b", ").join(v) for name, v in found.items()}
 
 
-def is_routine(name: bytes) -> bool:
+def _is_routine(name: bytes) -> bool:
     return bool(_ROUTINE.fullmatch(name)) or not _may_ever_pass(name)
 
 
@@ -175,7 +176,7 @@ class HeaderWriter:
         if cookies:
             headers[b"Cookie"] = cookies
         written = {name.lower() for name in headers} | {b"cookie"}
-        lost = [name for name in sent if name not in written and not is_routine(name)]
+        lost = [name for name in sent if name not in written and not _is_routine(name)]
         if has_others:
             lost.append(b"cookie")
         if not _accept(sent.get(b"accept", b"*/*")):

@@ -15,6 +15,7 @@ from harness.gateway.inspection.scrubbing import Scrubber
 from harness.gateway.inspection.terms import Observer, Terms
 from harness.gateway.inspection.tls import Authority, Tls, verifier
 from harness.gateway.record import Judged, Record
+from harness.policy.masking import Mask
 from harness.policy.passed_headers import ALL, PassedHeaders
 from harness.policy.requests import RequestRules, refused
 from harness.policy.rule_syntax import OTHER
@@ -30,12 +31,13 @@ class Inspector:
         passed: PassedHeaders,
         credentials: list[Credential],
         observer: Observer,
+        mask: Mask,
         roots: Iterable[str] = (),
     ) -> None:
         self._rules, self._writer, self._passed, self._observer = rules, writer, passed, observer
         self._credentials = credentials
         self._hosts_with_credentials = {parse_url(one.origin).host for one in credentials}
-        self._scrub = Scrubber(text for one in credentials for text in one.secrets)
+        self._scrub = Scrubber((text for one in credentials for text in one.secrets), mask)
         self._verifier, self._authority = verifier(list(roots)), Authority()
         self.root = self._authority.root  # For our containers to trust.
 

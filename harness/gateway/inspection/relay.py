@@ -66,15 +66,16 @@ async def switch(terms: Terms, site: Site, browser: Peer, answer: Answer, sent: 
 
 
 def _returned(terms: Terms, answer: Answer, dropped: set[bytes]) -> list[tuple[bytes, bytes]]:
-    scrub, headers = terms.attachment.scrub, []
+    headers = []
     for name, value in answer.headers.raw_items():
         if name.lower() == b"set-cookie":
             if terms.attachment.keeps(value):
                 continue
             terms.record.cookies.note_header(terms.host, value)
-        if name.lower() not in dropped and scrub(name) == name:
-            headers.append((name, scrub(value)))
-    return headers
+        if name.lower() not in dropped:
+            headers.append((name, value))
+    scrub = terms.attachment.scrub  # By now it knows any session that this answer has renewed.
+    return [(name, scrub(value)) for name, value in headers if scrub(name) == name]
 
 
 class _Scrubbed:

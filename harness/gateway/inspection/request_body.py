@@ -21,6 +21,12 @@ _FIELDS = {
     b"json": re.compile(rb'(?<!\\)"(_method)"\s{0,99}:\s{0,99}"([^"]{0,40})"'),
     b"urlencoded": re.compile(rb"[&;]([^&;=]{7,40})=([^&;]{0,40})(?=[&;])"),
 }
+_START = 16 << 10  # So much of a body is searched for the names of its fields.
+_NAMES = {
+    b"multipart/": re.compile(rb'; name="([^"]{1,40})"'),
+    b"json": re.compile(rb'[{,]\s{0,99}"([^"]{1,40})"\s{0,99}:'),
+    b"urlencoded": re.compile(rb"(?:\A|&)([^&=]{1,40})="),
+}
 
 
 class RequestBody:
@@ -29,7 +35,8 @@ class RequestBody:
         kind = sent.get(b"content-type", b"urlencoded").lower()
         known = (pattern for words, pattern in _FIELDS.items() if words in kind)
         self._fields = next(known, None) if method == "POST" else None
-        self._tail = b"&"
+        self._names = next((pattern for words, pattern in _NAMES.items() if words in kind), None)
+        self._start, self._tail = b"", b"&"
         self._overrides: set[str] = set()
 
     async def read(self, enough: int) -> bytes:
@@ -43,12 +50,19 @@ class RequestBody:
             self._search(bytes(piece.data) if isinstance(piece, h11.Data) else b"&")
         return bytes(data)
 
+    @property
+    def field_names(self) -> list[str]:
+        """The first few, to tell a person what kind of write it is."""
+        found = self._names.findall(self._start) if self._names else []
+        return [unquote_to_bytes(name).decode("latin-1") for name in dict.fromkeys(found)][:30]
+
     def take_overrides(self) -> list[str]:
         """The methods that what has been read since the last call asks for."""
         methods, self._overrides = sorted(self._overrides - {"POST"}), set()
         return methods
 
     def _search(self, piece: bytes) -> None:
+        self._start += piece[: _START - len(self._start)]
         text = self._tail + piece
         self._tail = text[-_OVERLAP:]
         for name, value in self._fields.findall(text) if self._fields else []:

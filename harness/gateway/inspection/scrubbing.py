@@ -15,8 +15,9 @@ _IN_ENCODINGS = string.ascii_letters + string.digits + "%&#;\\+/=_-\0"
 class Scrubber:
     """Bytes are searched as Latin-1, which gives each its own character."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
-        secrets = list(secrets)
+    def __init__(self, secrets: Iterable[str], results: Mask | None = None) -> None:
+        """`results` is the mask of the tools' results, which must hear of a renewed secret too."""
+        secrets, self._results = list(secrets), results
         self._mask = Mask([*secrets, *map("\0".join, secrets)])  # The second are as in UTF-16.
         own = "".join(secrets)
         own += own.upper() + own.lower()
@@ -29,6 +30,13 @@ class Scrubber:
 
     def __call__(self, data: bytes) -> bytes:
         return self._mask(data.decode("latin-1")).encode("latin-1")
+
+    def add_renewed(self, secret: str) -> None:
+        self._letters = bytes({*self._letters, *secret.encode("latin-1")})
+        self.longest = max(self.longest, MAX_GROWTH * len(secret))
+        self._mask.add_renewed(secret)
+        if self._results is not None:
+            self._results.add_renewed(secret)
 
     def keeping_length(self, data: bytes) -> bytes:
         clean = bytearray(data)

@@ -5,8 +5,8 @@ import contextlib
 import os
 
 from harness.guest.browser import documents
+from harness.guest.browser.cut_check import CutCheck
 from harness.guest.browser.devtools import DevTools, Failed
-from harness.guest.browser.gzip_check import GzipCheck
 from harness.guest.browser.netlog import NetLog
 from harness.guest.browser.roots import ROOTS
 from harness.guest.browser.tab import Tab
@@ -38,7 +38,7 @@ class Chromium(Guest):
         self.settings, self.netlog, self.writes = settings, NetLog(), Writes()
 
     async def connect(self, host: str, port: int) -> Pipe:
-        return GzipCheck(await super().connect(host, port))
+        return CutCheck(await super().connect(host, port))
 
     async def intercept(self, browser: DevTools, *kinds: str) -> None:
         """Unlike Playwright's `context.route`, this sees every hop of a redirect."""

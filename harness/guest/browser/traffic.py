@@ -10,6 +10,7 @@ from harness.tunnel.frames import Json
 
 # Requests whose answers can change the text. Images and fonts cannot.
 CONTENT = {"Document", "Script", "Stylesheet", "XHR", "Fetch"}
+NOT_WAITED_FOR = {"EventSource", "Other"}  # These can too. The second is what a page preloads.
 MAX_FAILED = 1000
 MAX_URL = 9000
 # The page or the browser chose these, or the site gave a whole answer. Any other is a failure.
@@ -24,11 +25,15 @@ def is_failure(error: str) -> bool:
     return not _CHOSEN.fullmatch(error)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Request:
     method: str
     url: str
     frame: str
+    is_from_worker: bool = False  # A service worker answered it.
+    promised: int = 0  # The length of its body, if we must check that ourselves.
+    head_bytes: int = 0
+    received: int = 0
 
 
 @dataclass(eq=False)
@@ -49,18 +54,20 @@ class Traffic:
         self._writes = writes
         self.top = ""  # The main frame's id.
         self.pending: dict[str, Request] = {}  # Requests for content, by their ids.
+        self._others: dict[str, Request] = {}
         # By URL. The page lacks these until one is fetched whole, or its frame moves on.
         self.failed: dict[str, Request] = {}
-        self.unverified: set[str] = set()  # Frames with an answer that a cut would not show in.
+        self.unverified: set[str] = set()  # Frames with an answer that cannot be shown to be whole.
         self._unframed: dict[str, str] = {}  # The encoding of each such answer, by its id.
         self.last_ended = 0.0
         self.last_answered = 0.0
         self.navigations, self.asking = 0, False
-        self.latest, self.shown = Navigation(), Navigation()  # The last may never be shown.
+        self.latest, self.shown = Navigation(), Navigation()  # The latest may never be shown.
         self._ids: dict[str, Navigation] = {}
         session.on("Network.requestWillBeSent", self._on_request)
         session.on("Network.responseReceived", self._on_response)
         session.on("Network.responseReceivedExtraInfo", self._on_headers)
+        session.on("Network.dataReceived", self._on_data)
         session.on("Network.loadingFinished", self._on_end)
         session.on("Network.loadingFailed", self._on_end)
 
@@ -76,28 +83,49 @@ class Traffic:
         self._ids = {key: one for key, one in self._ids.items() if one in (self.shown, self.latest)}
         self.pending = {key: one for key, one in self.pending.items() if key in self._ids}
         self._unframed = {key: one for key, one in self._unframed.items() if key in self._ids}
-        self.failed, self.unverified = {}, set()
+        self.failed, self.unverified, self._others = {}, set(), {}
 
     def _on_request(self, event: Json) -> None:
         identity, kind = event["requestId"], event.get("type")
         self._writes.began(event)
+        asked, frame = event["request"], event.get("frameId", self.top)
+        request = Request(asked["method"], asked["url"][:MAX_URL], frame)
         # A worker's script has no loader, and its end is told to the worker's own session.
         if kind in CONTENT and event["loaderId"]:
-            asked, frame = event["request"], event.get("frameId", self.top)
-            self.pending[identity] = Request(asked["method"], asked["url"][:MAX_URL], frame)
-            if kind == "Document" and frame != self.top:
-                self.failed = {url: one for url, one in self.failed.items() if one.frame != frame}
-                self.unverified.discard(frame)
-        if kind == "Document" and event.get("frameId") == self.top:
-            self.navigations += "redirectResponse" not in event
+            self.pending[identity] = request
+        elif kind in NOT_WAITED_FOR:
+            self._others[identity] = request
+        if kind == "Document" and frame != self.top:
+            self.failed = {url: one for url, one in self.failed.items() if one.frame != frame}
+            self.unverified.discard(frame)
+        elif kind == "Document":
+            if "redirectResponse" not in event:
+                self.navigations += 1
             self.latest = self.navigation(identity)
-            self.latest.url = event["request"]["url"]
+            self.latest.url = asked["url"]
 
     def _on_response(self, event: Json) -> None:
-        self._writes.answered(event["requestId"], event["response"]["status"])
-        if navigation := self._ids.get(event["requestId"]):
-            navigation.status = event["response"]["status"]
-            navigation.headers = {k.lower(): v for k, v in event["response"]["headers"].items()}
+        identity, response = event["requestId"], event["response"]
+        headers = {name.lower(): value for name, value in response["headers"].items()}
+        self._writes.answered(identity, response["status"])
+        if navigation := self._ids.get(identity):
+            navigation.status, navigation.headers = response["status"], headers
+        if request := self.pending.get(identity) or self._others.get(identity):
+            self.failed.pop(request.url, None)
+            request.is_from_worker = response.get("fromServiceWorker", False)
+            # Chromium holds an answer to its stated length in HTTP/1.1 alone.
+            length = headers.get("content-length", "")
+            is_fetched = not (request.is_from_worker or response.get("fromDiskCache"))
+            has_body = response["status"] == 200 and request.method != "HEAD"
+            if response.get("protocol") == "h2" and is_fetched and has_body and length.isdecimal():
+                request.promised, request.head_bytes = (
+                    int(length[:20]),
+                    response["encodedDataLength"],
+                )
+
+    def _on_data(self, event: Json) -> None:
+        if request := self.pending.get(event["requestId"]):
+            request.received += event["dataLength"]
 
     def _on_headers(self, event: Json) -> None:
         """A packed answer with no length ends when its connection does, whole or not."""
@@ -111,30 +139,45 @@ class Traffic:
             self._unframed[event["requestId"]] = encoding
 
     def _on_end(self, event: Json) -> None:
-        identity, error = event["requestId"], event.get("errorText", "").removeprefix("net::")
-        encoding = self._unframed.pop(identity, "")
-        # "ERR_FAILED" with no answer is a preflight that failed, and then the write never left.
-        never_left = bool(_NEVER_SENT.fullmatch(error)) or "blockedReason" in event
-        self._writes.ended(identity, may_have_left=not never_left, has_failed=is_failure(error))
+        identity = event["requestId"]
         if request := self.pending.pop(identity, None):
             self.last_ended = clock.now()
-            if "errorText" not in event:
-                self.last_answered = self.last_ended
-                self._note_answer(request, encoding)
-            elif is_failure(error) and request.url.startswith("http"):
-                self._note_failure(request)
+            self.last_answered = self.last_answered if "errorText" in event else self.last_ended
+        error = _error(event, request)
+        request, encoding = (
+            request or self._others.pop(identity, None),
+            self._unframed.pop(identity, ""),
+        )
+        never_left = bool(_NEVER_SENT.fullmatch(error)) or "blockedReason" in event
+        self._writes.ended(identity, may_have_left=not never_left, has_failed=is_failure(error))
+        if request and is_failure(error) and request.url.startswith("http"):
+            self.failed[request.url] = request
+            if len(self.failed) > MAX_FAILED:
+                del self.failed[next(iter(self.failed))]
+        elif request and encoding and not error and not _was_checked(request, encoding):
+            self.unverified.add(request.frame)
         # An error page finishes loading under the id of the request that failed.
-        if (navigation := self._ids.get(identity)) and "errorText" in event:
+        if (navigation := self._ids.get(identity)) and error:
             navigation.failure = error
 
-    def _note_answer(self, request: Request, unframed_encoding: str) -> None:
-        self.failed.pop(request.url, None)
-        # gzip_check.py has followed such an answer, unless TLS hid it.
-        checked = unframed_encoding in ("gzip", "x-gzip") and request.url.startswith("http:")
-        if unframed_encoding and not checked and request.method != "HEAD":
-            self.unverified.add(request.frame)
 
-    def _note_failure(self, request: Request) -> None:
-        self.failed[request.url] = request
-        if len(self.failed) > MAX_FAILED:
-            del self.failed[next(iter(self.failed))]
+def _was_checked(request: Request, encoding: str) -> bool:
+    """cut_check.py follows a gzip answer, unless TLS hides it."""
+    is_followed = encoding in ("gzip", "x-gzip") and request.url.startswith("http:")
+    return is_followed or request.method == "HEAD"
+
+
+def _error(event: Json, request: Request | None) -> str:
+    """Chromium's name for how a request ended, put right where that name would mislead."""
+    error: str = event.get("errorText", "").removeprefix("net::")
+    if error == "ERR_FAILED" and not event.keys() & {"corsErrorStatus", "blockedReason"}:
+        return "ERR_CONNECTION_FAILED"  # A service worker passes on no better name.
+    if request and request.is_from_worker and error == "ERR_ABORTED":
+        return "ERR_CONNECTION_CLOSED"
+    if request and "errorText" not in event:
+        is_short = (
+            max(request.received, event["encodedDataLength"] - request.head_bytes)
+            < request.promised
+        )
+        return "ERR_CONTENT_LENGTH_MISMATCH" if is_short else ""
+    return error

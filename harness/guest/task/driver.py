@@ -213,7 +213,7 @@ class Driver(Chromium):
             await keyboard.press(self.tab, key)
         except Error as error:
             if "Unknown key" in error.message:  # Any other means that the key closed its own tab.
-                await self.tab.release_input()
+                await self.tab.release_keys()
                 raise Problem("unknown_key") from None
 
     async def do_upload(self, ref: str, name: str, kind: str, content: str) -> None:
@@ -264,7 +264,14 @@ class Driver(Chromium):
         return self.tab
 
     async def _attach(self, page: Page, session: DevTools) -> TaskTab:
-        tab = TaskTab(page, session, lambda: next(self.numbers), self.passwords, self.writes)
+        tab = TaskTab(
+            page,
+            session,
+            lambda: next(self.numbers),
+            self.passwords,
+            self.writes,
+            lambda: self.netlog.failed(self.devtools),
+        )
         await asyncio.gather(self.console.listen(session), tab.start(self.settings["language"]))
         return tab
 

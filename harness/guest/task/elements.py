@@ -6,7 +6,7 @@ import functools
 import itertools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -24,6 +24,9 @@ DrawnText = tuple[str, int, int, int, int]  # A text, and its left, top, right a
 MAX_NODES = 400_000  # A table of 10,000 rows and 15 columns has about 300,000.
 MAX_TREE = 6_000_000
 _HERE = os.path.dirname(__file__)
+_FETCHED = """() => ({ urls: performance.getEntriesByType("resource")
+  .filter((entry) => /^(fetch|xmlhttprequest|script|iframe|frame)$/.test(entry.initiatorType))
+  .map((entry) => entry.name) })"""
 _CALL = "(o, ...all) => globalThis.ops ? ops[o.op](o, ...all) : { missing: true }"
 
 
@@ -51,10 +54,12 @@ class TaskTab(Tab):
         number: Callable[[], int],
         passwords: set[str],
         writes: Writes,
+        failed_urls: Callable[[], Awaitable[set[str]]],
     ) -> None:
         """`number` gives each document its own, so that a ref also names its document."""
         super().__init__(session, writes, most_nodes=MAX_NODES)
         self.page, self._number, self._passwords = page, number, passwords
+        self._failed_urls = failed_urls
         self._prefixes: dict[str, Frame] = {}
         self._inner = itertools.count(1)
         self.touched: list[Frame] = []  # Where the present action may have something to tell.
@@ -96,11 +101,40 @@ class TaskTab(Tab):
             "headings": [],
         }
 
-    async def release_input(self) -> None:
-        """Let go of what is still pressed. The mouse leaves first, so that it is no click."""
+    async def visit(self, url: str | None, timeout: float, wait: float, options: Json) -> Json:
+        """A tab that a page opened began to load before we listened, so ask the network log."""
+        shown, top = self.traffic.shown, self.frames.top
+        if url or shown.url or not top.url.startswith("http"):
+            return await super().visit(url, timeout, wait, options)
+
+        async def watch_page() -> None:
+            while top.url not in await self._failed_urls():
+                await asyncio.sleep(0.1)
+            shown.failure = "ERR_CONNECTION_CLOSED"
+
+        watching = asyncio.create_task(watch_page())
+        try:
+            answer = await super().visit(url, timeout, wait, options)
+        finally:
+            watching.cancel()
+        if "failed" in answer and self.traffic.shown is shown:
+            failed = await self._failed_urls()
+            if top.url in failed:
+                return {"failure": "ERR_CONNECTION_CLOSED"}
+            answer["failed"] += failed.intersection((await self.frames.evaluate(_FETCHED))["urls"])
+        return answer
+
+    async def release_keys(self) -> None:
         while self.keys_down:
             with contextlib.suppress(Error):  # It was no key.
                 await self.page.keyboard.up(self.keys_down.pop())
+
+    async def release_input(self) -> None:
+        """Let go of what a cancelled action left pressed, in a way that clicks nothing."""
+        if {"Space", " "} & set(self.keys_down):  # A button acts as that key comes up.
+            with contextlib.suppress(Failed):
+                await self.frames.evaluate("() => (document.activeElement?.blur(), {})")
+        await self.release_keys()
         if button := self.button_down:
             await self.page.mouse.move(-1, -1)
             self.button_down = None

@@ -37,12 +37,10 @@ async def type_into(element: Element, text: str) -> bool:
 
 async def press(tab: TaskTab, chord: str) -> None:
     """A key at a time. Playwright would go on with a whole chord after its caller had given up."""
-    *first, last = re.split(r"(?<=[^+])\+", chord)
-    for key in first:
+    for key in re.split(r"(?<=[^+])\+", chord):
         tab.keys_down.append(key)
         await tab.page.keyboard.down(key)
-    await tab.page.keyboard.press(last)
-    await tab.release_input()
+    await tab.release_keys()
 
 
 async def send(tab: TaskTab, piece: str) -> None:

@@ -1,7 +1,7 @@
-"""Noticing that a gzip answer with no stated length stopped short, on a connection without TLS.
+"""Noticing two cuts that Chromium overlooks, on a connection without TLS.
 
-Such an answer ends when the connection does, and Chromium takes whatever it could unpack for all
-of it. Only the packed bytes show whether they reached their end.
+It takes half of an answer's head for an empty page. And a gzip answer with no stated length ends
+when the connection does, so only the packed bytes show whether they reached their end.
 """
 
 import re
@@ -15,12 +15,11 @@ _FRAMED = re.compile(rb"(?im)^(content-length|transfer-encoding):")
 _INTERIM = re.compile(rb"\A(?>HTTP/1\.. 1(?s:.*?)\n\r?\n)+")  # Such answers precede the real one.
 
 
-class GzipCheck:
+class CutCheck:
     def __init__(self, site: Pipe) -> None:
         self._site, self.end, self.close = site, site.end, site.close
         self._head: bytes | None = None  # What has come of an answer's head, until it is complete.
         self._unpack: zlib._Decompress | None = None
-        self._has_body = False
 
     async def write(self, data: bytes) -> None:
         self._head = self._head or b""
@@ -28,7 +27,7 @@ class GzipCheck:
 
     async def read(self) -> bytes:
         data = await self._site.read()
-        if not data and self._has_body and self._unpack and not self._unpack.eof:
+        if not data and (self._head or (self._unpack and not self._unpack.eof)):
             raise ConnectionResetError("the answer stopped short")
         self._follow(data if self._head is None else self._after_head(self._head + data))
         return data
@@ -43,14 +42,13 @@ class GzipCheck:
         if not body:
             self._head = received
         elif _GZIP.search(head) and not _FRAMED.search(head):
-            self._unpack, self._has_body = zlib.decompressobj(zlib.MAX_WBITS | 16), False
+            self._unpack = zlib.decompressobj(zlib.MAX_WBITS | 16)
             return body[0]
         return b""
 
     def _follow(self, packed: bytes) -> None:
         try:
             while packed and self._unpack and not self._unpack.eof:
-                self._has_body = True
                 self._unpack.decompress(packed, MAX_FRAME)
                 packed = self._unpack.unconsumed_tail
         except zlib.error:
