@@ -18,7 +18,7 @@ SETTINGS = {
     "project": "Browser Sandbox Lab",
     "root_doc": "README",
     "extensions": ["myst_nb"],
-    "include_patterns": ["README.md", "docs/*.md", "notebooks/*.md", "notebooks/*.ipynb"],
+    "include_patterns": ["README.md", "CHANGELOG.md", "docs/*.md", "notebooks/*.md", "notebooks/*.ipynb"],
     "exclude_patterns": [".*", "**/.*", "out"],
     "nb_execution_mode": "off",
     "nb_merge_streams": True,
@@ -47,7 +47,8 @@ def contents(root: Path) -> str:
 
     parts = {
         "Course": pages("notebooks/[!.]*.ipynb") + pages("notebooks/[!.]*.md"),
-        "Manual": sorted(pages("docs/[!.]*.md"), key=lambda p: readme.rfind(p) % len(readme)),
+        "Manual": sorted(pages("docs/[!.]*.md"), key=lambda p: readme.rfind(p) % len(readme))
+        + pages("CHANGELOG.md"),
     }
     return "".join(
         "\n".join(["\n\n```{toctree}", ":hidden:", f":caption: {caption}", *names, "```"])

@@ -1,6 +1,6 @@
 """`harness bench --requests`: what request rules cost, and how much still gets past them.
 
-docs/networks.md has the method.
+docs/lockdown.md has the method.
 """
 
 import asyncio
