@@ -2,7 +2,9 @@
 
 import contextlib
 import re
+import signal
 import tempfile
+import time
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -63,6 +65,9 @@ class Operator:
         with self.user(browser) as user:
             self.app.sign_in(user)
             job.perform(user)
+            deadline = time.monotonic() + 15
+            while not job.happened() and time.monotonic() < deadline:
+                user.pause(0.5)
         return user
 
     def learn(self, kind):
@@ -85,6 +90,9 @@ def operators(api):
     """Gives an application's operator. Each application starts when it is first needed."""
     started = {}
     with contextlib.ExitStack() as stack:
+        # Otherwise a run that is terminated would leave the servers running.
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGTERM, previous)
 
         def new_folder():
             # Not pytest's own, which is closed to the user that Gitea runs as.
@@ -104,11 +112,14 @@ def operator(operators, application):
 
 
 def assert_sent_is_what_the_server_received(user):
-    def told(entry):
-        return entry["method"], urlsplit(entry["url"]).path, entry["status"]
-
+    """A status may be missing only where the result says that the outcome is unknown."""
     received = [(method, urlsplit(target).path, status) for method, target, status in user.received]
-    assert Counter(map(told, user.sent)) == Counter(received)
+    sent = [(entry["method"], urlsplit(entry["url"]).path, entry["status"]) for entry in user.sent]
+    assert sorted(write[:2] for write in sent) == sorted(write[:2] for write in received)
+    assert Counter(write for write in sent if write[2] is not None) <= Counter(received)
+    for result in user.results:
+        if any(entry["status"] is None for entry in result.get("sent", [])):
+            assert "unknown" in result.get("incomplete", "") + result.get("error", "")
 
 
 def is_write_of(job, method, target):
