@@ -120,6 +120,8 @@ class Toolbox:
                 said.append(
                     briefing.about_urls(browser.allowlist if browser else None, self._known)
                 )
+                if browser:
+                    said.append(briefing.about_writes(browser.request_rules))
             elif tool.name == "browser_sign_in":
                 said.append(briefing.about_logins(grant.logins.names()))
         return "\n".join(filter(None, dict.fromkeys(said)))

@@ -61,11 +61,12 @@ def _outcome(call: "Call") -> tuple[str, str]:
     if "error" in result:
         return _failure(result.get("code")), result["error"]
     refused = [entry for entry in result.get("blocked", []) if _is_write(entry)]
-    if refused:
-        return "Done in part" if "sent" in result else "A write was not sent", refused[0]["reason"]
+    status = result.get("status", 200)
+    if refused and status < 400:
+        why = f"{refused[0]['reason']}\n{result.get('incomplete', '')}".strip()
+        return "Done in part" if "sent" in result else "A write was not sent", why
     if "stopped" in result:
         return "Stopped by the allowlist", result["stopped"]
-    status = result.get("status", 200)
     if isinstance(status, str):  # run_python's status is a word, and a page's is a number.
         return "Done" if status == "succeeded" else "Failed", status.replace("_", " ")
     if status >= 400:
@@ -227,6 +228,7 @@ class _Chat:
     async def _start_over(self) -> None:
         await self._cancel()
         del self._agent.history[1:]  # The first message is the system prompt.
+        self.questions.notice = ""
         self.log.entries.clear()
         self.log.show()
 

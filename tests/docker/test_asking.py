@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import pty
 import subprocess
 import sys
+from subprocess import PIPE
 
 import pytest
-from helpers import engine_environment, eventually, ref
+from helpers import containers, engine_environment, eventually, ref
 from mcp import Client, StdioServerParameters, types
 from raw_site import RawSite, reply
 
@@ -54,7 +56,6 @@ def test_browse_asks_at_the_terminal(api, site):
             process.terminate()
             os.close(master)
             os.close(slave)
-    print(screen.decode())
     (write,) = site.writes
     assert f'"n" = "{write.target[-1]}"'.encode() in screen.partition(b"[y/N/r]")[0]
     assert b'file "a.bin", 5,000 bytes' in screen and b"\x1b" not in screen
@@ -90,3 +91,18 @@ def test_an_mcp_client_asks_its_user(api, site, mode):
     asyncio.run(use())
     assert "the person refused it" in str(results[0]) and "sent" not in results[0]
     assert results[1]["sent"][0]["status"] == 200 and [w.body for w in site.writes] == [b"m=tea"]
+
+
+def test_an_mcp_client_that_goes_away_refuses_and_leaves_nothing(api, site):
+    about = {"protocolVersion": "2026-07-28", "clientCapabilities": {"elicitation": {"form": {}}}}
+    meta = {f"io.modelcontextprotocol/{name}": value for name, value in about.items()}
+    call = {"name": "browse_page", "arguments": {"url": site.url}, "_meta": meta}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+    command = [sys.executable, "-m", "harness", "mcp", *site.options]
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as server:
+        print(json.dumps(message), file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["result"]["resultType"] == "input_required"
+        assert containers(api, server.pid)
+        server.stdin.close()
+        assert server.wait(60) == 0
+    assert not site.writes and not containers(api, server.pid)
