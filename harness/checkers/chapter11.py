@@ -1,53 +1,69 @@
-"""Chapter 11: request rules for one job, and a test of whether a URL is known."""
+"""Chapter 11: request rules for two jobs, and a test of whether a URL is known."""
 
 import itertools
 import re
+import string
 from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from harness.display.exercises import Case, NotYet, checker, expect, random_digits
-from harness.errors import ConfigError, Refusal
+from harness.errors import ConfigError
+from harness.policy.patterns import PLACEHOLDER
 from harness.policy.requests import RequestRules, Rule
 from harness.policy.rule_syntax import METHODS
 from harness.policy.urls import parse_url
 
 
-def _permitted_requests(rule: Rule, filler: str) -> Iterator[tuple[str, str, int, str]]:
-    """The method, host, port and target of what a rule permits, with `filler` for each *."""
+class _Request(NamedTuple):
+    method: str
+    host: str
+    port: int
+    target: str
+
+    def __str__(self) -> str:
+        port = "" if self.port in (80, 443) else f":{self.port}"
+        return f"{self.method} {self.host}{port}{self.target}"
+
+
+@dataclass(frozen=True)
+class _Job:
+    """An answer must permit all that `least` does, and nothing that `most` does not."""
+
+    least: list[str]
+    most: list[str]
+    objection: Callable[[str, str], str]  # Why the job has no need of this method and target.
+
+
+def _fillers() -> list[str]:
+    """Texts to write in a rule's blanks. There are too many for deny rules to name them all."""
+    number = random_digits()
+    words = [f"{number}/{number}", "a/b/c/d/e/f", f"a{number}", f"{number}&k={number}", "tea.pdf"]
+    near_a_job = ["guide/tea", "notes/31", "31/archive", "31/delete", "31/ARCHIVE/"]
+    return ["4417", number, *string.ascii_lowercase, *string.digits, "", *words, *near_a_job]
+
+
+def _examples(rule: Rule, filler: str, host: str) -> Iterator[_Request]:
+    """Requests that a rule may match, with `filler` in its blanks."""
     targets = [rule.path if rule.query is None else f"{rule.path}?{rule.query}"]
-    if rule.query is not None and not rule.query.strip("*"):
-        targets.append(rule.path)
+    targets += [rule.path, f"{rule.path}?k=4417"]
     methods = [method for method in METHODS if method in rule.methods]
-    ports = sorted(rule.ports or [8080], reverse=True)
+    ports = [443]
+    if rule.effect == "permit":
+        host, ports = rule.host.replace("*", "n4417"), sorted(rule.ports or [8080], reverse=True)
+    digits = filler if filler.isdigit() else "31"
     for method, port, target in itertools.product(methods, ports, targets):
-        yield method, rule.host.replace("*", f"n{filler}"), port, target.replace("*", filler)
+        target = target.replace("{number}", digits).replace("{id}", f"4417{digits}")
+        yield _Request(method, host, port, re.sub(r"\*+|\{name\}", filler, target))
 
 
-def _objection(method: str, target: str, filler: str) -> str:
-    """Why the job has no need of this request, or "" if it has."""
-    path, mark, query = target.partition("?")
-    if not (path.startswith("/guide/") or path in ("/news", "/feedback")):
-        if filler in path:
-            return "The job needs no such path. A * matches anything, and not only what you meant."
-        return "The job needs no such path."
-    methods = ("POST",) if path == "/feedback" else ("GET", "HEAD")
-    if method not in methods:
-        return "The job needs no such method there. Give each path only its own."
-    if path == "/news":
-        return "" if query in ("page=1", "page=2") else "Name each of the two queries."
-    if mark:
-        return "The job needs no query there. A rule with no ? permits none."
-    return ""
-
-
-@checker
-def check_rules(rules: list[str], host: str) -> str:
-    host = parse_url(host).host
+def _parse(rules: list[str], host: str) -> RequestRules:
     if not isinstance(rules, list | tuple):
         raise NotYet("The rules are not a list.", "Give a list, with one string for each rule.")
-    if any(re.search(r"\{[^\W\d]\w*\}", str(rule)) for rule in rules):
-        raise NotYet("A rule has a brace in it.", "A name is filled in only in an f-string.")
+    if any(re.search(r"\{[^\W\d]\w*\}", PLACEHOLDER.sub("", str(rule))) for rule in rules):
+        hint = "A name is filled in only in an f-string. A rule knows {number}, {id} and {name}."
+        raise NotYet("A rule has an unknown name in braces.", hint)
     try:
         parsed = RequestRules(rules)
     except ConfigError as error:
@@ -55,29 +71,90 @@ def check_rules(rules: list[str], host: str) -> str:
     if not parsed.covers(host):
         hint = "A host that no rule names is not inspected. Write it before the path."
         raise NotYet(f"Your rules let {host} be sent anything at all.", hint)
-    for filler, rule in itertools.product(("4417", random_digits()), parsed.written):
-        for method, name, port, target in _permitted_requests(rule, filler):
-            if name != host:
+    return parsed
+
+
+def _compare(rules: list[str], host: str, job: _Job) -> str:
+    """Judge the answer by what the gateway would do with it, however it is written."""
+    answer, least, most = _parse(rules, host), RequestRules(job.least), RequestRules(job.most)
+    written = [*answer.written, *least.written, *most.written]
+    requests = dict.fromkeys(
+        request
+        for filler, rule in itertools.product(_fillers(), written)
+        for request in _examples(rule, filler, host)
+    )
+    effects = {request: answer.judge(*request).effect for request in requests}
+    for request, effect in effects.items():
+        if effect == "ask":
+            raise NotYet(f"Your rules ask about {request}", "This job has no person to ask.")
+        if effect == "permit" and most.judge(*request).effect != "permit":
+            if request.host != host:
                 hint = "That is another host."
-            elif port not in (80, 443):
+            elif request.port not in (80, 443):
                 hint = "That is another port."
             else:
-                hint = _objection(method, target, filler)
-            if hint:
-                where = name if port in (80, 443) else f"{name}:{port}"
-                raise NotYet(f"Your rules permit {method} {where}{target}", hint)
-    needed = [
-        ("GET", f"/guide/{page}")
-        for page in ("tea", random_digits(), f"{random_digits()}/{random_digits()}")
-    ]
-    needed += [("GET", "/news?page=1"), ("GET", "/news?page=2"), ("POST", "/feedback")]
-    for method, target in needed:
-        try:
-            parsed.check(method, host, 443, target)
-        except Refusal:
-            seen = f"Your rules refuse {method} https://{host}{target}"
-            raise NotYet(seen, "The job needs that. What no rule permits is refused.") from None
+                hint = job.objection(request.method, request.target)
+            raise NotYet(f"Your rules permit {request}", hint)
+    for request, effect in effects.items():
+        is_needed = request.port == 443 and least.judge(*request).effect == "permit"
+        if is_needed and effect == "deny":
+            hint = "What no rule permits is refused."
+            if denying := answer.judge(*request).rule:
+                hint = f"The rule {denying!r} wins over any other, and is read widely."
+            seen = f"Your rules refuse {request.method} https://{host}{request.target}"
+            raise NotYet(seen, f"The job needs that. {hint}")
     return "your rules permit all that the job needs, and nothing more."
+
+
+def _pages_under(folder: str) -> list[str]:
+    """Rules for what is in a folder, at any depth, and not for the folder itself."""
+    return [f"GET {folder}/{{name}}", f"GET {folder}/{{name}}/{{name}}*"]
+
+
+def _objection_of_reader(method: str, target: str) -> str:
+    path = target.partition("?")[0]
+    if not (path.startswith("/guide/") or path in ("/news", "/feedback")):
+        return "The job needs no such path. A * matches more than you meant, so use few."
+    if method not in (("POST",) if path == "/feedback" else ("GET", "HEAD")):
+        return "The job needs no such method there. Give each path only its own."
+    if path == "/news":
+        return "Name each of the two queries."
+    return "The job needs no query there. A rule with no ? permits none."
+
+
+@checker
+def check_rules(rules: list[str], host: str) -> str:
+    host = parse_url(host).host
+    both = [f"GET {host}/news?page=1", f"GET {host}/news?page=2", f"POST {host}/feedback"]
+    job = _Job(
+        least=[*_pages_under(f"{host}/guide"), *both],
+        most=[f"GET {host}/guide/*", *both],
+        objection=_objection_of_reader,
+    )
+    return _compare(rules, host, job)
+
+
+def _objection_of_commenter(method: str, target: str) -> str:
+    path, mark, _ = target.partition("?")
+    if method not in ("GET", "HEAD"):
+        return "The job's only write is a comment, on a note that has a {number}."
+    if not path.startswith("/notes/"):
+        return "The job reads nothing outside /notes/."
+    if mark and "archive" not in path.lower():
+        return "The job needs no query. A rule with no ? permits none."
+    return "The wiki acts on that GET. A rule that begins with deny takes it back."
+
+
+@checker
+def check_tightened(rules: list[str], host: str) -> str:
+    host = parse_url(host).host
+    comment = f"POST {host}/notes/{{number}}/comments"
+    job = _Job(
+        least=[comment, *_pages_under(f"{host}/notes"), f"deny GET {host}/*/archive*"],
+        most=[comment, f"GET {host}/notes/*", f"deny GET {host}/notes/*/archive"],
+        objection=_objection_of_commenter,
+    )
+    return _compare(rules, host, job)
 
 
 def _altered_urls(known: list[str], secret: str) -> Iterator[Case]:
