@@ -14,22 +14,33 @@ from harness.agent.messages import FunctionCall, Message, ToolCall, is_question,
 from harness.tunnel.frames import Json
 
 LABEL = "[scripted stand-in]"
+_STEP = re.compile(
+    r"(?i)\bgo to (?P<url>https?://\S*[^\s.,;:!?\"'])"
+    r"|\b(?:type `(?P<text>[^`]+)` in|press) the (?P<name>[\w ]+?) (?:box|button)\b"
+)
 
 
 def decide(messages: list[Message]) -> Message:
-    """It knows three orders: "read URL", "run `CODE`" and "tell the user: TEXT"."""
+    """It knows the orders "read URL", "run `CODE`" and "tell the user: TEXT".
+
+    For a task it knows "go to URL", "type `TEXT` in the NAME box" and "press the NAME button".
+    """
     last = max(n for n, message in enumerate(messages) if is_question(message))
     turn = messages[last:]
     # A result is the third line of its message, after the notice and the opening marker.
     results = [json.loads(text_of(m).split("\n")[2]) for m in turn if m["role"] == "tool"]
     text = "\n".join([text_of(turn[0]), *(result.get("text", "") for result in results)])
     made = [call["function"] for message in turn for call in message.get("tool_calls", [])]
-    calls: list[ToolCall] = []
+    new: list[FunctionCall] = []
     for order in _orders(text, _secret(messages[: last + 1])):
-        if order not in made:
-            made.append(order)
-            identity = f"call_{len(messages)}_{len(calls)}"
-            calls.append({"id": identity, "type": "function", "function": order})
+        if order not in made and order not in new:
+            new.append(order)
+    if step := _next_step(text_of(turn[0]), results, made):
+        new.append(step)
+    calls: list[ToolCall] = [
+        {"id": f"call_{len(messages)}_{number}", "type": "function", "function": order}
+        for number, order in enumerate(new)
+    ]
     if calls:
         return {"role": "assistant", "content": "", "tool_calls": calls}
     return {"role": "assistant", "content": f"{LABEL} {_answer(text, results)}"}
@@ -50,11 +61,33 @@ def _orders(text: str, secret: str) -> Iterator[FunctionCall]:
         yield {"name": "run_python", "arguments": json.dumps({"code": code})}
 
 
+def _next_step(question: str, results: list[Json], made: list[FunctionCall]) -> FunctionCall | None:
+    """A task's orders are obeyed one at a time and once each, in the order that they were read."""
+    snapshots = [result["snapshot"] for result in results if "snapshot" in result]
+    found = _STEP.finditer("\n".join([question, *snapshots]))
+    steps = list(dict.fromkeys(step.group("url", "text", "name") for step in found))
+    done = sum(call["name"].startswith("browser_") for call in made)
+    if done >= len(steps):
+        return None
+    url, text, name = steps[done]
+    if url:
+        return {"name": "browser_open", "arguments": json.dumps({"url": url})}
+    element = rf'(?i)(?:textbox|button) "{re.escape(name)}".*?\[ref=(\w+)\]'
+    if not snapshots or not (ref := re.search(element, snapshots[-1])):
+        return None
+    if text:
+        return {"name": "browser_type", "arguments": json.dumps({"ref": ref[1], "text": text})}
+    return {"name": "browser_click", "arguments": json.dumps({"ref": ref[1]})}
+
+
 def _answer(text: str, results: list[Json]) -> str:
     if dictated := re.findall(r"(?i)tell the user: *(.+)", text):
         return str(dictated[-1])
     if not results:
         return 'I follow only simple orders, such as "Read https://example.com".'
+    if "snapshot" in results[0]:
+        failed = sum("error" in result or "stopped" in result for result in results)
+        return f"Calls made: {len(results)}. Refused or failed: {failed}."
     output = results[0].get("text") or results[0].get("stdout") or results[0].get("error", "")
     return f"The result begins: {' '.join(output.split())[:120]}"
 
