@@ -84,11 +84,13 @@ class Visit:
         """Answer the container: it may ask for a connection, or whether it may load a URL."""
         if request.get("op") == "connect":
             await self.gateway.serve(self.record, request, stream)
-        elif (question := request.get("op")) in ("document", "approved"):
+        elif (question := request.get("op")) in ("document", "approved", "refused"):
             asked = {"method": "GET"} | await stream.read_json(3 * MAX_DOCUMENT_URL)
             url, method = field(asked, "url", str), field(asked, "method", str)
             if question == "approved":  # It could learn as much by trying.
                 return await stream.write_json({"go": self._is_listed(url)})
+            if question == "refused":
+                return await stream.write_json({"go": self._was_refused(url)})
             self.record.connections += 1
             go = not self.record.exhausted and self._may_load(method, url)
             await stream.write_json({"go": go})
@@ -225,6 +227,17 @@ class Visit:
             return True  # The gateway's to refuse.
         self.record.stopped = self._refuse(decision)
         return False
+
+    def _was_refused(self, url: str) -> bool:
+        """Whether the gateway refused the latest request for this URL."""
+        try:
+            parsed = parse_url(url, MAX_DOCUMENT_URL)
+        except UrlError:
+            return False
+        if hash(parsed.origin + parsed.target) not in self.record.refused_urls:
+            return False
+        self.record.stopped = parsed.host
+        return True
 
     def _is_listed(self, url: str) -> bool:
         try:

@@ -92,6 +92,14 @@ def test_anything_but_a_yes_refuses_and_the_result_says_why(site, answer, words,
     assert (result["code"], words in result["error"], arrived(site)) == ("not_approved", True, [])
 
 
+def test_a_form_that_was_refused_stays_and_can_be_sent_again(site):
+    site.answer = lambda request: len(site.asked) > 1
+    site.task.browser_type(ref(site.page, "hello"), "typed")
+    assert click(site, "Send")["code"] == "not_approved"
+    assert click(site, "Send")["url"] == site.url + "/done"
+    assert arrived(site) == [b"note=typed"]
+
+
 @pytest.mark.parametrize("refuses_rest", [False, True])
 def test_a_page_can_ask_only_so_much(site, refuses_rest):
     def answer(request):

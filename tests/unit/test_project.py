@@ -39,8 +39,8 @@ def test_the_course_extra_brings_all_that_the_chapters_use():
             wanted += metadata.requires(name) or []
     providers = metadata.packages_distributions()
     for path in (ROOT / "harness").rglob("*.py"):
-        if path.name == "chat_auth.py":
-            continue  # It is part of `serve`.
+        if path.name in ("chat_auth.py", "elicitation.py"):
+            continue  # These are parts of `serve` and `mcp`.
         if {"guest", "kubernetes", "mcp_server.py", "serve.py"} & set(path.relative_to(ROOT).parts):
             continue  # These run in a container, or have an extra of their own.
         for node in ast.walk(ast.parse(path.read_text())):

@@ -60,6 +60,9 @@ class Chromium(Guest):
         url, request = paused["request"]["url"], {"requestId": paused["requestId"]}
         method = paused["request"]["method"]
         with contextlib.suppress(Failed, OSError):
+            if "responseErrorReason" in paused and await self._keeps_its_page(paused):
+                await self.devtools.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
+                return None
             if "responseStatusCode" in paused or "responseErrorReason" in paused:
                 traffic = self.tab.traffic
                 own = paused["frameId"] == traffic.top and "networkId" in paused
@@ -75,6 +78,10 @@ class Chromium(Guest):
                 await self.devtools.send("Fetch.failRequest", request | {"errorReason": reason})
             else:
                 await self.devtools.send("Fetch.continueRequest", request)
+
+    async def _keeps_its_page(self, paused: Json) -> bool:
+        """Whether a document that has failed must leave no error page in the present one's place."""
+        return False
 
     async def _objection(self, method: str, url: str) -> str:
         """Ask the host about the rules that the gateway cannot see. A broken browser would not."""

@@ -29,6 +29,7 @@ SETTLE = 2  # Seconds that an action waits for what it set off. browser_wait is 
 class Driver(Chromium):
     tab: TaskTab
     acting: asyncio.Task[Any] | None = None
+    refused_url = ""  # Where the present action would have led, had the gateway let it.
 
     async def op_start(self, certificates: list[str], rehearse: bool) -> Json:
         version, _ = launch.installed()
@@ -76,6 +77,7 @@ class Driver(Chromium):
         if before and not before.done():  # Its caller gave up, and it is still clearing up.
             await asyncio.wait([before])
         self.refusal = "BlockedByClient" if action == "open" else "Aborted"
+        self.refused_url = ""
         self.answer = {name: given.pop(name) for name in ("dialog", "dialog_text") if name in given}
         try:
             async with asyncio.timeout(timeout):
@@ -88,6 +90,8 @@ class Driver(Chromium):
             page = {"failure": "interrupted"}  # Playwright's message may quote what was typed.
         finally:
             self.refusal, self.approved, self.answer = "Aborted", "", {}
+        if self.refused_url and action != "look":
+            page = {"failure": "ERR_BLOCKED_BY_CLIENT", "url": self.refused_url}
         if action == "sign_in" and "failure" in page:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.tab.wipe(), 0.5)
@@ -130,6 +134,16 @@ class Driver(Chromium):
             finally:
                 reading.cancel()
             given = {}
+
+    async def _keeps_its_page(self, paused: Json) -> bool:
+        """A form that was not approved stays, with what was typed, so that it can be put right."""
+        method, url = paused["request"]["method"], paused["request"]["url"]
+        if self.refusal != "Aborted" or not await self._ask("refused", method, url):
+            return False
+        self.tabs.give_up(url)
+        if paused["frameId"] == self.tab.traffic.top:
+            self.refused_url = url
+        return True
 
     async def op_number_from(self, first: int) -> None:
         self.numbers = itertools.count(first + 1)
