@@ -134,7 +134,9 @@ class Approvals:
                 raise TypeError(f"it returned {type(answer).__name__}, and not True or False")
         except Refusal as refusal:  # One of our own front ends says why it could not ask.
             return refusal.reason
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
             if limit.expired():
                 # Nobody is there, so the page's further requests need not wait either.
                 self._refusing = self._refusing or f"no answer came within {seconds:.0f} seconds"

@@ -17,7 +17,13 @@ MAX_DOMAINS = 1000
 MAX_NAMES = 1000  # For each domain. Chromium keeps 180 cookies.
 MAX_VALUES = 256  # For each name. A request that is on its way may carry an earlier value.
 MAX_REPEATS = 4  # One cookie may be set for several paths. More would be a message.
-DELETES = re.compile(rb"(?i);\s*(max-age\s*=\s*(0+\s*(;|$)|-)|expires\s*=[^;]*(\b19\d\d|-70)\b)")
+
+
+def deletes(set_cookie: bytes) -> bool:
+    """The last Max-Age decides. Without one, servers delete by a date at the start of time."""
+    if ages := re.findall(rb"(?i);\s*max-age\s*=\s*(-?\d+)\s*(?=;|$)", set_cookie):
+        return ages[-1].startswith(b"-") or not ages[-1].strip(b"0")
+    return bool(re.search(rb"(?i);\s*expires\s*=[^;]*(\b19\d\d|-70)\b", set_cookie))
 
 
 class VouchedCookies:
@@ -29,7 +35,7 @@ class VouchedCookies:
         pair, *rest = set_cookie.split(b";")
         given = {k.strip().lower(): v.strip() for k, _, v in (p.partition(b"=") for p in rest)}
         domain = given.get(b"domain", b"").decode("latin-1").lower().lstrip(".")
-        if DELETES.search(set_cookie):
+        if deletes(set_cookie):
             return
         if not domain or (domain == host and is_public_suffix(domain)):
             self.add(host, pair)

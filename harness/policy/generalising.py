@@ -8,7 +8,7 @@ import unicodedata
 from urllib.parse import unquote, unquote_plus
 
 from harness.policy.masking import Mask
-from harness.policy.patterns import looks_random
+from harness.policy.patterns import ACTION_WORDS, looks_random
 from harness.policy.urls import DEFAULT_PORTS
 
 MAX_TYPED = 1000
@@ -16,11 +16,16 @@ MAX_SEGMENTS = 10_000
 # A parameter of one of these names holds content, a secret or a way back, and never an action.
 _FREE_PARAMETER = re.compile(
     r"(?i)(\A|[_.-])(q|query|search|term|title|name|text|message|body|comment|content|note|slug"
-    r"|user|email|password|secret|key|code|state|sig|signature|t|ts|time|timestamp|v)\Z"
-    r"|token|nonce|[cx]srf|session"
+    r"|user|email|password|secret|key|code|state|sig|signature|t|ts|time|timestamp|v"
+    r"|value|draft|auth|pwd|pass|passwd|[a-z]+key)\Z|token|nonce|[cx]srf|session"
 )
-_WAY_BACK = re.compile(r"(?i)\A(next|redirect|return|continue|came_?from|referr?er|back)")
-_NUMBERED = re.compile(r"[A-Za-z]+[_-][0-9]{1,6}|[0-9]{1,6}(\.[A-Za-z]+)?")  # PROJ-12, 7.json
+_NAMES_AN_ACTION = re.compile(r"(?i)(\A|[_.-])(action|method|cmd|command|op|operation)[_.-]")
+_NAMES_A_RECORD = re.compile(r"(\A|[_.-])(id|ID)\Z|[a-z]Id\Z")
+_WAY_BACK = re.compile(
+    r"(?i)(next|redirect|return|continue|came_?from|referr?er|back)([_-]\w+|to|ur[li]|path)?(=|\Z)"
+)
+_NUMBERED = re.compile(r"[A-Za-z]+[_-][0-9]{1,6}|[0-9]{1,40}(\.[A-Za-z]+)?")  # PROJ-12, 7.json
+_SMALL_WORDS = {"a", "an", "and", "the", "of", "to", "in", "on", "for"}
 
 
 def authority(host: str, port: int) -> str:
@@ -31,18 +36,21 @@ class Generaliser:
     def __init__(self, mask: Mask) -> None:
         self._mask = mask
         self._typed: dict[str, None] = {}  # Each as its words, with a space on both sides.
-        self._sites_own: set[str] = set()  # Segments that were in use before any such was typed.
+        self._unfinished = ""  # What a person is still typing, in that same form.
+        self._sites_own = set(ACTION_WORDS)  # And what was in use before any such was typed.
 
-    def note_typed(self, text: str) -> None:
-        if words := _words(text):
-            self._typed[f" {' '.join(words)} "] = None
+    def note_typed(self, text: str, is_finished: bool = True) -> None:
+        phrase = f" {' '.join(words)} " if (words := _words(text)) else ""
+        self._unfinished = "" if is_finished else phrase
+        if phrase and is_finished:
+            self._typed[phrase] = None
             if len(self._typed) > MAX_TYPED:
                 del self._typed[next(iter(self._typed))]
 
-    def note_path(self, path: str) -> None:
-        for segment in path.split("/"):
-            if len(self._sites_own) < MAX_SEGMENTS and not self.is_private(segment):
-                self._sites_own.add(segment)
+    def note_target(self, target: str) -> None:
+        for part in re.split("[/?&=]", target):
+            if len(self._sites_own) < MAX_SEGMENTS and not self.is_private(part):
+                self._sites_own.add(part)
 
     def is_private(self, text: str) -> bool:
         """Whether it holds a secret, or was made from what was typed."""
@@ -52,10 +60,10 @@ class Generaliser:
             return False
         phrase = f" {' '.join(words)} "
         return any(
-            typed in phrase
+            (typed in phrase and typed.strip() not in ACTION_WORDS)
             or typed.replace(" ", "") == "".join(words)
-            or (len(words) > 1 and _is_slug_of(words, typed))
-            for typed in self._typed
+            or _is_slug_of(words, typed)
+            for typed in filter(None, [*self._typed, self._unfinished])
         )
 
     def targets(self, target: str) -> list[str]:
@@ -74,7 +82,10 @@ class Generaliser:
 
     def _segment(self, segment: str) -> str:
         if self.is_private(segment) and not segment.isdigit():
-            return "{name}"
+            # In add-label, only the label can have been typed.
+            action = re.match(r"([a-z]+)[-_](?=[^\W_]+\Z)", segment)
+            is_kept = action and action[1] in ACTION_WORDS and not self._starts_typed(action[1])
+            return f"{action[0]}{{name}}" if action and is_kept else "{name}"
         if _NUMBERED.fullmatch(segment):
             return re.sub("[0-9]+", "{number}", segment)
         if re.fullmatch(r"[0-9]+-[a-z-]{5,}", segment):  # A record's number, and its title.
@@ -85,18 +96,28 @@ class Generaliser:
         pieces = re.split(r"([^\w-])", segment)
         return "".join(map(_piece, pieces))
 
+    def _starts_typed(self, word: str) -> bool:
+        return any(typed.startswith(f" {word} ") for typed in [*self._typed, self._unfinished])
+
     def _parameter(self, text: str) -> str:
         name, equals, value = text.partition("=")
         if self.is_private(name) or looks_random(name):
             return "{name}" if not equals else "{name}=*"
         if not equals:
             return self._segment(name)
-        if _FREE_PARAMETER.search(name) or _WAY_BACK.match(name):
-            return f"{_literally(name)}=*"
-        # A route may be given as a parameter, as in ?r=post/create.
+        return f"{_literally(name)}={self._value(name, value)}"
+
+    def _value(self, name: str, value: str) -> str:
+        # A route may be given as a parameter, as in ?r=post/create, and in Drupal's ?q=node/add.
         parts = re.split("(?i)(/|%2f)", value)
+        is_route = name == "q" and len(parts) > 1 and not self.is_private(value)
+        is_free = _FREE_PARAMETER.search(name) and not (is_route or _NAMES_AN_ACTION.search(name))
+        if is_free or _WAY_BACK.match(name) or _is_base64(unquote(value)):
+            return "*"
         parts[::2] = map(self._segment, parts[::2])
-        return f"{_literally(name)}={''.join(parts)}"
+        pattern = "".join(parts)
+        is_a_word = len(parts) == 1 and value and "{" not in pattern
+        return "{name}" if is_a_word and _NAMES_A_RECORD.search(name) else pattern
 
 
 def _piece(text: str) -> str:
@@ -114,11 +135,18 @@ def _literally(text: str) -> str:
 
 def _is_slug_of(words: list[str], typed: str) -> bool:
     """A site may shorten a title, and leave out its small words."""
-    joined = " ".join(words)
+    joined, large = " ".join(words), [word for word in typed.split() if word not in _SMALL_WORDS]
     has_most = len(words) > 2 and sum(f" {word} " in typed for word in words) >= len(words) - 1
-    return has_most or typed.startswith(f" {joined}")
+    is_cut = typed.startswith(f" {joined}" if len(joined) > 15 else f" {joined} ")
+    return has_most or words == large or (is_cut and len(words) > 1)
+
+
+def _is_base64(text: str) -> bool:
+    has_marks = re.fullmatch(r"(?=.*[A-Z])(?=.*[+/=])[A-Za-z0-9+/]{16,}=*", text)
+    return bool(has_marks) and looks_random(re.sub("[+/=]", "", text))
 
 
 def _words(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKD", re.sub("['\u2019]", "", text).casefold())
-    return re.findall(r"[^\W_]+", "".join(c for c in plain if not unicodedata.combining(c)))
+    plain = "".join(c for c in plain if not unicodedata.combining(c))
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[aou])e(?=\w\w)", "", plain))  # ü is also ue.

@@ -11,6 +11,13 @@ from urllib.parse import unquote, unquote_plus
 from harness.policy import paths
 
 PLACEHOLDER = re.compile(r"\{(?:number|id|name)\}")
+# Fields by which a site with one address for everything is told what to do.
+ACTION_FIELDS = {"action", "cmd", "command", "do", "fn", "intent", "method", "op", "operationname"}
+ACTION_WORDS = set(
+    "add admin api archive close comment comments create delete drop edit get issue issues list "  # noqa: SIM905
+    "login logout move new open preview publish purge remove rename reply reset save search send "
+    "set settings submit update upload user users".split()
+)
 _PIECES = re.compile(rf"{PLACEHOLDER.pattern}|\*\*+|\*|(?:(?!{PLACEHOLDER.pattern})[^*])+")
 _RUNS = {
     "{number}": re.compile("[0-9]{1,40}"),
@@ -51,7 +58,9 @@ def path_may_match(pattern: str, path: str) -> bool:
     if (readings := paths.readings(path)) is None:
         return True
     wanted = _loosely(pattern).rstrip("/")
-    texts = {_loosely(reading, is_pattern=False).rstrip("/") for reading in readings}
+    texts = {_loosely(reading, is_pattern=False).rstrip("/") for reading in [*readings, path]}
+    texts |= {re.sub(r"(\.(php|aspx?|jsp|cgi))/.*", r"\1", text) for text in texts}  # Path info.
+    texts |= {re.sub(r"(?<=[^/])\.\w+\Z", "", text) for text in texts}  # Rails's formats.
     return any(fits(wanted, text) or fits(wanted, text + "/") for text in texts)
 
 
@@ -62,7 +71,8 @@ def query_may_match(pattern: str, query: str) -> bool:
         return unicodedata.normalize("NFC", unquote_plus(unquote_plus(text)).casefold())
 
     whole, pattern = decoded(query), PLACEHOLDER.sub("*", pattern)
-    given = [part.strip() for part in re.split("[&;]", whole)]
+    given = [part.strip() for part in [*re.split("[&;]", whole), *map(decoded, query.split("&"))]]
+    given += [reading for part in given for reading in _as_php_reads(part)]
     given += [part.partition("=")[0] for part in given]
     wanted = [decoded(part).strip() for part in pattern.split("&") if part]
     return fits(decoded(pattern), whole) or all(
@@ -79,12 +89,37 @@ def unclear_segments(path: str) -> list[str]:
 
 def looks_random(text: str) -> bool:
     """Whether it is unlike any name that a programmer would give to an action."""
+    if _is_words(text):
+        return False
     words = re.findall("[A-Z]?[a-z]+|[A-Z]+|[0-9]+", text)
     if re.search("[0-9]", text):
         is_mixed = text not in (text.lower(), text.upper()) and len(words) > 3
         return len(text) >= 6 and (is_mixed or len(re.findall("[0-9]", text)) > 1)
     has_no_vowels = re.search("(?i)[b-df-hj-np-tv-xz]{6}", text)
     return len(text) >= 8 and bool(has_no_vowels or len("".join(words)) < 2.5 * len(words))
+
+
+def _is_words(text: str) -> bool:
+    """Such as `searchstring`, `purgeV2` or `s3-upload-v2`."""
+    lead = re.fullmatch("([A-Za-z][a-z]+)[A-Za-z]*[0-9]?", text)
+    if lead and any(
+        lead[1].lower().startswith(word) if len(word) > 3 else lead[1] == word
+        for word in ACTION_WORDS
+    ):
+        return True
+    parts = re.split("[-_]", text)
+    return (
+        len(parts) > 1
+        and all(re.fullmatch("[A-Za-z][a-z]*[0-9]?|[0-9]", part) for part in parts)
+        and any(re.fullmatch("(?=.*[g-z])(?=.*[aeiou])[a-z]{3,}", part) for part in parts)
+    )
+
+
+def _as_php_reads(parameter: str) -> list[str]:
+    """A dot in a name is an underscore. `do[save]` is a `do`, and may stand for `do=save`."""
+    name, _, value = parameter.partition("=")
+    name, _, key = re.sub("[. ]", "_", name).partition("[")
+    return [f"{name}={value}", f"{name}={key.partition(']')[0] or value}"]
 
 
 def _matches(pattern: str, text: str, reserved: str, separators: str) -> bool:
@@ -115,7 +150,7 @@ def _within_a_part(text: str, starts: set[int], separators: str, *, at_least: bo
 
 def _ends_of_runs(text: str, starts: set[int], placeholder: str) -> Iterator[int]:
     for run in filter(None, (_RUNS[placeholder].match(text, at) for at in starts)):
-        if re.search("[0-9]", run[0]) or looks_random(run[0]):
+        if (re.search("[0-9]", run[0]) and not _is_words(run[0])) or looks_random(run[0]):
             yield run.end()
 
 

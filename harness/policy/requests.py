@@ -10,16 +10,25 @@ Invariants:
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from harness.errors import ConfigError, Refusal
 from harness.policy.allowlist import Allowlist, strings
-from harness.policy.patterns import fits, unclear_segments
-from harness.policy.rule_syntax import OTHER, READS, Effect, Hosts, Rule, parse_rule
+from harness.policy.patterns import ACTION_FIELDS, fits, unclear_segments
+from harness.policy.rule_syntax import (
+    NO_FIELDS,
+    OTHER,
+    READS,
+    Effect,
+    Fields,
+    Hosts,
+    Rule,
+    parse_rule,
+)
 from harness.policy.urls import DEFAULT_PORTS, MAX_URL_LENGTH
 
-__all__ = ["RequestRules", "Rule", "Verdict", "Writes", "refused", "require_approved"]
+__all__ = ["RequestRules", "Rule", "Seen", "Verdict", "Writes", "refused", "require_approved"]
 
 Writes = Literal["deny", "ask"]
 
@@ -34,6 +43,17 @@ class Verdict:
     rule: str | None
     problem: str = ""  # Why it is denied. It goes to the audit log, so it repeats no path.
     wants_a_rule: bool = False  # A plain rule would permit it.
+
+
+class Seen(NamedTuple):
+    """A request that is let through."""
+
+    method: str
+    host: str
+    port: int
+    target: str
+    field_names: list[str]
+    fields: Fields  # Only those that rules judge.
 
 
 def refused(host: str, problem: str) -> Refusal:
@@ -57,6 +77,10 @@ class RequestRules:
         self.written = [parse_rule(text) for text in strings("requests", rules)]
         self.writes, self._learning, self._read_only = writes, learning, set(read_only)
         self._plain = [rule for rule in self.written if rule.effect == "permit"]
+        # The names of the fields that must be looked for in a body.
+        self.field_names = {name for rule in self.written for name, _ in rule.fields}
+        if learning:
+            self.field_names |= ACTION_FIELDS
 
     @property
     def can_ask(self) -> bool:
@@ -83,18 +107,26 @@ class RequestRules:
         if (verdict := self.judge(method, host, port, target)).effect == "deny":
             raise refused(host, verdict.problem)
 
-    def judge(self, method: str, host: str, port: int, target: str) -> Verdict:
+    def judge(
+        self, method: str, host: str, port: int, target: str, fields: Fields = NO_FIELDS
+    ) -> Verdict:
         if len(target) > MAX_URL_LENGTH:
             return Verdict("deny", None, f"its URL is over {MAX_URL_LENGTH} characters")
         if method == OTHER or not target.startswith("/") or "#" in target:
             return Verdict("deny", None, "no request rule can permit its method or its form")
+        overrides = _OVERRIDE.findall(unquote(target.partition("?")[2]))
+        methods = {method, *(text.partition("=")[2].strip("+ ").upper() for text in overrides)}
         for effect in ("deny", "ask"):
             for rule in self.written:
-                if rule.effect == effect and rule.may_concern(method, host, port, target):
+                if rule.effect == effect and any(
+                    rule.may_concern(one, host, port, target, fields) for one in methods
+                ):
                     return Verdict(rule.effect, rule.text, f"a request rule denies that {method}")
         if self._learning:
             return Verdict("permit", "learn")
-        matching = [rule for rule in self._plain if rule.permits(method, host, port, target)]
+        matching = [
+            rule for rule in self._plain if rule.permits(method, host, port, target, fields)
+        ]
         for rule in matching:
             if not _ambiguity(rule, target):
                 return Verdict("permit", rule.text)

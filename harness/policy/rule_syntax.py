@@ -1,10 +1,10 @@
-"""One request rule: `[deny |ask ]METHOD[,METHOD] HOST[:PORT]/PATH[?QUERY]`."""
+"""One request rule: `[deny |ask ]METHOD[,METHOD] HOST[:PORT]/PATH[?QUERY][ with FIELDS]`."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, cast
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote, urlencode
 
 from harness.errors import ConfigError
 from harness.policy.patterns import (
@@ -19,7 +19,10 @@ from harness.policy.patterns import (
 from harness.policy.urls import DEFAULT_PORTS, MAX_URL_LENGTH, as_address, parse_host
 
 Effect = Literal["permit", "ask", "deny"]
+Fields = frozenset[tuple[str, str]]  # Some of a body's fields: each a lower-case name, and a value.
 
+NO_FIELDS: Fields = frozenset()
+MAX_FIELD = 60  # Characters in the name, or the value, of a field that a rule can name.
 READS = ("GET", "HEAD", "OPTIONS")
 WITH_BODY = ("POST", "PUT", "PATCH", "DELETE")
 METHODS = ("GET", "HEAD", *WITH_BODY, "OPTIONS", "WEBSOCKET")
@@ -27,7 +30,7 @@ OTHER = "OTHER"  # What any other method is called in a result: its name is the 
 _HOST = r"(?:(?P<scheme>[a-z]+)://)?(?P<host>\[[^\]]*\]|[^\s:/?]*)(?::(?P<port>[^\s/?]*))?"
 _RULE = re.compile(
     r"(?:(?P<effect>deny|ask)\s+)?(?P<methods>[^\s,]+(?:\s*,\s*[^\s,]+)*)\s+"
-    rf"{_HOST}(?P<target>(?:[/?#].*)?)",
+    rf"{_HOST}(?P<target>(?:[/?#].*?)??)(?:\s+with\s+(?P<fields>\S*=.*))?",
     re.I,
 )
 # An address may hold a space, but these begin another rule, another address or a comment.
@@ -54,24 +57,36 @@ class Rule(Hosts):
     methods: frozenset[str]
     path: str
     query: str | None  # None if the rule has no question mark.
+    fields: Fields
 
-    def permits(self, method: str, host: str, port: int, target: str) -> bool:
+    def permits(self, method: str, host: str, port: int, target: str, fields: Fields) -> bool:
         path, mark, query = target.partition("?")
+        named = {name for name, _ in self.fields}
         return (
             method in self.methods
+            and all(field in self.fields for field in fields if field[0] in named)
             and self.reaches(host, port)
             and path_matches(self.path, path)
             and (not mark if self.query is None else query_matches(self.query, query))
         )
 
-    def may_concern(self, method: str, host: str, port: int, target: str) -> bool:
+    def may_concern(self, method: str, host: str, port: int, target: str, fields: Fields) -> bool:
         """The wide reading, for a rule that denies or asks."""
         path, _, query = target.partition("?")
         return (
             method in self.methods
+            and (not self.fields or self._may_name_one(fields, query))
             and self.reaches(host, port)
             and (self.query is None or query_may_match(self.query, query))
             and path_may_match(self.path, path)
+        )
+
+    def _may_name_one(self, fields: Fields, query: str) -> bool:
+        """Many servers look for a field in the query too."""
+        given = {(name, value.strip().casefold()) for name, value in fields}
+        return any(
+            (name, value.casefold()) in given or query_may_match(urlencode([(name, value)]), query)
+            for name, value in self.fields
         )
 
 
@@ -99,8 +114,9 @@ def parse_rule(typed: str) -> Rule:
         raise refuse("has an unknown {placeholder}; use {number}, {id}, {name} or *")
     if any(re.search(r"//|\\|(^|/)\.\.?([/;]|$)", unquote(s)) for s in unclear_segments(path)):
         raise refuse("has a path that servers read in more than one way, so nothing would match")
-    text = " ".join(typed.split())
-    return Rule(hosts.host, hosts.ports, text, effect, methods, path, query if mark else None)
+    text, fields = " ".join(typed.split()), _fields(parts["fields"] or "", refuse)
+    given_query = query if mark else None
+    return Rule(hosts.host, hosts.ports, text, effect, methods, path, given_query, fields)
 
 
 def parse_hosts(text: str, refuse: Callable[[str], ConfigError]) -> Hosts:
@@ -108,6 +124,16 @@ def parse_hosts(text: str, refuse: Callable[[str], ConfigError]) -> Hosts:
     if not (parts := re.fullmatch(f"(?i){_HOST}/?", text)):
         raise refuse("has no valid host; use 'example.com' or '*.example.com'")
     return _hosts(parts, False, refuse)
+
+
+def _fields(text: str, refuse: Callable[[str], ConfigError]) -> Fields:
+    fields = frozenset((name.lower(), value) for name, value in parse_qsl(text))
+    if text and (
+        not re.fullmatch(r"[\w-]+=[^\s&=*{}]+(&[\w-]+=[^\s&=*{}]+)*", text)
+        or any(len(part) > MAX_FIELD for field in fields for part in field)
+    ):
+        raise refuse("has fields that are not short and exact, as in 'with do=save&do=preview'")
+    return fields
 
 
 def _methods(text: str, effect: Effect, refuse: Callable[[str], ConfigError]) -> frozenset[str]:

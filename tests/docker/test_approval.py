@@ -153,6 +153,22 @@ def test_the_persons_time_is_not_the_calls_and_an_async_approver_has_its_own_loo
     assert arrived(site) == [b"note=hello"]
 
 
+def test_a_task_is_not_idle_while_a_person_is_being_asked(api):
+    def approve(request):
+        time.sleep(4)
+        return True
+
+    later = reply(f"<p>Soon<script>setTimeout(() => {WAYS['script']}, 1500)</script>")
+    with (
+        RawSite(ROUTES | {"/": later}) as site,
+        Browser(**site.settings, writes="ask", approve=approve, wait_seconds=0) as browser,
+        Task(browser, idle_seconds=3) as task,
+    ):
+        task.browser_open(site.url)
+        eventually(lambda: arrived(site))
+        assert "Soon" in task.browser_snapshot()["snapshot"]
+
+
 def test_a_cancelled_call_withdraws_its_question(site):
     async def cancel():
         call = asyncio.create_task(

@@ -107,6 +107,16 @@ def test_the_outcome_is_unknown_on_a_host_that_is_not_inspected_too(site):
     assert "outcome is unknown" in result["error"] and "try later" not in result["error"]
 
 
+@pytest.mark.parametrize("target", ["_self", "_blank", "frame"])
+def test_a_form_is_listed_once_wherever_its_answer_is_shown(site, target):
+    form = f"<form method=post action=/send target={target}><button>Send</button></form>"
+    site.routes |= {"/": reply(form + "<iframe name=frame></iframe>"), "/send": reply("Sent")}
+    results = [site.plain.browser_click(ref(site.plain.browser_open(site.url), "Send"))]
+    results.append(site.plain.browser_wait(seconds=1))
+    sent = [entry["url"] for result in results for entry in result.get("sent", [])]
+    assert sent == [site.url + "/send"]
+
+
 def test_a_write_is_not_lost_on_a_connection_that_the_site_has_closed(site):
     closed = []
 

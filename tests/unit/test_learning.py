@@ -62,6 +62,12 @@ def send(browser, line, *headers, body="", host="a.test"):
         ("/?r=post%2F7%2Fsave", ["/?r=post%2F8%2Fsave"], ["/?r=post%2F7%2Fdrop"]),
         ("/login?next=/home", ["/login", "/login?next=%2Fa"], ["/login?admin=1"]),
         ("/rpc/getUserById", [], ["/rpc/deleteUserById"]),
+        ("/c/550e8400e29b41d4", ["/c/abcdefg1", "/c/cus_9f8e7d"], ["/c/delete-all-v2", "/c/purge2"]),
+        ("/api/searchstring/ListPDFs/s3-upload-v2", [], ["/api/x1y2z3/ListPDFs/s3-upload-v2", "/api/searchstring/x1y2z3/s3-upload-v2", "/api/searchstring/ListPDFs/x1y2z3"]),
+        ("/r/1234567/x", ["/r/123/x"], ["/r/a1b2c3/x"]),
+        ("/d.php?id=minutes&do=edit", ["/d.php?id=agenda&do=edit"], ["/d.php?id=minutes&do=admin"]),
+        ("/?method_name=make&backup=on&q=node/add", [], ["/?method_name=drop&backup=on&q=node/add", "/?method_name=make&backup=no&q=node/add", "/?method_name=make&backup=on&q=admin"]),
+        ("/s?x=kXq%2BZGVm%2FZ2hp9a8s%2FQw%3D%3D&authkey=abcdef&pwd=first", ["/s?x=a%2Fb&authkey=b&pwd=c"], ["/t"]),
         ("/in/hunter2hunter2/go", ["/in/another-one/go"], ["/in/x/y/go"]),
     ],
 )  # fmt: skip
@@ -76,10 +82,62 @@ def test_a_write_is_generalised_as_little_as_it_can_be(seen, again, harmful):
 
 
 def test_a_typed_word_does_not_open_up_a_path_that_is_the_sites_own():
-    (generaliser := Generaliser(Mask())).note_path("/admin/login")
-    for text in ("admin", "Edit the new issues page"):
+    (generaliser := Generaliser(Mask())).note_target("/boss/login?tab=wiki")
+    for text in (
+        "boss",
+        "wiki",
+        "comment",
+        "Edit the new issues page",
+        "New notes from the meeting",
+    ):
         generaliser.note_typed(text)
-    assert generaliser.targets("/admin/issues/new/edit") == ["/admin/issues/new/edit"]
+    for target in ("/boss/issues/new/edit?tab=wiki", "/add-comment", "/new_note"):
+        assert generaliser.targets(target) == [target]
+
+
+@pytest.mark.parametrize(
+    ("typed", "target", "pattern"),
+    [
+        ("The divorce", "/wiki/divorce/save", "/wiki/{name}/save"),
+        ("Grüße aus München", "/w/gruesse-aus-muenchen", "/w/{name}"),
+        ("urgent", "/add-urgent", "/add-{name}"),
+        ("Add milk", "/w/add-milk", "/w/{name}"),
+    ],
+)
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_what_was_typed_is_not_kept(typed, target, pattern, is_finished):
+    (generaliser := Generaliser(Mask())).note_typed(typed, is_finished)
+    assert generaliser.targets(target) == [pattern]
+
+
+@pytest.mark.parametrize(
+    ("kind", "spelt"),
+    [
+        ("application/x-www-form-urlencoded", "a=1&do={}"),
+        ("application/x-www-form-urlencoded", "do%5B{}%5D=1&a=1"),
+        ("application/x-www-form-urlencoded", "a=" + "x" * 200_000 + "&do={}"),
+        ("application/json", '{{"a": [1], "do": "{}"}}'),
+        ("multipart/form-data; boundary=b", '--b\r\nContent-Disposition: form-data; name="do"\r\n\r\n{}\r\n--b--'),
+    ],
+    ids=["form", "key", "late", "json", "multipart"],
+)  # fmt: skip
+def test_an_action_that_a_body_names_is_learnt_and_no_other_passes(tmp_path, kind, spelt):
+    def arrives(browser, action, target="/doku.php"):
+        body = spelt.format(action)
+        return send(browser, f"POST {target}", f"Content-Type: {kind}", body=body).endswith(body)
+
+    with Browser(["a.test"], learn=(file := tmp_path / "p.toml"), upstream=Web()) as learning:
+        assert arrives(learning, "login") and arrives(learning, "save")
+        assert send(learning, "POST /wiki?do=edit")
+    assert '"POST a.test/doku.php with do=login&do=save"' in file.read_text()
+    browser = Browser.from_policy(file, upstream=Web())
+    tried = ["login", "save", "admin", "save" + "x" * 500]
+    assert [action for action in tried if arrives(browser, action)] == ["login", "save"]
+    assert not arrives(browser, "delete", "/wiki?do=edit")
+    rules = ["* a.test/*?*", "deny POST a.test/* with do=admin"]
+    browser = Browser(["a.test"], requests=rules, upstream=Web())
+    assert arrives(browser, "save") and not arrives(browser, "ADMIN")
+    assert not arrives(browser, "save", "/?do=admin")
 
 
 def test_the_file_permits_the_job_and_leaves_no_host_open(tmp_path):
@@ -111,11 +169,14 @@ def test_the_file_permits_the_job_and_leaves_no_host_open(tmp_path):
     ("kind", "body"),
     [
         ("application/x-www-form-urlencoded", "a=1&%5Fmethod=DELETE"),
+        ("application/x-www-form-urlencoded; x=json", "_method=DELETE"),
+        ("", "_method=DELETE"),
         ("application/json", '{"_method" : "delete"}'),
+        ("application/json", r'{"\u005fmethod":"d\u0065lete"}'),
         ("multipart/form-data; boundary=b", '--b\r\nContent-Disposition: form-data; name="_method"\r\n\r\ndelete\r\n--b--'),
         ("application/x-www-form-urlencoded", "a=" + "x" * 200_000 + "&_method=delete&b=1"),
     ],
-    ids=["form", "json", "multipart", "late"],
+    ids=["form", "two types", "no type", "json", "escaped json", "multipart", "late"],
 )  # fmt: skip
 def test_a_form_that_asks_for_another_method_is_judged_as_that_too(kind, body):
     def arrives(body, methods="POST"):

@@ -125,6 +125,7 @@ def test_a_star_is_any_run_of_characters(pattern, text):
         ("GET a.test:0/", "no valid port"),
         ("GET 0x7f.1/", "would mean"),
         ("GET a.test/#x", "fragment"),
+        ("POST a.test/x with do=*", "short and exact"),
         ("GET a.test/a/../b", "more than one way"),
         ("GET me:hunter22@a.test/", "user name"),
     ],
@@ -143,18 +144,26 @@ def test_a_rule_that_cannot_mean_what_it_seems_to(rule, words):
             "/admin /ADMIN/ /%61dmin /admin?x //admin /x/..%2fadmin /admin;x /%2561dmin /admin.",
             "/admins /admin/x",
         ),
+        ("POST a.test/d.php?do=admin", "/d.php?do[admin]=1 /d.php?do[]=admin /d.php/start?do=admin", "/d.php?do[save]=admins"),
+        ("POST a.test/u/*/delete?do_it=1", "/u/1/delete.json?do.it=1", "/u/1/delete"),
+        ("POST a.test/a%2520b?q=a%26b", "/a%2520b?z=1&q=a%26b", "/a?q=a%26b"),
         ("* a.test/Admin/*", "/admin /admin/a/b", "/administer"),
         ("POST https://a.test/*/delete/", "/a/b/c/delete /a/DELETE?x", "/a/deleted"),
         ("POST a.test/n/{number}/d", "/n/7/d /n/a/b/d", "/n/7"),
         ("POST a.test/x?do=a b&id=*", "/x?ID=1&z&do=A+%42 /x?do=a%20b;id=", "/x /x?do=a+b"),
     ],
-)
+)  # fmt: skip
 def test_a_rule_that_denies_or_asks_is_read_widely(rule, denied, others):
     for effect in ("deny", "ask"):
         rules = RequestRules(["* a.test:*/*?*", f"{effect} {rule}"])
         for targets, wanted in ((denied, effect), (others, "permit")):
             for target in targets.split():
                 assert rules.judge("POST", "a.test", 8443, target).effect == wanted, target
+
+
+def test_a_method_that_a_query_asks_for_is_denied_too():
+    rules = RequestRules(["deny DELETE a.test/*"], learning=True)
+    assert rules.judge("POST", "a.test", 80, "/a?_method=delete").effect == "deny"
 
 
 def test_deny_wins_over_ask_and_a_denied_get_is_no_websocket_either():

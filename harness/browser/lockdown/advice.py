@@ -5,7 +5,7 @@ import logging
 from harness.policy.allowlist import Allowlist
 from harness.policy.generalising import Generaliser, authority
 from harness.policy.masking import Mask
-from harness.policy.requests import RequestRules
+from harness.policy.requests import RequestRules, Seen
 from harness.policy.rule_syntax import READS
 from harness.text import printable, shorten
 
@@ -20,11 +20,11 @@ class Advice:
         self._mask, self._generaliser = mask, Generaliser(mask)
         self._given: dict[str, set[str]] = {}
 
-    def note_typed(self, text: str) -> None:
-        self._generaliser.note_typed(text)
+    def note_typed(self, text: str, is_finished: bool = True) -> None:
+        self._generaliser.note_typed(text, is_finished)
 
-    def permitted(self, method: str, host: str, port: int, target: str, fields: list[str]) -> None:
-        self._generaliser.note_path(target.partition("?")[0])
+    def permitted(self, request: Seen) -> None:
+        self._generaliser.note_target(request.target)
 
     def lacks_rule(self, method: str, host: str, port: int, target: str) -> None:
         kind = "read" if method in READS else "write"

@@ -3,14 +3,15 @@
 import atexit
 import re
 from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, quote, urlencode
 
 from harness.browser.lockdown.learnt_file import LearntFile, Note
 from harness.errors import ConfigError
 from harness.policy.generalising import Generaliser, authority
 from harness.policy.masking import MASK, Mask
-from harness.policy.patterns import looks_random
-from harness.policy.requests import RequestRules
-from harness.policy.rule_syntax import METHODS, READS
+from harness.policy.patterns import ACTION_FIELDS, looks_random
+from harness.policy.requests import RequestRules, Seen
+from harness.policy.rule_syntax import MAX_FIELD, METHODS, READS
 from harness.results import AuditEvent
 
 MAX_ENTRIES = 200  # Of writes, of hosts, and of each host's headers.
@@ -30,6 +31,8 @@ class _Write:
     methods: set[str] = field(default_factory=set)
     fields: dict[str, None] = field(default_factory=dict)
     is_expressible: bool = True
+    actions: set[tuple[str, str]] = field(default_factory=set)  # Such as do=save.
+    free: set[str] = field(default_factory=set)  # Fields named like an action, that held data.
 
 
 class Learner:
@@ -42,8 +45,8 @@ class Learner:
         self._is_cut = False
         atexit.register(self.save)  # A kernel that is shut down closes no browser.
 
-    def note_typed(self, text: str) -> None:
-        self._generaliser.note_typed(text)
+    def note_typed(self, text: str, is_finished: bool = True) -> None:
+        self._generaliser.note_typed(text, is_finished)
 
     def note_decision(self, event: AuditEvent) -> None:
         is_unapproved = event.get("code") in ("host_not_allowed", "address_not_allowed")
@@ -55,7 +58,8 @@ class Learner:
             ):
                 self._refused[authority(host, event["port"])] = None
 
-    def permitted(self, method: str, host: str, port: int, target: str, fields: list[str]) -> None:
+    def permitted(self, request: Seen) -> None:
+        method, host, port, target, field_names, _ = request
         site = authority(host, port)
         if self._has_room(self._reads, site):
             self._reads.setdefault(site, {"GET"}).update({method} & {"OPTIONS"})
@@ -66,10 +70,11 @@ class Learner:
                 if self._has_room(self._writes, rule):
                     write = self._writes.setdefault(rule, _Write())
                     write.methods.add(method)
-                    names = dict.fromkeys(filter(self._is_a_name, fields))
+                    names = dict.fromkeys(filter(self._is_a_name, field_names))
                     write.fields = write.fields or names
                     write.is_expressible &= is_expressible
-        self._generaliser.note_path(target.partition("?")[0])
+                    self._note_actions(write, request)
+        self._generaliser.note_target(target)
 
     def lacks_rule(self, method: str, host: str, port: int, target: str) -> None:
         """While learning, nothing is refused for that."""
@@ -90,6 +95,18 @@ class Learner:
             refused=list(self._refused),
             is_cut=self._is_cut,
         )
+
+    def _note_actions(self, write: _Write, request: Seen) -> None:
+        """Those of the query too, since many servers let the body overrule the query."""
+        in_query = [(k.lower(), v) for k, v in parse_qsl(request.target.partition("?")[2])]
+        for name, value in [*request.fields, *in_query]:
+            if name not in ACTION_FIELDS:
+                continue
+            is_data = len(value) > MAX_FIELD or "{" in self._generaliser.path(quote(value))
+            if is_data or len(write.actions) >= MAX_ENTRIES:
+                write.free.add(name)
+            else:
+                write.actions.add((name, value))
 
     def _is_a_name(self, text: str) -> bool:
         """A page chooses its fields' and headers' names, and might make one of what it knows."""
@@ -121,6 +138,8 @@ def _explained(rule: str, write: _Write) -> Note:
     text = f"{_listed(write.methods)} {rule}"
     if not write.is_expressible:
         return Note("", f"No rule can permit this, since servers read it in several ways: {text}")
+    if actions := sorted(action for action in write.actions if action[0] not in write.free):
+        text += f" with {urlencode(actions)}"
     meaning = _MEANINGS[max(write.methods, key=METHODS.index)]
     names = list(write.fields)
     listed = ", ".join([*names[:MAX_FIELDS], "..."] if len(names) > MAX_FIELDS else names)

@@ -89,6 +89,8 @@ class LearntFile:
         if any("{" in note.entry for note in writes):
             legend = "{number} is digits, {id} a random id, and {name} one segment of any text."
             rules.insert(1, Note("", legend))
+        if any(" with " in note.entry for note in writes):
+            rules.insert(1, Note("", "A field that is named after `with` may have no other value."))
         if is_cut:
             rules.append(Note("", "There were too many to list, so the job may not pass."))
         if given:

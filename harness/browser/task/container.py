@@ -24,6 +24,7 @@ class TaskContainer:
         self._holding: asyncio.Task[None] | None = None
         self._starts, self._closed = 0, False
         self._last_used = math.inf
+        self._idle_clock = visit.record.approvals.clock  # It stops while a person is being asked.
 
     @property
     def is_running(self) -> bool:
@@ -74,7 +75,7 @@ class TaskContainer:
         self._last_used = math.inf
 
     def restart_idle_deadline(self) -> None:
-        self._last_used = time.monotonic()
+        self._last_used = self._idle_clock()
 
     async def stop(self) -> None:
         """Destroy the container. `start` would claim another."""
@@ -98,7 +99,8 @@ class TaskContainer:
             self._link = link
             ends = time.monotonic() + self._total
             ready.set_result(None)
-            while (left := min(self._last_used + self._idle, ends) - time.monotonic()) > 0:
-                await asyncio.wait([link.running], timeout=min(left, self._idle))
-                if link.running.done():
+            while not link.running.done():
+                until_idle = self._last_used + self._idle - self._idle_clock()
+                if (left := min(until_idle, self._idle, ends - time.monotonic())) <= 0:
                     break
+                await asyncio.wait([link.running], timeout=max(left, 0.05))

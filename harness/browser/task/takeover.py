@@ -24,7 +24,7 @@ class Takeover:
         container: TaskContainer,
         page: TaskPage,
         visit: Visit,
-        note_typed: Callable[[str], None],
+        note_typed: Callable[[str, bool], None],
     ) -> None:
         self._container, self._page, self._visit = container, page, visit
         self._record, self._note_typed, self._typing = visit.record, note_typed, ""
@@ -62,6 +62,8 @@ class Takeover:
     async def hand_back(self) -> None:
         if self.person_has_control:
             await self._container.try_call("input", kind="control", person=False)
+            self._note_typed(self._typing, True)
+            self._typing = ""
             self._agent_may_act.set()
             self._container.restart_idle_deadline()
 
@@ -94,8 +96,9 @@ class Takeover:
         elif text == "Backspace":
             self._typing = self._typing[:-1]
         elif event["kind"] in _PRESSES:
-            self._note_typed(text if event["kind"] == "accept" else self._typing)
+            self._note_typed(text if event["kind"] == "accept" else self._typing, True)
             self._typing = ""
+        self._note_typed(self._typing, False)  # A page may save a draft at each key.
 
     async def _show(self, answer: Json) -> bool:
         """Whether the answer could be used."""

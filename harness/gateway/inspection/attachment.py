@@ -7,7 +7,7 @@ port of the host, in the clear too, and its scripts might read it.
 import re
 from collections.abc import Iterable
 
-from harness.gateway.cookies import DELETES
+from harness.gateway.cookies import deletes
 from harness.gateway.credentials import Credential, is_ordinary
 from harness.gateway.inspection.headers import Headers
 from harness.gateway.inspection.scrubbing import Scrubber
@@ -58,7 +58,7 @@ class Attachment:
         if not (is_session or is_attached or key in self._renewed or self.scrub(pair) != pair):
             return False
         self._renewed.pop(key, None)
-        is_live = value and not DELETES.search(set_cookie)
+        is_live = value and not deletes(set_cookie)
         if self._credentials and is_live and len(self._renewed) < MAX_RENEWED:
             self._renewed[key] = key + b"=" + value.encode("latin-1")
             if is_session and MIN_SECRET <= len(value) <= MAX_COOKIE and not is_ordinary(value):

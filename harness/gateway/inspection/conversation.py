@@ -23,7 +23,7 @@ from harness.gateway.inspection.request_body import RequestBody
 from harness.gateway.inspection.site import MAX_INTERIM, Answer, NoAnswer, Site
 from harness.gateway.inspection.terms import Terms
 from harness.gateway.record import Judged
-from harness.policy.requests import Verdict, refused
+from harness.policy.requests import Seen, Verdict, refused
 from harness.policy.rule_syntax import METHODS, OTHER, READS, WITH_BODY
 from harness.tunnel.pipes import Pipe
 
@@ -103,9 +103,10 @@ class Conversation:
         asked_for = sent.get(b"access-control-request-method", b"").decode("latin-1")
         is_preflight = method == "OPTIONS" and asked_for in METHODS
         verdict = terms.judge(asked_for if is_preflight else method, target, preflight=is_preflight)
-        headers, body = terms.headers(method, sent), RequestBody(self._browser, method, sent)
+        headers = terms.headers(method, sent)
+        body = RequestBody(self._browser, terms.host, sent, terms.rules.field_names)
         data = await body.read(READ_AHEAD)
-        verdict = self._judge_overrides(body, verdict)
+        verdict = self._judge_body(body) if body.fields else verdict
         self._request = self._request._replace(rule=verdict.rule)
         with contextlib.ExitStack() as held:
             reason = f"A rule permits this {method}."
@@ -113,12 +114,12 @@ class Conversation:
                 self._was_asked = True
                 held.enter_context(terms.record.approvals.holding(terms.host))
                 data += await body.read(approval.MAX_BODY + 1 - len(data))
-                self._judge_overrides(body, verdict)
+                self._judge_body(body)
                 await self._ask(headers, data)
                 reason = f"A person approved this {method}."
             terms.gateway.log(terms.host, terms.port, "allowed", reason, self._request)
             if not is_preflight:
-                terms.observer.permitted(method, terms.host, terms.port, target, body.field_names)
+                self._tell_observer(body)
             # While a person thinks, a site gives up on an idle connection.
             if self._site is None or self._was_asked:
                 self._site = Site(await self._connect(self._was_asked))
@@ -126,15 +127,22 @@ class Conversation:
             head = h11.Request(method=request.method, target=request.target, headers=listed)
             return self._site, await self._send(self._site, head, data, body)
 
-    def _judge_overrides(self, body: RequestBody, verdict: Verdict) -> Verdict:
-        """A form that asks for another method must pass as that method too."""
+    def _judge_body(self, body: RequestBody) -> Verdict:
+        """With its fields. A form that asks for another method must pass as that method too."""
+        target = self._request.target
+        verdicts = [self._terms.judge(one, target, body.fields) for one in self._methods(body)]
+        return next((verdict for verdict in verdicts if verdict.effect == "ask"), verdicts[0])
+
+    def _tell_observer(self, body: RequestBody) -> None:
         terms, target = self._terms, self._request.target
-        for method in body.take_overrides():
-            if (other := terms.judge(method, target)).effect == "ask":
-                verdict = other
-            else:
-                terms.observer.permitted(method, terms.host, terms.port, target, body.field_names)
-        return verdict
+        for method in self._methods(body):
+            terms.observer.permitted(
+                Seen(method, terms.host, terms.port, target, body.field_names, body.fields)
+            )
+
+    def _methods(self, body: RequestBody) -> list[str]:
+        method = self._request.method
+        return [method, *body.overrides] if method == "POST" else [method]
 
     async def _ask(self, headers: Headers, body: bytes) -> None:
         terms, (method, target, _) = self._terms, self._request
@@ -158,14 +166,17 @@ class Conversation:
 
     async def _send(self, site: Site, head: h11.Request, data: bytes, body: RequestBody) -> Answer:
         """If the site hangs up, the rest is still read: only then will Chromium take an answer."""
-        terms, (method, target, rule) = self._terms, self._request
+        terms, (method, target, _) = self._terms, self._request
         await site.offer(head)
-        await site.offer(h11.Data(data))
-        while not body.ended:
-            data = await body.read(1)
-            if self._judge_overrides(body, Verdict("permit", rule)).effect == "ask":
-                raise refused(terms.host, "it asks for another method too late to be approved")
+        while not body.ended:  # A piece is held back, since only its end completes the last field.
+            judged, following = body.fields, await body.read(1)
+            if body.fields != judged:
+                if self._judge_body(body).effect == "ask":
+                    raise refused(terms.host, "it names its action too late to be approved")
+                self._tell_observer(body)
             await site.offer(h11.Data(data))
+            data = following
+        await site.offer(h11.Data(data))
         await site.offer(h11.EndOfMessage())  # With no trailers.
         self._write_has_left = method in WITH_BODY
         sent = None if method in READS else terms.record.note_sent(method, terms.origin + target)

@@ -108,4 +108,4 @@ def check_form(request: h11.Request, raw: bytes, sent: Headers, method: str, ori
     if _LOOSE.search(raw) or (chunked and b"content-length" in sent):
         raise refused(host, "servers could disagree on where it ends")
     if method not in WITH_BODY and (chunked or int(sent.get(b"content-length", 0))):
-        raise refused(host, f"a {method} may have no body")
+        raise refused(host, "its method may have no body")

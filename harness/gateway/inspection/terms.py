@@ -14,15 +14,14 @@ from harness.gateway.inspection.headers import (
     would_change_meaning,
 )
 from harness.gateway.record import MAX_REQUESTS, Judged, Record
-from harness.policy.requests import RequestRules, Verdict, refused
+from harness.policy.requests import RequestRules, Seen, Verdict, refused
+from harness.policy.rule_syntax import NO_FIELDS, Fields
 
 
 class Observer(Protocol):
     """Learns from the requests that go, or advises the operator on those that do not."""
 
-    def permitted(
-        self, method: str, host: str, port: int, target: str, fields: list[str]
-    ) -> None: ...
+    def permitted(self, request: Seen) -> None: ...
     def lacks_rule(self, method: str, host: str, port: int, target: str) -> None: ...
     def own_header(self, host: str, port: int, name: str, *, passed: bool) -> None: ...
 
@@ -46,11 +45,15 @@ class Terms:
     passed: set[str]
     attachment: Attachment
 
-    def judge(self, method: str, target: str, *, preflight: bool = False) -> Verdict:
+    def judge(
+        self, method: str, target: str, fields: Fields = NO_FIELDS, *, preflight: bool = False
+    ) -> Verdict:
         """With `preflight`, it is the OPTIONS that comes before that request. Raises Denied."""
         self.record.refused_urls.pop(hash(self.origin + target), None)
-        judge = self.rules.judge_preflight if preflight else self.rules.judge
-        verdict = judge(method, self.host, self.port, target)
+        if preflight:
+            verdict = self.rules.judge_preflight(method, self.host, self.port, target)
+        else:
+            verdict = self.rules.judge(method, self.host, self.port, target, fields)
         if verdict.effect == "deny":
             if verdict.wants_a_rule:
                 self.observer.lacks_rule(method, self.host, self.port, target)

@@ -65,6 +65,8 @@ class Chromium(Guest):
                 return None
             if "responseStatusCode" in paused or "responseErrorReason" in paused:
                 traffic = self.tab.traffic
+                if paused["frameId"] not in self.tab.frames.all:
+                    self.writes.note_unseen(paused)
                 own = paused["frameId"] == traffic.top and "networkId" in paused
                 navigation = traffic.navigation(paused["networkId"]) if own else None
                 return await documents.answer(self.devtools, self.netlog, paused, navigation)
@@ -80,7 +82,7 @@ class Chromium(Guest):
                 await self.devtools.send("Fetch.continueRequest", request)
 
     async def _keeps_its_page(self, paused: Json) -> bool:
-        """Whether a document that has failed must leave no error page in the present one's place."""
+        """Whether the present page stays after this failure, in place of an error page."""
         return False
 
     async def _objection(self, method: str, url: str) -> str:

@@ -40,6 +40,13 @@ class Writes:
             if len(self._open) > MAX_WRITES:
                 del self._open[next(iter(self._open))]
 
+    def note_unseen(self, paused: Json) -> None:
+        """For a document's response. A new tab's first request leaves before its events begin."""
+        if (identity := paused.get("networkId", "")) not in self._open:
+            self.began({"requestId": identity, "request": paused["request"]})
+            self.answered(identity, paused.get("responseStatusCode", 0))
+            self.ended(identity, may_have_left=True, has_failed="responseErrorReason" in paused)
+
     def answered(self, identity: str, status: int) -> None:
         if write := self._open.get(identity):
             write.status = status
