@@ -217,6 +217,12 @@ def test_a_cookie_is_vouched_for_in_the_domain_that_could_set_it():
     assert jar.vouched("www.a.com", b"a=1; " * 9) == (b"; ".join([b"a=1"] * 4), True)
 
 
+def test_max_age_and_not_a_date_says_whether_a_cookie_is_deleted():
+    old = b"a=1; Expires=Thu, 01 Jan 1970 00:00:00 GMT"
+    headers = [old, old + b"; Max-Age=3600", b"a=1; Max-Age=60; max-age=0", b"a=1"]
+    assert list(map(cookies.deletes, headers)) == [True, False, True, False]
+
+
 def test_no_flood_of_cookies_signs_the_user_out_and_each_is_bounded():
     (jar := cookies.VouchedCookies()).note_header("a.test", b"session=1")
     for number in range(2000):
