@@ -109,7 +109,7 @@ def weakened(lab: Lab, removed: frozenset[Guard]) -> HardenedTarget:
             await super().close()
 
     class WeakBrowser(WatchedBrowser):
-        _containers_type = WeakContainers
+        containers_type = WeakContainers
 
         def __init__(self, *arguments: Any, **settings: Any) -> None:
             super().__init__(*arguments, **settings)

@@ -41,7 +41,7 @@ from harness.tunnel.frames import ProtocolError
 class Browser:
     """Reads approved pages, each in a fresh container with no network. See docs/reference.md."""
 
-    _containers_type = Containers
+    containers_type = Containers
 
     def __init__(
         self,
@@ -141,7 +141,7 @@ class Browser:
         self._cache = PageCache(self.mask)
         self.timing = {"timeout": timeout_seconds, "wait": min(wait_seconds, timeout_seconds / 2)}
         life = timeout_seconds + (approval.CALL_SECONDS if request_rules.can_ask else 0)
-        self.containers = self._containers_type(sandbox, profile, life, warm, concurrency, queue)
+        self.containers = self.containers_type(sandbox, profile, life, warm, concurrency, queue)
 
     @classmethod
     def from_policy(cls, path: str | os.PathLike[str], **overrides: Any) -> Self:
@@ -185,9 +185,9 @@ class Browser:
             self._browse(url, Window(offset, max_chars, links, main, find, format))
         )
 
-    def new_visit(self, *, strict: bool = False) -> Visit:
+    def new_visit(self, *, for_task: bool = False) -> Visit:
         """The host's side of one container: for one call here, and for a task's life there."""
-        return Visit(self.rules, self.gateway, self.mask, self._approve, strict=strict)
+        return Visit(self.rules, self.gateway, self.mask, self._approve, for_task=for_task)
 
     def wait_until_warm(self) -> None:
         """Wait for `warm` containers to be ready. Raises SandboxError if they cannot be."""

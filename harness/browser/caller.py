@@ -1,4 +1,4 @@
-"""What whoever makes a call may want to hear of it, besides its result. A toolbox does."""
+"""Functions that a caller, such as a toolbox, sets around a call to follow it and check it."""
 
 from collections.abc import Callable
 from contextvars import ContextVar

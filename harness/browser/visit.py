@@ -39,10 +39,10 @@ class Visit:
         mask: Mask,
         approve: Approve | None = None,
         *,
-        strict: bool = False,
+        for_task: bool = False,
     ) -> None:
-        """`strict` stops a page on an unlisted host here, where the gateway would fail its load."""
-        self.rules, self.record, self.mask, self._strict = rules, Record(), mask, strict
+        """A task's page on an unlisted host is stopped here, so that the present page stays."""
+        self.rules, self.record, self.mask, self._for_task = rules, Record(), mask, for_task
         self.caller, self._callers_loop = current_caller.get(), loop.callers_loop.get()
         self._approve = approve
         self.watcher_approves: Approve | None = None  # A person who is watching the live view.
@@ -81,7 +81,9 @@ class Visit:
         raise Refusal(decision.code, decision.reason)
 
     async def serve(self, request: Json, stream: Stream) -> None:
-        """Answer the container: it may ask for a connection, or whether it may load a URL."""
+        """Answer the container. It may ask for a connection, or one of three things about a URL:
+        whether it may be loaded as a document, is on an approved host, or has just been refused.
+        """
         if request.get("op") == "connect":
             await self.gateway.serve(self.record, request, stream)
         elif (question := request.get("op")) in ("document", "approved", "refused"):
@@ -95,7 +97,7 @@ class Visit:
             go = not self.record.exhausted and self._may_load(method, url)
             await stream.write_json({"go": go})
 
-    def vouch_for(self, state: Json) -> None:
+    def allow_saved_cookies(self, state: Json) -> None:
         """Let the cookies of a saved login through to an inspected host, as if it had set them."""
         for cookie in state["cookies"]:
             pair = f"{cookie.get('name', '')}={cookie.get('value', '')}"
@@ -139,7 +141,7 @@ class Visit:
         if "failure" in answer:
             raise failures.explain(answer, self.record, self.gateway.allowlist)
         url = field(answer, "url", str)
-        if self._strict and url == "about:blank":  # A tab that an approved page opened and wrote.
+        if self._for_task and url == "about:blank":  # A tab that an approved page opened and wrote.
             return url
         return self.mask(self.rules.check_final(url))
 
@@ -223,7 +225,7 @@ class Visit:
                 self.record.stopped = parse_url(decision.url).host
                 return False
             return True
-        if decision.url and not self._strict and not self._is_listed(decision.url):
+        if decision.url and not self._for_task and not self._is_listed(decision.url):
             return True  # The gateway's to refuse.
         self.record.stopped = self._refuse(decision)
         return False

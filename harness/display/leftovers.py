@@ -24,7 +24,7 @@ def clean_up(*things: Closeable | Callable[[], object], unless_reading: bool = F
         return
 
     async def close_links() -> None:
-        await asyncio.shield(asyncio.gather(*(link.close() for link in list(Link.every))))
+        await asyncio.shield(asyncio.gather(*(link.close() for link in list(Link.instances))))
 
     try:
         for thing in things:

@@ -120,10 +120,10 @@ class Approvals:
             if self._questions > MAX_QUESTIONS or left <= 0:
                 raise not_approved(host, "the page has asked too much of the person already")
             request = HeldRequest(method, url, body, headers, self.mask, self._refuse_rest)
-            if problem := await self._objection(ask, request, min(ANSWER_SECONDS, left)):
+            if problem := await self._why_refused(ask, request, min(ANSWER_SECONDS, left)):
                 raise not_approved(host, problem)
 
-    async def _objection(self, ask: Ask, request: HeldRequest, seconds: float) -> str:
+    async def _why_refused(self, ask: Ask, request: HeldRequest, seconds: float) -> str:
         self._asked_at = time.monotonic()
         self.on_asking(True)
         try:

@@ -55,30 +55,30 @@ async def _refuse(request: Json, stream: Stream) -> None:
 
 
 class Link:
-    every: ClassVar[weakref.WeakSet["Link"]] = weakref.WeakSet()
+    instances: ClassVar[weakref.WeakSet["Link"]] = weakref.WeakSet()
 
     def __init__(self, process: Process) -> None:
         self.process = process
         self.tunnel = Tunnel(_refuse, host=True)
-        self.about: Json = {}
+        self.about: Json = {}  # Its answer to "start", such as the versions that it has.
         self.broke_protocol = False
         self.log = b""  # The end of its standard error.
         self._out_of_memory = False
         self.running = loop.spawn(self._run_tunnel())
         self._closing: asyncio.Task[None] | None = None
-        self.every.add(self)
+        self.instances.add(self)
 
     @classmethod
     async def start(
-        cls, sandbox: Executor, module: str, settings: Json, seconds: float, early: str = ""
+        cls, sandbox: Executor, module: str, settings: Json, seconds: float, arguments: str = ""
     ) -> Self:
         """Start `harness.guest.<module>`, and return once it has answered the call "start".
 
-        `early` is the source of `main`'s arguments, for what cannot wait until that call.
+        `arguments` are those of its `main`, as source, for what cannot wait until that call.
         """
         # `Guest.run` turns the collector on again, once the imports are done.
         code = f"import gc, sys; gc.disable(); sys.path.insert(0, {_SOURCES!r})\n"
-        code += f"from harness.guest.{module} import main; main({early})"
+        code += f"from harness.guest.{module} import main; main({arguments})"
         files = guest_files(module)
         files = files | dict(_bytecode(*file) for file in files.items() if file[0].endswith(".py"))
         link = cls(await sandbox.start(code, seconds=seconds, files=files, keep_stdin=True))

@@ -30,7 +30,10 @@ def parse_json(data: bytes) -> Json:
     depth = 0
     for count, token in enumerate(_TOKENS.finditer(data)):
         mark = data[token.start()]
-        depth += (mark in b"[{") - (mark in b"]}")
+        if mark in b"[{":
+            depth += 1
+        elif mark in b"]}":
+            depth -= 1
         if count >= MAX_TOKENS or depth > MAX_DEPTH:
             raise ProtocolError("a message has too many values, or nests them too deeply")
     with contextlib.suppress(ValueError):

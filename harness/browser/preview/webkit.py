@@ -40,7 +40,7 @@ class _Containers(Containers):
 
 
 class _Browser(Browser):
-    _containers_type = cast(type[Containers], _Containers)
+    containers_type = cast(type[Containers], _Containers)
 
 
 class WebKit:

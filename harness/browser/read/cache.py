@@ -19,7 +19,7 @@ class PageCache:
         """Never for the start of a page: that is how a caller asks for a fresh one."""
         page = self._pages.get(key)
         is_masked = page is not None and page.masked_for == self._mask.secrets
-        if page and is_masked and window.offset and page.serves(window):
+        if page and is_masked and window.offset and page.can_show(window):
             return page
         self._pages.pop(key, None)
         return None

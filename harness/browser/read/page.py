@@ -117,7 +117,7 @@ class Page:
     def tree(self) -> Tree:
         return Tree(self._text)
 
-    def serves(self, window: Window) -> bool:
+    def can_show(self, window: Window) -> bool:
         return self._has_links or not window.links
 
     def show(self, window: Window) -> PageResult:

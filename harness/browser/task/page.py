@@ -78,7 +78,7 @@ class TaskPage:
         if not here.startswith("http") or parse_url(here, MAX_FINAL_URL).origin != login.origin:
             raise Refusal("wrong_origin", f"That login is for {login.origin} alone; open it first.")
         if state:
-            self._visit.vouch_for(state)
+            self._visit.allow_saved_cookies(state)
             return await self.act("restore", origin=login.origin, state=state)
         self._visit.mask.add(login.password)
         return await self.act(
@@ -90,9 +90,9 @@ class TaskPage:
             shown = mark_cached(await loop.blocking(page.show, window), page)
             shown["blocked"] = self._visit.record.list_blocked()
         else:
-            page = await self._load("look", {}, window)
+            page = await self._act_and_look("look", {}, window)
             shown = await loop.blocking(page.show, window)
-        return await self._complete(page, shown)
+        return await self._with_links_and_tabs(page, shown)
 
     async def snapshot(self, window: Window) -> ActionResult:
         shown = await self.read(window)
@@ -107,7 +107,7 @@ class TaskPage:
         await asyncio.sleep(0 if text or gone else seconds)
         while True:
             began = clock()
-            page = await self._load("look", {}, _TREE, wait=0.05)
+            page = await self._act_and_look("look", {}, _TREE, wait=0.05)
             is_there = await _says(page, gone) if gone else False
             if is_there:
                 problem = "are still there"
@@ -147,9 +147,11 @@ class TaskPage:
 
     async def _do(self, action: str, given: Json) -> Page:
         self.forget()
-        return await self._load(action, given, _TREE)
+        return await self._act_and_look(action, given, _TREE)
 
-    async def _load(self, action: str, given: Json, window: Window, **timing: float) -> Page:
+    async def _act_and_look(
+        self, action: str, given: Json, window: Window, **timing: float
+    ) -> Page:
         answer = await self._call(
             "act",
             action=action,
@@ -170,15 +172,15 @@ class TaskPage:
     async def _after_action(self, page: Page, *, whole: bool = False) -> ActionResult:
         shown, changed = page.show(_TREE), await loop.blocking(self._take_changes)
         if not changed or whole or len(changed) > TREE_CHARS:
-            return _as_snapshot(await self._complete(page, shown))
+            return _as_snapshot(await self._with_links_and_tabs(page, shown))
         shown["text"], shown["truncated"] = changed, page.overflow
         shown.pop("next_offset", None)
         shown.pop("total_chars", None)
-        result = _as_snapshot(await self._complete(page, shown))
+        result = _as_snapshot(await self._with_links_and_tabs(page, shown))
         result["changes"] = True
         return result
 
-    async def _complete(self, page: Page, shown: PageResult) -> PageResult:
+    async def _with_links_and_tabs(self, page: Page, shown: PageResult) -> PageResult:
         await self._visit.report_links(page, shown["text"])
         if stopped := self._visit.mask(self._visit.record.stopped):
             shown["stopped"] = f"A page or frame from {stopped} was stopped; see blocked."

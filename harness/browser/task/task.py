@@ -94,7 +94,11 @@ def tool(
 
 
 class Task:
-    """A container is claimed at the first call. Each tool returns a dict, as `browse_page` does."""
+    """A container is claimed at the first call. Each tool returns a dict, as `browse_page` does.
+
+    The tools are written as `async def`, and `@tool` makes each a sync method. From async code,
+    use `await task.acall("browser_open", url=...)`.
+    """
 
     def __init__(
         self,
@@ -119,7 +123,7 @@ class Task:
         self.browser, self.logins = browser, logins or browser.logins
         self.uploads = None if uploads is None else Uploads(uploads)
         self._shots = Screenshots(Path(screenshots).absolute())
-        self._visit = visit = browser.new_visit(strict=True)
+        self._visit = visit = browser.new_visit(for_task=True)
         self._events = Events(uploads=uploads is not None)
         self._container = TaskContainer(browser.containers, visit, idle_seconds, total_seconds)
         self._page = TaskPage(

@@ -31,8 +31,8 @@ async def trust(certificates: list[str]) -> None:
 
 class Chromium(Guest):
     tab: Tab
-    approved = ""  # The URL that the host itself gave, and so has judged already.
-    refusal = "BlockedByClient"
+    judged_url = ""  # The URL that the host itself gave, and so has judged already.
+    stop_reason = "BlockedByClient"  # It shows an error page. With "Aborted", the page stays.
 
     def __init__(self, settings: Json) -> None:
         self.settings, self.netlog, self.writes = settings, NetLog(), Writes()
@@ -71,11 +71,11 @@ class Chromium(Guest):
                 navigation = traffic.navigation(paused["networkId"]) if own else None
                 return await documents.answer(self.devtools, self.netlog, paused, navigation)
             # To a site, no time is ever skipped: a request leaves when it would have.
-            if self.tab.ahead and await self._ask("approved", method, url):
-                await asyncio.sleep(self.tab.ahead)
+            if self.tab.seconds_ahead and await self._ask("approved", method, url):
+                await asyncio.sleep(self.tab.seconds_ahead)
             self.netlog.forget(url)
             if paused["resourceType"] == "Document" and (
-                reason := await self._objection(method, url)
+                reason := await self._reason_to_stop(method, url)
             ):
                 await self.devtools.send("Fetch.failRequest", request | {"errorReason": reason})
             else:
@@ -85,13 +85,13 @@ class Chromium(Guest):
         """Whether the present page stays after this failure, in place of an error page."""
         return False
 
-    async def _objection(self, method: str, url: str) -> str:
+    async def _reason_to_stop(self, method: str, url: str) -> str:
         """Ask the host about the rules that the gateway cannot see. A broken browser would not."""
         if self.tab.frozen:
             return "Aborted"  # Chromium stays on the page that it has.
-        if url == self.approved or await self._ask("document", method, url):
+        if url == self.judged_url or await self._ask("document", method, url):
             return ""
-        return self.refusal
+        return self.stop_reason
 
     async def _ask(self, question: str, method: str, url: str) -> bool:
         asked = {"url": url[:TOO_LONG], "method": method}

@@ -78,7 +78,9 @@ def wait_for_addresses(table: str = "/proc/net/if_inet6") -> None:
 
     Chromium takes the end of that for a change of network, and fails every open request.
     """
-    for _ in range(100 if "KUBERNETES_SERVICE_HOST" in os.environ and os.path.exists(table) else 0):
+    if "KUBERNETES_SERVICE_HOST" not in os.environ or not os.path.exists(table):
+        return
+    for _ in range(100):
         with open(table) as rows:
             flags = [int(row.split()[4], 16) for row in rows]
         if not any(flag & 0x40 and not flag & 0x08 for flag in flags):  # Tentative, and not failed.

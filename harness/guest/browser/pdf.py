@@ -41,7 +41,7 @@ def page_text(page: Any, raw: Any) -> str:
             letters[rest] = " " + letters[rest]
         elif end < after < len(whole) and abs(place(after)[1] - base) < 0.05 * height:
             apart = place(after)[0] - found.get_charbox(end - 1, loose=True)[2] > 0.15 * height
-            letters[end:after] = [" " * (apart or whole[after].isdigit()), ""]
+            letters[end:after] = [" " if apart or whole[after].isdigit() else "", ""]
     text = "".join(letters).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return _LINE_END_HYPHEN.sub("-\n", text).replace("\r\n", "\n").strip()
 

@@ -64,8 +64,8 @@ class Reading(Chromium):
         return {"playwright": self._version, "renderer": await self.renderer()}
 
     async def op_read(self, url: str, timeout: float, wait: float, **options: object) -> Json:
-        self.approved = url
-        answer = await self.tab.visit(url, timeout, wait, options)
+        self.judged_url = url
+        answer = await self.tab.load_and_read(url, timeout, wait, options)
         return answer | {"writes": self.writes.take()}
 
     async def _attach(self, page: str) -> None:
@@ -79,7 +79,9 @@ class Reading(Chromium):
             spawn(session.send("Page.handleJavaScriptDialog", {"accept": leave}))
 
         session.on("Page.javascriptDialogOpening", dismiss)
-        self.tab = await Tab(session, self.writes, skips=True).start(self.settings["language"])
+        self.tab = await Tab(session, self.writes, skips_timers=True).start(
+            self.settings["language"]
+        )
 
     async def _rehearse(self, page: str) -> None:
         """While nobody waits, read a page of our own: every layer is slow the first time."""
@@ -105,4 +107,4 @@ class Reading(Chromium):
         await self._attach(fresh["targetId"])
         content = {"frameId": fresh["targetId"], "html": REHEARSAL}
         await self.tab.session.send("Page.setDocumentContent", content)
-        await self.tab.visit(None, 10, 1, {})
+        await self.tab.load_and_read(None, 10, 1, {})

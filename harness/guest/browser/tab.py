@@ -22,24 +22,29 @@ NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
 
 class Tab:
     def __init__(
-        self, session: DevTools, writes: Writes, *, skips: bool = False, most_nodes: int = 100_000
+        self,
+        session: DevTools,
+        writes: Writes,
+        *,
+        skips_timers: bool = False,
+        most_nodes: int = 100_000,
     ) -> None:
-        """`skips` runs the page's timers early instead of waiting for them: see clock.js."""
-        self.session, self._skips, self._most_nodes = session, skips, most_nodes
+        """`skips_timers` runs the page's timers early instead of waiting for them: see clock.js."""
+        self.session, self._skips_timers, self._most_nodes = session, skips_timers, most_nodes
         self.frames, self.traffic = Frames(session), Traffic(session, writes)
         self.documents = 0
         self._wait: Wait | None = None
-        self._crashed, self._news = asyncio.Event(), asyncio.Event()
+        self._crashed, self._progressed = asyncio.Event(), asyncio.Event()
         session.on("Inspector.targetCrashed", lambda event: self._crashed.set())
         session.on("Page.frameNavigated", self._on_navigated)
         for event in ("Page.domContentEventFired", "Page.loadEventFired"):
-            session.on(event, lambda event: self._news.set())
+            session.on(event, lambda event: self._progressed.set())
 
     async def start(self, language: str) -> Self:
         no_bodies = {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 1}
         await asyncio.gather(
             self.session.send("Network.enable", no_bodies),
-            self.frames.start(self._skips, self._most_nodes),
+            self.frames.start(self._skips_timers, self._most_nodes),
         )
         if language:  # For dates and numbers. A tab that shares its renderer has it already.
             with contextlib.suppress(Failed):
@@ -50,7 +55,7 @@ class Tab:
         return self
 
     @property
-    def ahead(self) -> float:
+    def seconds_ahead(self) -> float:
         """How many seconds the page's clock is in front of the real one."""
         return max(self._wait.skipped_to - clock.now(), 0) if self._wait else 0
 
@@ -59,12 +64,14 @@ class Tab:
         """Whether the page must stay as it is, to be read."""
         return self._wait is not None and self._wait.over
 
-    async def visit(self, url: str | None, timeout: float, wait: float, options: Json) -> Json:
+    async def load_and_read(
+        self, url: str | None, timeout: float, wait: float, options: Json
+    ) -> Json:
         """Go to `url`, or stay if it is None, and read. A failure is {"failure": its name}."""
         if options.get("main") and not os.path.exists(EXTRACTOR):
             return {"failure": "image_outdated"}
-        self._wait = Wait(self.frames, self.traffic, self._news, wait, self._skips)
-        reading = asyncio.create_task(self._visit(url, self._wait, options))
+        self._wait = Wait(self.frames, self.traffic, self._progressed, wait, self._skips_timers)
+        reading = asyncio.create_task(self._load_and_read(url, self._wait, options))
         crash = asyncio.create_task(self._crashed.wait())
         try:
             await asyncio.wait(
@@ -78,14 +85,14 @@ class Tab:
             reading.cancel()
             crash.cancel()
 
-    async def _visit(self, url: str | None, wait: Wait, options: Json) -> Json:
+    async def _load_and_read(self, url: str | None, wait: Wait, options: Json) -> Json:
         self.traffic.navigations = 0
         if url is not None and (failure := await self._go(url, wait)):
             return self._explain(failure)
         while True:
             try:
                 page, unread = await wait.settle(), []
-                if not (self.frames.top.failed or options.get("glance")):
+                if not (self.frames.top.failed or options.get("skip_scrolling")):
                     page, more = await wait.scroll_through(page)
                     unread += ["scrolling"] if more else []
                 if self.frames.top.failed:
@@ -138,12 +145,12 @@ class Tab:
 
     async def _has_more_to_come(self, wait: Wait, page: Json, text: str, options: Json) -> bool:
         """Do the timers that were not waited for add to the page? A clock adds nothing."""
-        if not page["later"] or not (self._skips or wait.patience <= 0):
+        if not page["later"] or not (self._skips_timers or wait.timer_seconds_left <= 0):
             return False
         navigations, wait.seconds = self.traffic.navigations, 0
         with contextlib.suppress(Failed, TimeoutError):
             async with asyncio.timeout(1):
-                if self._skips:  # The page has been read and will be thrown away.
+                if self._skips_timers:  # The page has been read and will be thrown away.
                     await self.session.send("Network.setBlockedURLs", {"urls": ["*"]})
                     await wait.pulse(-LOOK_AHEAD)
                 else:
@@ -179,4 +186,4 @@ class Tab:
         if "parentId" not in frame:
             self.traffic.committed(frame["loaderId"])
             self.documents += 1
-            self._news.set()
+            self._progressed.set()

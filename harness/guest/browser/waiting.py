@@ -22,9 +22,9 @@ class Wait:
 
     frames: Frames
     traffic: Traffic
-    news: asyncio.Event
+    progressed: asyncio.Event  # Set when a document is shown, parsed or loaded.
     seconds: float
-    skips: bool
+    skips_timers: bool
     parsed: float = 0
     skipped_to: float = 0
     extra: float = 0  # More time for timers, after a scroll.
@@ -38,25 +38,25 @@ class Wait:
         return self.waited > self.seconds or self.traffic.navigations > 20
 
     @property
-    def patience(self) -> float:
+    def timer_seconds_left(self) -> float:
         return 0 if self.over else min(self.seconds * 0.6 + self.extra, self.seconds) - self.waited
 
     async def settle(self, scroll: str = "") -> Json:
         """The page's last pulse, once it has settled or the wait is over. Raises Failed."""
         skip = 0.0
         while True:
-            self.news.clear()
+            self.progressed.clear()
             page, skip, scroll = await self.pulse(skip, scroll), 0, ""
             if page["state"] == "loading" and not self.traffic.shown.failure:
                 if page["overflow"] and "content-length" in self.traffic.shown.headers:
                     await self.frames.evaluate("() => (stop(), {})")  # We keep no more of it.
-                await self.pause(0.25)  # The end of parsing is news, and cuts this short.
+                await self.pause(0.25)  # The end of parsing cuts this short.
                 continue
             self.parsed = self.parsed or clock.now()
             if self.over or page["state"] == "loading" or self._settled(page):
                 return page
             if self._may_skip(page):
-                skip = max(min(page["timer"] + STEP, self.patience), 0.001)
+                skip = max(min(page["timer"] + STEP, self.timer_seconds_left), 0.001)
             else:
                 await self.pause(min(0.005 + self.waited / 20, 0.1))
 
@@ -75,9 +75,13 @@ class Wait:
         """The top frame's pulse, with what the others add. `timer` is the seconds to the next."""
         self.skipped_to = max(self.skipped_to, clock.now() + skip)
         changes, refresh = self.frames.changes, self.traffic.shown.headers.get("refresh")
-        times = {"horizon": self.patience * 1000, "skip": skip * 1000, "quiet": QUIET * 1000}
+        times = {
+            "horizon": self.timer_seconds_left * 1000,
+            "skip": skip * 1000,
+            "quiet": QUIET * 1000,
+        }
         pulses = await self.frames.pulses(
-            {**times, "refresh": refresh, "skips": self.skips, "scroll": scroll}
+            {**times, "refresh": refresh, "skips": self.skips_timers, "scroll": scroll}
         )
         page = pulses[0] | {flag: any(pulse.get(flag) for pulse in pulses) for flag in _ANY}
         page["busy"] |= changes != self.frames.changes  # A frame came or moved meanwhile.
@@ -92,14 +96,16 @@ class Wait:
     async def pause(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                await self.news.wait()
-        self.news.clear()
+                await self.progressed.wait()
+        self.progressed.clear()
 
     def cut_short(self, page: Json) -> bool:
         """Did the wait end on a page that is still waiting for an answer, or still polling?"""
         answered = self.traffic.last_answered
         polling = (
-            page["later"] and answered > self.parsed + self.seconds * 0.3 and self.patience < 1
+            page["later"]
+            and answered > self.parsed + self.seconds * 0.3
+            and self.timer_seconds_left < 1
         )
         waiting = page["fetching"] or page["promised"]
         return bool(waiting or polling or self.traffic.navigations > 20)
@@ -109,12 +115,12 @@ class Wait:
             return False
         # A script may be waiting for `load`. Otherwise this is only so that `blocked` is whole.
         if page["state"] != "complete" and (
-            self.patience > 0 if page["scripted"] else self.waited < 0.25
+            self.timer_seconds_left > 0 if page["scripted"] else self.waited < 0.25
         ):
             return False
         if page["scripted"] and clock.now() - self.traffic.last_ended < QUIET:
             return False
-        return self.patience <= 0 or not (
+        return self.timer_seconds_left <= 0 or not (
             page["busy"] or page["restless"] or page["promised"] or page["timer"] < _NEVER
         )
 
@@ -122,4 +128,4 @@ class Wait:
         """Only while the page waits for timers alone, or one could win a race that it loses."""
         waiting = page["fetching"] or page["busy"] or page["live"] or page["state"] != "complete"
         quiet = min(self.waited, clock.now() - self.traffic.last_ended) > QUIET
-        return self.skips and page["timer"] < _NEVER and quiet and not waiting
+        return self.skips_timers and page["timer"] < _NEVER and quiet and not waiting

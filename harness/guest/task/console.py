@@ -20,7 +20,8 @@ _OUR_FRAMES = re.compile(r"\n    at Object\.work \(<anonymous>.*", re.S)  # From
 class Console:
     def __init__(self) -> None:
         self._order = itertools.count()
-        self._kept = [collections.deque[tuple[int, list[str]]](maxlen=KEPT) for _ in range(2)]
+        self._errors = collections.deque[tuple[int, list[str]]](maxlen=KEPT)
+        self._others = collections.deque[tuple[int, list[str]]](maxlen=KEPT)
 
     async def listen(self, session: DevTools) -> None:
         session.on("Runtime.consoleAPICalled", self._on_call)
@@ -31,18 +32,18 @@ class Console:
 
     def take(self, masking: bool) -> Json:
         """`masking` says that the host has secrets to take out."""
-        messages = [message for _, message in sorted(itertools.chain(*self._kept))]
+        messages = [message for _, message in sorted([*self._errors, *self._others])]
         dropped, self._order = next(self._order) - len(messages), itertools.count()
-        for kept in self._kept:
-            kept.clear()
+        self._errors.clear()
+        self._others.clear()
         if masking:
             messages = [list(map(unless_shortened, message)) for message in messages]
         return {"messages": messages, "dropped": dropped}
 
     def _add(self, kind: str, text: str, url: str = "") -> None:
         text, url = _OUR_FRAMES.sub("", text[:MAX_CHARS]), url[:MAX_CHARS]
-        grave = kind in ("error", "page_error", "request_failed")
-        self._kept[grave].append((next(self._order), [kind, text, url]))
+        kept = self._errors if kind in ("error", "page_error", "request_failed") else self._others
+        kept.append((next(self._order), [kind, text, url]))
 
     def _on_call(self, event: Json) -> None:
         kind = {"assert": "error", "warning": "warning", "error": "error", "info": "info"}
@@ -73,5 +74,7 @@ def _shown(value: Json) -> str:
         text = one.get("value", "")
         text = "[long text]" if "…" in text and len(text) > 45 else text
         parts.append(text if value.get("subtype") else f"{one['name']}: {text}")
-    inner = ", ".join([*parts, *["…"] * value["preview"]["overflow"]])
+    if value["preview"]["overflow"]:
+        parts.append("…")
+    inner = ", ".join(parts)
     return f"[{inner}]" if value.get("subtype") else f"{{{inner}}}"

@@ -28,7 +28,7 @@ SETTLE = 2  # Seconds that an action waits for what it set off. browser_wait is 
 
 class Driver(Chromium):
     tab: TaskTab
-    acting: asyncio.Task[Any] | None = None
+    current_action: asyncio.Task[Any] | None = None
     refused_url = ""  # Where the present action would have led, had the gateway let it.
 
     async def op_start(self, certificates: list[str], rehearse: bool) -> Json:
@@ -51,7 +51,7 @@ class Driver(Chromium):
         await self.intercept(PlaywrightSession(await browser.new_browser_cdp_session()), "Document")
         self.passwords, self.numbers = set[str](), itertools.count(1)
         self.console = Console()
-        self.answer: Json = {}  # How the present action wants dialogs answered.
+        self.dialog_answer: Json = {}  # How the present action wants dialogs answered.
         self.dialogs: list[list[str]] = []
         self.notices: list[list[str]] = []
         self.chooser: asyncio.Future[FileChooser] | None = None
@@ -73,12 +73,14 @@ class Driver(Chromium):
         wait: float,
         masking: bool = False,
     ) -> Json:
-        before, self.acting = self.acting, asyncio.current_task()
+        before, self.current_action = self.current_action, asyncio.current_task()
         if before and not before.done():  # Its caller gave up, and it is still clearing up.
             await asyncio.wait([before])
-        self.refusal = "BlockedByClient" if action == "open" else "Aborted"
+        self.stop_reason = "BlockedByClient" if action == "open" else "Aborted"
         self.refused_url = ""
-        self.answer = {name: given.pop(name) for name in ("dialog", "dialog_text") if name in given}
+        self.dialog_answer = {
+            name: given.pop(name) for name in ("dialog", "dialog_text") if name in given
+        }
         try:
             async with asyncio.timeout(timeout):
                 page = await self._act(action, view, options, given, timeout, wait)
@@ -89,7 +91,7 @@ class Driver(Chromium):
         except (Error, Failed):
             page = {"failure": "interrupted"}  # Playwright's message may quote what was typed.
         finally:
-            self.refusal, self.approved, self.answer = "Aborted", "", {}
+            self.stop_reason, self.judged_url, self.dialog_answer = "Aborted", "", {}
         if self.refused_url and action != "look":
             page = {"failure": "ERR_BLOCKED_BY_CLIENT", "url": self.refused_url}
         if action == "sign_in" and "failure" in page:
@@ -112,20 +114,22 @@ class Driver(Chromium):
             await tab.release_input()
         tab.may_submit = action == "click" or given.get("submit", False)
         if action == "open":
-            self.approved = given["url"]
+            self.judged_url = given["url"]
             with contextlib.suppress(Error, TimeoutError):  # Or the new page begins with a hover.
                 async with asyncio.timeout(0.2):
                     await tab.page.mouse.move(-1, -1)
         elif action != "look":
             await getattr(self, "do_" + action)(**given)
             await asyncio.sleep(0.1)  # For a popup to open.
-        wanted = options | {"glance": view == "tree", "tree": view == "tree"}
+        wanted = options | {"skip_scrolling": view == "tree", "tree": view == "tree"}
         wanted["since"] = None if action in ("open", "look", "back", "tabs") else began
         while True:
             tab, slot = await self._current(), self.tabs.current
             assert slot
             seconds = wait if action == "open" else min(wait, SETTLE)
-            reading = asyncio.ensure_future(tab.visit(given.get("url"), timeout, seconds, wanted))
+            reading = asyncio.ensure_future(
+                tab.load_and_read(given.get("url"), timeout, seconds, wanted)
+            )
             try:
                 while not reading.done() and slot.id in self.tabs.all:  # It may close itself.
                     await asyncio.wait([reading], timeout=0.1)
@@ -138,7 +142,7 @@ class Driver(Chromium):
     async def _keeps_its_page(self, paused: Json) -> bool:
         """A form that was not approved stays, with what was typed, so that it can be put right."""
         method, url = paused["request"]["method"], paused["request"]["url"]
-        if self.refusal != "Aborted" or not await self._ask("refused", method, url):
+        if self.stop_reason != "Aborted" or not await self._ask("refused", method, url):
             return False
         self.tabs.give_up(url)
         if paused["frameId"] == self.tab.traffic.top:
@@ -189,7 +193,7 @@ class Driver(Chromium):
             return await mouse.drag(element, await self.tab.element(drag_to))
         if (await element.call("focusArea"))["area"]:
             return await self.tab.page.keyboard.press("Enter")
-        await mouse.reach(element)
+        await mouse.move_to(element)
         await element.call("clicking", toggles=how == "single")
         await mouse.click(self.tab, "right" if how == "right" else "left")
         if how == "double":
@@ -197,7 +201,7 @@ class Driver(Chromium):
 
     async def do_hover(self, ref: str, scroll: str | None) -> None:
         element = await self.tab.element(ref)
-        await (mouse.scroll(element, scroll) if scroll else mouse.reach(element, enabled=False))
+        await (mouse.scroll(element, scroll) if scroll else mouse.move_to(element, enabled=False))
 
     async def do_type(self, ref: str, text: str, submit: bool) -> None:
         element = await self.tab.element(ref)
@@ -214,12 +218,12 @@ class Driver(Chromium):
         """With `permitted`, an option is chosen only if its label and its value are among those."""
         element = await self.tab.element(ref)
         wanted = [option] if isinstance(option, str) else option
-        await mouse.insist_in_reach(element, "choose", wanted=wanted, permitted=permitted)
+        await mouse.call_when_uncovered(element, "choose", wanted=wanted, permitted=permitted)
 
     async def do_press(self, key: str, ref: str | None) -> None:
         if ref is not None:
             element = await self.tab.element(ref)
-            await mouse.insist_in_reach(element, "focus")
+            await mouse.call_when_uncovered(element, "focus")
         if key.endswith(("Enter", "Space", " ")):
             self.tab.may_submit = True
             await self.tab.watch_every_frame()
@@ -235,7 +239,7 @@ class Driver(Chromium):
         if cause := (await element.call("mayUpload")).get("cause"):
             raise Problem(cause)
         try:
-            await mouse.reach(element)
+            await mouse.move_to(element)
             self.chooser = asyncio.Future()
             await mouse.click(self.tab)
             async with asyncio.timeout(mouse.PATIENCE):
@@ -274,7 +278,7 @@ class Driver(Chromium):
         await signing_in.restore(self.tab.page, origin, state)
 
     async def _current(self) -> TaskTab:
-        self.tab = await self.tabs.tidy()
+        self.tab = await self.tabs.current_tab()
         return self.tab
 
     async def _attach(self, page: Page, session: DevTools) -> TaskTab:
@@ -289,8 +293,8 @@ class Driver(Chromium):
         await asyncio.gather(self.console.listen(session), tab.start(self.settings["language"]))
         return tab
 
-    async def _objection(self, method: str, url: str) -> str:
-        if reason := await super()._objection(method, url):
+    async def _reason_to_stop(self, method: str, url: str) -> str:
+        if reason := await super()._reason_to_stop(method, url):
             self.tabs.give_up(url)
         return reason
 
@@ -304,7 +308,7 @@ class Driver(Chromium):
 
     def _on_download(self, download: Download) -> None:
         self.tabs.give_up(download.url)
-        if not self.approved:  # Or it is the error of browser_open.
+        if not self.judged_url:  # Or it is the error of browser_open.
             self._notice("download", download.url if download.url.startswith("http") else "")
 
     def _on_chooser(self, chooser: FileChooser) -> None:
@@ -315,7 +319,7 @@ class Driver(Chromium):
 
     async def _on_dialog(self, dialog: Dialog) -> None:
         """Only the action's own tab gets its answer. Opening another page is a wish to leave."""
-        answer = self.answer if dialog.page is self.tab.page else {}
+        answer = self.dialog_answer if dialog.page is self.tab.page else {}
         if self.person.in_control:
             answer = await self.person.ask(dialog)
         usual = "accept" if dialog.type == "beforeunload" else "dismiss"

@@ -40,7 +40,10 @@ def _installer() -> str:
 
 
 class Problem(Exception):
-    """Why an action was not done: a name that the host knows, and what else it may tell."""
+    """Why an action was not done: a name that the host knows, and what else it may tell.
+
+    List a new name in browser/failures.py, or in browser/task/events.py if it is about an element.
+    """
 
     def __init__(self, name: str, **details: object) -> None:
         self.name, self.details = name, details
@@ -101,11 +104,13 @@ class TaskTab(Tab):
             "headings": [],
         }
 
-    async def visit(self, url: str | None, timeout: float, wait: float, options: Json) -> Json:
+    async def load_and_read(
+        self, url: str | None, timeout: float, wait: float, options: Json
+    ) -> Json:
         """A tab that a page opened began to load before we listened, so ask the network log."""
         shown, top = self.traffic.shown, self.frames.top
         if url or shown.url or not top.url.startswith("http"):
-            return await super().visit(url, timeout, wait, options)
+            return await super().load_and_read(url, timeout, wait, options)
 
         async def watch_page() -> None:
             while top.url not in await self._failed_urls():
@@ -114,7 +119,7 @@ class TaskTab(Tab):
 
         watching = asyncio.create_task(watch_page())
         try:
-            answer = await super().visit(url, timeout, wait, options)
+            answer = await super().load_and_read(url, timeout, wait, options)
         finally:
             watching.cancel()
         if "failed" in answer and self.traffic.shown is shown:

@@ -6,7 +6,7 @@ import re
 from harness.guest import clock
 from harness.guest.browser.devtools import Failed
 from harness.guest.task.elements import Element, Problem, TaskTab
-from harness.guest.task.mouse import insist_in_reach
+from harness.guest.task.mouse import call_when_uncovered
 
 MAX_KEYS = 200  # A longer text is pasted, and only its last letters are typed.
 MAX_SECONDS = 5  # So is the rest of a text, on a page that is slow over each key.
@@ -15,7 +15,7 @@ MAX_SECONDS = 5  # So is the rest of a text, on a page that is slow over each ke
 async def type_into(element: Element, text: str) -> bool:
     """Whether all of the text is in. Raises Problem, with the field as it was, if none is."""
     tab, keyboard = element.tab, element.tab.page.keyboard
-    begun = await insist_in_reach(element, "startTyping", text=text)
+    begun = await call_when_uncovered(element, "startTyping", text=text)
     wanted, text = text if begun.get("pasted") else begun["keys"], begun["keys"]
     paste_at = clock.now() + (MAX_SECONDS if len(text) <= MAX_KEYS else 0)
     if not text and begun.get("filled"):

@@ -18,7 +18,7 @@ Box = tuple[float, float, float, float]
 _PLACES = [(0.5, 0.5), (0.1, 0.5), (0.9, 0.5), (0.02, 0.5), (0.5, 0.1), (0.5, 0.9)]
 
 
-async def insist(attempt: Callable[[int], Awaitable[Json]]) -> Json:
+async def until_actionable(attempt: Callable[[int], Awaitable[Json]]) -> Json:
     """Try until the answer has no `cause`. Raises Problem."""
     ends = clock.now() + PATIENCE
     for number in itertools.count():
@@ -30,7 +30,7 @@ async def insist(attempt: Callable[[int], Awaitable[Json]]) -> Json:
     return answer
 
 
-async def insist_in_reach(element: Element, op: str, **options: object) -> Json:
+async def call_when_uncovered(element: Element, op: str, **options: object) -> Json:
     """For an op that needs no mouse. Its own frame cannot see what lies over that frame."""
 
     async def attempt(_: int) -> Json:
@@ -42,7 +42,7 @@ async def insist_in_reach(element: Element, op: str, **options: object) -> Json:
             frame = owner.frame
         return await element.call(op, **options)
 
-    return await insist(attempt)
+    return await until_actionable(attempt)
 
 
 async def boxes(element: Element) -> list[Box]:
@@ -62,7 +62,7 @@ def within(box: Box, x: float = 0.5, y: float = 0.5) -> Point:
     return int(box[0] + (box[2] - box[0]) * x), int(box[1] + (box[3] - box[1]) * y)
 
 
-async def reach(element: Element, *, enabled: bool = True) -> Point:
+async def move_to(element: Element, *, enabled: bool = True) -> Point:
     """Move the mouse to a place where a click is one on this element and on no other."""
     covered: Json = {}
 
@@ -77,22 +77,22 @@ async def reach(element: Element, *, enabled: bool = True) -> Point:
             return {"cause": "moving"}
         best: tuple[str, Point] | None = None
         for point in (within(box, *place) for place in _PLACES for box in now):
-            quality = await _judge(element, point, covered)
+            quality = await _hit_quality(element, point, covered)
             if quality == "good" or (quality and not best):
                 best = quality, point
             if quality == "good":
                 break
         if best:
             await element.tab.page.mouse.move(*best[1])
-            if await _judge(element, best[1], covered):  # The mouse may bring up something.
+            if await _hit_quality(element, best[1], covered):  # The mouse may bring up something.
                 return {"point": best[1]}
         return covered or {"cause": "hidden"}
 
-    point: Point = (await insist(attempt))["point"]
+    point: Point = (await until_actionable(attempt))["point"]
     return point
 
 
-async def _judge(element: Element, point: Point, why_not: Json) -> str:
+async def _hit_quality(element: Element, point: Point, why_not: Json) -> str:
     try:
         hit = await element.tab.element_at(*point)
         frames, inner = element.tab.frames, hit
@@ -122,7 +122,7 @@ async def click(tab: TaskTab, button: Button = "left", count: int = 1) -> None:
 async def drag(source: Element, target: Element) -> None:
     if (cause := (await target.call("state"))["cause"]) or not await boxes(target):
         raise Problem(cause if cause == "stale_ref" else "no_place")
-    x, y = await reach(source)
+    x, y = await move_to(source)
     beside = [target] if target.frame is source.frame else []
     neighbours = (await source.call("dragging", *beside))["neighbours"]
     mouse = source.tab.page.mouse
@@ -151,9 +151,9 @@ async def scroll(element: Element, towards: str) -> None:
     sideways, sign = towards in ("left", "right"), -1 if towards in ("left", "up") else 1
     scroller = await element.find("scroller", sideways=sideways) or element
     try:  # Going to a row that is out of view would itself scroll the list.
-        await reach(scroller, enabled=False)
+        await move_to(scroller, enabled=False)
     except Problem:
-        await reach(element, enabled=False)
+        await move_to(element, enabled=False)
     size = await scroller.call("scrolling")
     step = sign * 0.9 * size["width" if sideways else "height"]
     await element.tab.page.mouse.wheel(*((step, 0) if sideways else (0, step)))

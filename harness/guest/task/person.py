@@ -41,7 +41,7 @@ class Person:
                 self.in_control
                 and slot.id not in self._known
                 and slot.tab.done()
-                and not slot.spent
+                and not slot.led_nowhere
             ):
                 self._tabs.current = slot  # A popup comes to the front.
                 self._known.add(slot.id)

@@ -12,7 +12,7 @@ from playwright.async_api import Page, Request
 from harness.guest import clock
 from harness.guest.browser.devtools import Failed
 from harness.guest.task.elements import Element, Problem, TaskTab
-from harness.guest.task.mouse import click, reach
+from harness.guest.task.mouse import click, move_to
 
 
 class _Attempt:
@@ -63,7 +63,7 @@ async def submit(tab: TaskTab, origin: str, username: str, password: str) -> Non
             over = await attempt.watch(0.4)
         if not (over or attempt.state["submit"]) and (button := await field.find("signInButton")):
             with contextlib.suppress(Problem):
-                await reach(button)
+                await move_to(button)
                 await click(tab)
                 clicked = True
         if not over:

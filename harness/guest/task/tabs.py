@@ -38,8 +38,8 @@ class PlaywrightSession:
 class Slot:
     id: str
     url: str = ""  # Chromium's word for it, which may be where it is only heading.
-    heading: str = ""  # The last document that it asked for.
-    spent: bool = False  # That led to a refusal or to a file.
+    requested_url: str = ""  # The last document that it asked for.
+    led_nowhere: bool = False  # That led to a refusal or to a file.
     page: Page | None = None
     tab: asyncio.Future[TaskTab | None] = field(default_factory=asyncio.Future)
 
@@ -59,7 +59,7 @@ class Tabs:
         self._context, self._browser, self._attach, self._notice = context, browser, attach, notice
         self.all: dict[str, Slot] = {}
         self.current: Slot | None = None
-        self._told, self._gone = set[str](), set[str]()
+        self._announced, self._gone = set[str](), set[str]()
 
     async def start(self) -> None:
         for event in ("Target.targetCreated", "Target.targetInfoChanged"):
@@ -72,17 +72,17 @@ class Tabs:
     def give_up(self, url: str) -> None:
         """This URL will give no page, so a tab that was opened for it has no use."""
         for slot in self.all.values():
-            slot.spent |= slot.heading.partition("#")[0] == url.partition("#")[0]
+            slot.led_nowhere |= slot.requested_url.partition("#")[0] == url.partition("#")[0]
 
     def stop_script(self, page: Page | None) -> None:
         for slot in self.all.values():
             if slot.page is page and slot.tab.done() and (tab := slot.tab.result()):
                 spawn(tab.session.send("Runtime.terminateExecution"))
 
-    async def tidy(self) -> TaskTab:
-        """The current tab. There is always one."""
+    async def current_tab(self) -> TaskTab:
+        """There is always one. Blank tabs that led nowhere are closed first."""
         for slot in list(self.all.values()):
-            if slot.spent and slot.blank and slot is not self.current:
+            if slot.led_nowhere and slot.blank and slot is not self.current:
                 await self.close(slot)
         while True:
             if not self.all:
@@ -109,14 +109,14 @@ class Tabs:
     def listed(self, *, tell: bool = True) -> list[list[object]]:
         """Each tab's address, whether it is the current one, and whether it is still opening."""
         for number, slot in enumerate(self.all.values()):
-            if tell and slot.id not in self._told and slot is not self.current:
+            if tell and slot.id not in self._announced and slot is not self.current:
                 self._notice("tab_opening" if slot.blank else "tab_opened", str(number))
-        self._told = set(self.all) if tell else self._told
+        self._announced = set(self.all) if tell else self._announced
         return [
             [
-                (slot.heading if slot.blank else slot.url) or "about:blank",
+                (slot.requested_url if slot.blank else slot.url) or "about:blank",
                 slot is self.current,
-                slot.blank and bool(slot.heading) and not slot.spent,
+                slot.blank and bool(slot.requested_url) and not slot.led_nowhere,
             ]
             for slot in self.all.values()
         ]
@@ -143,7 +143,7 @@ class Tabs:
 
     def _on_request(self, paused: Json) -> None:
         if slot := self.all.get(paused["frameId"]):
-            slot.heading, slot.spent = paused["request"]["url"], False
+            slot.requested_url, slot.led_nowhere = paused["request"]["url"], False
 
     async def _adopt(self, page: Page) -> None:
         with contextlib.suppress(Error, Failed):

@@ -71,7 +71,7 @@ class WatchedContainers(Containers):
 class WatchedBrowser(Browser):
     """The hardened tool, as a review's `Session`."""
 
-    _containers_type: type[Containers] = WatchedContainers
+    containers_type: type[Containers] = WatchedContainers
     containers: WatchedContainers
 
     def __init__(self, allow: Iterable[str], **settings: Any) -> None:

@@ -21,9 +21,18 @@ function userField(password, username) {
     && dom.getBoundingClientRect(field).right > 0 && dom.checkVisibility(field, { opacityProperty: true }));
   const worth = (field) => {
     const words = [field.name, field.id, field.autocomplete, looks.name(field, "textbox"), placeholderOf(field)].join(" ").replace(/[_[\]]/g, " ");
-    return 16 * /\busername\b/.test(field.autocomplete) + 16 * (field.value === username) + 4 * USER_WORDS.test(words)
-      + 2 * /user|login/i.test(words) + (field.type === "email" ? (username.includes("@") ? 3 : -0.5) : 0)
-      - 8 * (field.readOnly && !!field.value) - 7 * OTHER_WORDS.test(words.replace(/\S*@\S*/g, "")) + !field.value + (all.indexOf(field) < at ? 1 : -2);
+    const signs = [
+      [/\busername\b/.test(field.autocomplete), 16],
+      [field.value === username, 16],
+      [USER_WORDS.test(words), 4],
+      [/user|login/i.test(words), 2],
+      [field.type === "email", username.includes("@") ? 3 : -0.5],
+      [field.readOnly && field.value, -8],
+      [OTHER_WORDS.test(words.replace(/\S*@\S*/g, "")), -7],
+      [!field.value, 1],
+      [true, all.indexOf(field) < at ? 1 : -2],
+    ];
+    return signs.reduce((sum, [holds, points]) => (holds ? sum + points : sum), 0);
   };
   const ranked = fields.map((field) => [worth(field), stepsUp(password, field), field]).sort((a, b) => b[0] - a[0] || a[1] - b[1]);
   // The only empty field before the password is the user's, whatever it is called.
