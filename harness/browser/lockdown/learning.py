@@ -43,7 +43,6 @@ class Learner:
         self._headers: dict[str, set[str]] = {}
         self._refused: dict[str, None] = {}
         self._is_cut = False
-        atexit.register(self.save)  # A kernel that is shut down closes no browser.
 
     def note_typed(self, text: str, is_finished: bool = True) -> None:
         self._generaliser.note_typed(text, is_finished)
@@ -61,6 +60,8 @@ class Learner:
     def permitted(self, request: Seen) -> None:
         method, host, port, target, field_names, _ = request
         site = authority(host, port)
+        if not self._reads:
+            atexit.register(self.save)  # A kernel that is shut down closes no browser.
         if self._has_room(self._reads, site):
             self._reads.setdefault(site, {"GET"}).update({method} & {"OPTIONS"})
         if method not in READS:
