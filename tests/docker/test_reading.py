@@ -78,7 +78,7 @@ PAGES = {
     "shadow": (SHADOW, "a\n\nb\n\nc\n\nd\ne\n\nclosed\n\nf"),
     "hidden": (HIDDEN, "shown again\nsummary\n7\n12"),
     "hard-to-see": (
-        "<i style='opacity:0'>a</i> <i style='font-size:0'>b</i> <i style='color:#fff'>c</i>",
+        "<i style='opacity:.2'>a</i> <i style='font-size:6px'>b</i> <i style='color:#ddd'>c</i>",
         "a b c",
     ),
     "shift-jis": (typed("<p>日本語".encode("shift_jis"), "text/html; charset=shift_jis"), "日本語"),

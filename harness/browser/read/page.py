@@ -20,6 +20,7 @@ from harness.tunnel.frames import Json, ProtocolError
 
 MAX_TEXT = 2_000_000
 MAX_TREE_LINES = 1_000_000
+MAX_HIDDEN = 1_000_000_000
 MAX_TITLE = 300
 MAX_LINKS = 200
 MAX_LINK_URL = 2048
@@ -98,6 +99,9 @@ class Page:
         self._outline = sorted(highest, key=lambda heading: heading["offset"])
         self._anchor = None if answer.get("anchor") is None else self._place(answer["anchor"])
         self._main = answer.get("main") is True
+        self._hidden = answer.get("hidden", 0)
+        if type(self._hidden) is not int or not 0 <= self._hidden <= MAX_HIDDEN:
+            raise ProtocolError("hidden is not a count of characters")
         gaps = [*listed(answer, "unread"), *load.gaps]
         self._incomplete = [words for name, words in INCOMPLETE.items() if name in gaps]
         self.has_gaps = self.overflow or "frame" in gaps or "closed" in gaps
@@ -138,6 +142,8 @@ class Page:
             self._show_text(result, start, window.max_chars)
         if window.main:
             result["main"] = self._main
+        if self._hidden:
+            result["hidden_chars"] = self._hidden
         if self.overflow or "next_offset" in result:
             result["truncated"], result["total_chars"] = True, len(self._text)
             if not words and window.format != "tree":  # It would cost more than what was found.

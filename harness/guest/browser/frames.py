@@ -26,11 +26,16 @@ def script(name: str) -> str:
         return source.read().replace("CHANNEL", _CHANNEL)
 
 
+def sight() -> str:
+    """The files of sight/, which a task's tree uses too."""
+    return "\n".join(script(f"sight/{name}") for name in sorted(os.listdir(f"{_HERE}/sight")))
+
+
 @functools.cache
 def _reader(main: bool) -> str:
-    """The files of reader/ in one scope, behind what `Frames.read` calls."""
+    """The files of reader/ and sight/ in one scope, behind what `Frames.read` calls."""
     names = sorted(set(os.listdir(f"{_HERE}/reader")) - (set() if main else _FOR_MAIN))
-    source = "\n".join(script(f"reader/{name}") for name in names)
+    source = "\n".join(script(f"reader/{name}") for name in names) + sight()
     return script("extract.js").replace("READER;", (script(EXTRACTOR) if main else "") + source)
 
 
@@ -72,6 +77,7 @@ class Frames:
             send("Page.enable"),
             send("Page.getFrameTree"),
             send(add, install(f"({script('clock.js')})({json.dumps(skips)})")),
+            send(add, install(script("observed.js"))),
             send(
                 add,
                 install(
@@ -119,16 +125,16 @@ class Frames:
             if isinstance(part, str) or "frame" not in part:
                 parts.append(part)
                 continue
+            within = options | {"main": False, "inner": True, "outer": part.get("outer")}
             try:
-                inner = await asyncio.wait_for(
-                    self.read(options | {"main": False, "inner": True}, children[part["frame"]]), 2
-                )
+                inner = await asyncio.wait_for(self.read(within, children[part["frame"]]), 2)
             except (Failed, TimeoutError):
                 seen["unread"].append("frame")
                 continue
             parts += [{"line": True}, *inner["parts"]] if inner["parts"] else []
             seen["overflow"] |= inner["overflow"]
             seen["unread"] += inner["unread"]
+            seen["hidden"] += inner["hidden"]
         return seen | {"parts": parts}
 
     @property

@@ -34,5 +34,6 @@ def assemble(seen: Json, with_links: bool) -> Json:
         "more_links": len(links) > MAX_LINKS or spent >= MAX_LINK_CHARS,
         "headings": sorted(sorted(headings, key=lambda heading: heading[1])[:MAX_HEADINGS]),
         "anchor": anchor,
+        "hidden": seen.get("hidden", 0),
         "overflow": seen.get("overflow", False) or size > MAX_TEXT,
     }

@@ -13,7 +13,7 @@ from typing import Literal, Self
 from playwright.async_api import Error, Page
 
 from harness.guest.browser.devtools import DevTools, Failed
-from harness.guest.browser.frames import Frame, script
+from harness.guest.browser.frames import Frame, script, sight
 from harness.guest.browser.tab import Tab
 from harness.tunnel.frames import Json
 
@@ -29,7 +29,11 @@ _CALL = "(o, ...all) => globalThis.ops ? ops[o.op](o, ...all) : { missing: true 
 @functools.cache
 def _installer() -> str:
     names = [f"{_HERE}/page/{name}" for name in sorted(os.listdir(f"{_HERE}/page"))]
-    source = "\n".join(map(script, ["reader/dom.js", *names]))
+    # In a scope of its own, since it and page/ use some of the same names.
+    shared = "{ Sight, ALL_SEEN, withoutHiddenCharacters }"
+    judging = "\n".join([script("reader/unread.js"), script("reader/generated.js"), sight()])
+    scoped = f"const {shared} = (() => {{\n{judging}\nreturn {shared} }})();"
+    source = "\n".join([script("reader/dom.js"), scoped, *map(script, names)])
     return (
         f"() => {{ 'use strict'; const ops = (globalThis.ops ??= {{}});\n{source}\nreturn {{}} }}"
     )
@@ -81,7 +85,7 @@ class TaskTab(Tab):
         if not options.get("tree"):
             return await super().read(options)
         self._prefixes = {p: f for p, f in self._prefixes.items() if self.frames.all.get(f.id) is f}
-        seen = await self._tree(self.frames.top)
+        seen = await self._tree(self.frames.top, {"keep_hidden": options.get("keep_hidden")})
         text = "\n".join(seen.pop("parts"))
         return seen | {
             "status": self.traffic.shown.status or seen["status"] or 200,
@@ -172,16 +176,17 @@ class TaskTab(Tab):
             await self.call(frame, "begin")
             self.touched.append(frame)
 
-    async def _tree(self, frame: Frame, page_url: str = "") -> Json:
-        """`page_url` is the top frame's, which a reader takes every relative link to start from."""
+    async def _tree(self, frame: Frame, options: Json) -> Json:
+        """An inner frame is told `page_url`, which a reader takes relative links to start from."""
         children, owners = await self.frames.children(frame)
         wanted = {"prefix": self.prefix(frame), "frames": len(owners), "limit": MAX_TREE}
-        wanted["page_url"] = page_url
+        wanted |= options
         closed = await self.frames.closed_roots(frame)
         seen = await self.call(frame, "tree", wanted, *owners, *closed or [])
         seen["unread"] += ["closed"] if closed is None else []
         seen["overflow"] |= self.frames.too_many
         parts, size = [], 0
+        within = {"page_url": seen["url"]} | options
         for part in seen["parts"]:
             if isinstance(part, str):
                 parts.append(part)
@@ -190,7 +195,7 @@ class TaskTab(Tab):
                 seen["overflow"] |= size > MAX_TREE
                 if size <= MAX_TREE:
                     inner = await asyncio.wait_for(
-                        self._tree(children[part[0]], page_url or seen["url"]), 6
+                        self._tree(children[part[0]], within | {"outer": part[2]}), 6
                     )
                     parts += [
                         part[1] + text.replace("\n", "\n" + part[1]) for text in inner["parts"]
@@ -198,6 +203,7 @@ class TaskTab(Tab):
                     size += sum(map(len, inner["parts"]))
                     seen["overflow"] |= inner["overflow"]
                     seen["unread"] += inner["unread"]
+                    seen["hidden"] += inner["hidden"]
             except (Failed, TimeoutError):
                 seen["unread"].append("frame")
         return seen | {"parts": parts}

@@ -10,6 +10,8 @@ const dom = {
   ...members(Element, "localName shadowRoot children nextElementSibling getAttribute hasAttributes"),
   ...members(Element, "previousElementSibling lastElementChild matches closest querySelectorAll"),
   ...members(Element, "getBoundingClientRect checkVisibility scrollHeight clientHeight"),
+  ...members(Element, "getClientRects firstElementChild scrollWidth clientWidth scrollLeft scrollTop"),
+  ...members(Node, "parentNode getRootNode"),
 };
 const fromDocument = (name) => Reflect.get(Document.prototype, name, document);
 const select = (root, selector) =>

@@ -11,7 +11,7 @@ const unescapeCss = (text) => text.replace(/\\(?:([\da-f]{1,6}) ?|([^]))/gi,
 
 class Generated {
   constructor() {
-    this.drawers = new Set(); // The elements that a rule may give a ::before or ::after. Null for all.
+    this.drawers = new Set(); // The elements that a rule may give a pseudo-element. Null for all.
     this.counted = false;
     this.counters = new Map();
     this.quotes = 0;
@@ -28,9 +28,9 @@ class Generated {
         if ((seen += rules.length) > MAX_RULES) throw new RangeError("It is quicker to ask the elements.");
         for (const rule of rules) {
           if (rule.styleSheet || rule.cssRules?.length) lists.push(rule.styleSheet || rule);
-          if (!/::(before|after)/.test(rule.selectorText)) continue;
+          if (!/::(before|after|first-line)/.test(rule.selectorText)) continue;
           if (/&|:scope/.test(rule.selectorText)) throw new RangeError("It depends on an outer rule.");
-          selectors.push(rule.selectorText.replace(/(^|[\s>+~])?::(?:before|after)/g,
+          selectors.push(rule.selectorText.replace(/(^|[\s>+~])?::(?:before|after|first-line)/g,
             (_, start) => (start === undefined ? "" : start + "*")));
         }
       }

@@ -27,24 +27,25 @@ function isBracketed(text) {
 
 const grouped = (text) => /^(\d+(\.\d+)?|.\p{M}*|)$/u.test(text) || isBracketed(text) ? text : `(${text})`;
 
-const mathText = (math) => term(math, 0).text.trim();
+// `textOf` gives the characters of a token.
+const mathText = (math, textOf = dom.textContent) => term(math, 0, textOf).text.trim();
 
 // Returns {text, kind}. The kind tells a row what the term needs beside its neighbours.
-function term(element, depth) {
+function term(element, depth, textOf) {
   const name = dom.localName(element), kids = [...dom.children(element)];
   const attribute = (key) => dom.getAttribute(element, key);
   if (/^(mphantom|annotation|annotation-xml|none|mprescripts)$/.test(name)) return { text: "" };
   if (name === "mspace") return { text: " ", kind: "operator" };
   if (!kids.length || depth > MAX_MATH_DEPTH || /^(m[inos]|mtext)$/.test(name)) {
-    const raw = dom.textContent(element).replace(/\s+/g, " ");
+    const raw = textOf(element).replace(/\s+/g, " ");
     const text = raw.trim().replace(/[\u2061-\u2064]/g, "");
     if (raw === "\u2062") return { text: "", kind: "times" };
     if (name === "mo") return { text: RELATION.test(text) ? ` ${text} ` : text, kind: "operator" };
     if (name === "mtext") return { text: raw, kind: raw.trim() ? "word" : "operator" };
     return { text, kind: name !== "mn" && /^\p{L}{2}/u.test(text) ? "word" : "" };
   }
-  if (name === "semantics" || name === "maction") return term(kids[0], depth + 1);
-  const terms = kids.map((kid) => term(kid, depth + 1)), texts = terms.map(({ text }) => text.trim());
+  if (name === "semantics" || name === "maction") return term(kids[0], depth + 1, textOf);
+  const terms = kids.map((kid) => term(kid, depth + 1, textOf)), texts = terms.map(({ text }) => text.trim());
   const operand = (at) => terms[at]?.kind === "word" ? texts[at] : grouped(texts[at] ?? "");
   const script = (sign, at) =>
     !texts[at] ? "" : /^[′″‴']+$/.test(texts[at]) ? texts[at] : sign + operand(at);

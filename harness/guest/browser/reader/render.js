@@ -40,7 +40,7 @@ class Renderer {
     const { out } = this;
     if (leaf === this.tree.anchor && !this.quiet) out.anchor = true;
     if (leaf.name === "frame") {
-      if (!this.quiet) this.held.push(leaf.frame);
+      if (!this.quiet) this.held.push(leaf);
       return this.release();
     }
     let text = leaf.text.slice(0, this.limit + 1);
@@ -79,7 +79,7 @@ class Renderer {
   // A frame's text has lines of its own, so it waits for the end of a table or a fence.
   release() {
     if (this.out === this.page && !this.page.flat)
-      for (const index of this.held.splice(0)) this.page.frame(index);
+      for (const leaf of this.held.splice(0)) this.page.frame(leaf);
   }
 
   box(box) {
@@ -167,7 +167,7 @@ class Renderer {
     out.markers.push(marker);
     const link = out.link = { url: box.url, text: "", written: false };
     this.stack.push(() => {
-      marker.text = link.text.trim() || box.attribute("aria-label")?.slice(0, 200) || "";
+      marker.text = link.text.trim() || box.label.slice(0, 200);
       if (out.markers.at(-1) === marker) out.parts.push(out.markers.pop()); // It has no text.
       out.closeLink();
       out.link = null;

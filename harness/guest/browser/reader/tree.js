@@ -32,7 +32,7 @@ class Box {
     this.index = this.end = 0; // Its own place in reading order, and its last descendant's.
     // Totals of all that it holds.
     this.size = this.linked = this.lines = this.media = this.frames = this.rows = this.cells = 0;
-    this.url = ""; this.dropped = false;
+    this.url = this.label = ""; this.dropped = false;
     parent?.kids.push(this);
   }
   attribute(name) { return this.node && this.text === null ? dom.getAttribute(this.node, name) : null; }
@@ -41,7 +41,7 @@ class Box {
 }
 
 class Tree {
-  constructor({ limit, fragment }, frames, closedRoots) {
+  constructor({ limit, fragment, keepHidden, outer }, frames, closedRoots) {
     Object.assign(this, { fragment, boxes: [], size: 0, target: null, holders: null });
     // The fragment leads to the first leaf at or after its element.
     this.reached = false; this.anchor = null;
@@ -65,6 +65,9 @@ class Tree {
       parent.end = Math.max(parent.end, end);
     }
     this.generated.number(this.boxes);
+    const rootOf = (element) => dom.shadowRoot(element) || this.closed.get(element);
+    this.sight = keepHidden ? ALL_SEEN : new Sight({ frame: outer, rootOf, folds: this.folds, generated: this.generated });
+    if (!keepHidden) leaveOutHidden(this, this.sight);
     for (let at = this.boxes.length - 1; at > 0; at--) total(this.boxes[at], this.boxes);
   }
 
@@ -125,6 +128,7 @@ class Tree {
     if (name === "a" && box.shown) {
       const { href } = element;
       if (typeof href === "string" && /^https?:/.test(href) && href.length <= 2048) box.url = href;
+      box.label = box.attribute("aria-label") || "";
     }
     if (name === "pre" || name === "code") box.code ||= box;
     box.part = TABLE_PARTS.get(box.role) || TABLE_PARTS.get(name)

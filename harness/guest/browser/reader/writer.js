@@ -168,12 +168,12 @@ class Writer {
   }
 
   // Whoever joins the frames puts a line break before each.
-  frame(index) {
+  frame({ frame, outer }) {
     this.closeLink();
     this.closeMarks();
     if (this.markdown && this.size) this.put("\n");
     if (this.anchor) this.parts.push({ anchor: true });
-    this.parts.push({ frame: index });
+    this.parts.push({ frame, outer });
     this.size++;
     this.ended = 0; this.anchor = this.fresh = false;
     this.block(1);

@@ -2,7 +2,9 @@
 // The files of this folder share one scope with reader/dom.js, in a world that the page cannot reach.
 // Each adds to `ops` what `Element.call` can ask for.
 const attribute = (element, name) => dom.getAttribute(element, name) ?? "";
-const spaced = (text) => text.replace(/[\u200b\u00ad]/g, "").replace(/\s+/g, " ").trim();
+// The operator's setting, and what the page around this frame does to it, as the last tree was told.
+const hiding = { keep: false, outer: null };
+const spaced = (text) => (hiding.keep ? text : withoutHiddenCharacters(text)).replace(/[\u200b\u00ad]/g, "").replace(/\s+/g, " ").trim();
 const above = (node) => node.assignedSlot ?? dom.parentElement(node) ?? node.parentNode?.host ?? null;
 const upTo = (node, test) => { while (node && !test(node)) node = above(node); return node; };
 const holds = (outer, inner) => !!upTo(inner, (node) => node === outer);
@@ -74,6 +76,9 @@ function inside(element) {
 class Looks {
   styles = new Map();
   contents = new Map();
+  #sight;
+
+  get sight() { return this.#sight ??= hiding.keep ? ALL_SEEN : new Sight({ frame: hiding.outer, rootOf: shadowOf }); }
 
   of(element) {
     let look = this.styles.get(element);
@@ -98,28 +103,50 @@ class Looks {
     })();
   }
 
+  seenDrawn(element, which) { return this.sight.generated(element, which, this.drawn(element, which)); }
+
+  // A field that a drawing stands in for keeps a short value.
+  value(element) {
+    const value = valueOf(element);
+    if (isEditor(element) && !hiding.keep) return this.sight.hidesSomeOf(element) ? this.content(element) : value;
+    return !value || this.sight.showsField(element) ? value : this.sight.label(element, value, "word");
+  }
+
+  title(element) { return this.sight.label(element, attribute(element, "title"), "description"); }
+
   // The words in an element, leaving out `owner`, the control that it is the label of.
   content(element, owner) {
     if (!owner && this.contents.has(element)) return this.contents.get(element);
     const look = this.of(element);
-    let text = look.shown ? this.drawn(element, "::before") : "";
+    let text = look.shown ? this.seenDrawn(element, "::before") : "";
     for (const child of inside(element)) {
-      if (dom.nodeType(child) === 3) text += look.shown ? child.data : "";
+      if (dom.nodeType(child) === 3) text += look.shown ? this.sight.text(child) : "";
       else if (dom.nodeType(child) === 1 && child !== owner && attribute(child, "aria-hidden") !== "true") {
         const its = this.of(child);
         if (its.gone) continue;
-        const said = hasText(child) ? valueOf(child) : child instanceof HTMLSelectElement ? valueOf(child) : this.stated(child);
-        const words = said || (child instanceof HTMLSelectElement ? "" : this.content(child, owner)) || attribute(child, "title");
+        const said = hasText(child) || child instanceof HTMLSelectElement ? this.value(child) : this.stated(child);
+        const words = said || (child instanceof HTMLSelectElement ? "" : this.content(child, owner)) || this.title(child);
         const marked = { deletion: `~~${words}~~`, superscript: `^${words}`, subscript: `_${words}` }[words.trim() && its.mark];
         text += marked ?? (its.inline && !said ? words : ` ${words} `);
       }
     }
-    text += look.shown ? this.drawn(element, "::after") : "";
+    text += look.shown ? this.seenDrawn(element, "::after") : "";
     if (!owner) this.contents.set(element, text);
     return text;
   }
 
+  // The name that an element's markup gives it, if that is no speech.
   stated(element) {
+    const tag = dom.localName(element), text = this.markedUp(element), { sight } = this;
+    if (!text) return "";
+    const role = roleOf(element);
+    if (role === "img") return sight.description(element, text);
+    if (tag === "option") return sight.option(element, text);
+    const inSight = tag === "area" || !this.of(element).shown || sight.shows(element);
+    return sight.label(element, text, inSight ? "name" : CONTROLS.has(role) ? "label" : "word");
+  }
+
+  markedUp(element) {
     const tag = dom.localName(element), label = attribute(element, "aria-label").trim();
     if (label || tag === "img" || tag === "area") return label || attribute(element, "alt");
     if (tag === "option" || tag === "optgroup") return element.label;
@@ -131,14 +158,26 @@ class Looks {
   name(element, role) {
     const tag = dom.localName(element), ids = attribute(element, "aria-labelledby");
     const words = (labels) => spaced(labels.map((label) => this.stated(label)
-      || (this.of(label).shown ? this.content(label, element) : dom.textContent(label))).join(" "));
+      || (this.of(label).shown && spaced(this.content(label, element))) || this.undrawn(label)).join(" "));
     const caption = { fieldset: "legend", table: "caption", figure: "figcaption" }[tag];
     return (ids && words(ids.split(/\s+/).map((id) => byId(element.getRootNode(), id)).filter(Boolean)))
       || spaced(this.stated(element))
       || (CONTROLS.has(role) || /^(meter|output|progress)$/.test(tag) ? words(this.labels(element)) : "")
       || (caption && words([...dom.querySelectorAll(element, `:scope > ${caption}`)]))
       || (NAMED_BY_CONTENT.has(role) && spaced(this.content(element)))
-      || spaced(attribute(element, "title") || placeholderOf(element) || (element.type === "file" ? "Choose File" : ""));
+      || (CONTROLS.has(role) && role !== "link" && NAMED_BY_CONTENT.has(role) && !hiding.keep && spaced(this.undrawn(element)))
+      || spaced(this.title(element) || this.placeholder(element) || (element.type === "file" ? "Choose File" : ""));
+  }
+
+  // A control is no use without a name, so a short one is kept even if nobody sees it.
+  undrawn(element) {
+    if (!this.of(element).shown) return this.sight.label(element, dom.textContent(element), "name");
+    return hiding.keep ? "" : this.sight.briefly(element.innerText ?? "");
+  }
+
+  placeholder(element) {
+    const text = placeholderOf(element);
+    return text && this.sight.label(element, text, this.sight.shows(element) ? "description" : "word");
   }
 
   // An element's own `labels` searches the whole page each time.

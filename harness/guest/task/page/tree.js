@@ -62,12 +62,12 @@ class Tree {
       && this.looks.labels(element.control).find((label) => dom.checkVisibility(label)) === element) out.push(this.node(element.control));
     const node = look.shown ? this.node(element) : null, children = [], gap = look.inline ? "" : " ";
     if (!node?.whole) {
-      if (look.shown) children.push(this.looks.drawn(element, "::before"));
+      if (look.shown) children.push(this.looks.seenDrawn(element, "::before"));
       for (const child of inside(element)) {
         if (dom.nodeType(child) === 1) this.visit(child, children);
-        else if (dom.nodeType(child) === 3 && look.shown) children.push(child.data);
+        else if (dom.nodeType(child) === 3 && look.shown) children.push(this.looks.sight.text(child));
       }
-      if (look.shown) children.push(this.looks.drawn(element, "::after"));
+      if (look.shown) children.push(this.looks.seenDrawn(element, "::after"));
     }
     if (!node || (node.plain && !node.unseen && (look.inline || look.style.display === "contents"))) {
       out.push(gap);
@@ -76,6 +76,7 @@ class Tree {
     }
     if (!node.whole) node.children = this.tidy(children);
     const [only, more] = node.children;
+    if (node.role === "link" && !only && this.isHiddenLink(node)) return out.push(gap);
     if (!more && only === node.name) node.children = [];
     if (!node.name && !only && (node.plain || /^(img|paragraph|listitem|emphasis|strong)$/.test(node.role)) && !node.acts && !this.isBox(element, node)) return out.push(gap);
     if (!node.name && !only && node.acts && !isField(element)) node.notes.class = spaced(attribute(element, "class") || attribute(element, "id"));
@@ -101,15 +102,20 @@ class Tree {
     const node = { element, role, name, notes, frame, states: [...states, ...extras], unseen, children: [], acts: control || extras.length > 0 };
     node.plain = role === "generic" && !name && !node.acts && !this.standsOut(element, look);
     if (role === "link") notes.url = this.target(element);
-    if (placeholderOf(element) !== name) notes.placeholder = placeholderOf(element);
+    if (placeholderOf(element) !== name) notes.placeholder = this.looks.placeholder(element);
     if (tag === "input" && FORMATS.has(element.type)) notes.type = element.type === "password" ? "" : element.type;
     if (isField(element) || tag === "select") notes.error = complaintOf(element);
-    const value = hasText(element) || element.type === "file" || isEditor(element) ? valueOf(element)
+    const value = hasText(element) || element.type === "file" || isEditor(element) ? this.looks.value(element)
       : /^(meter|progress)$/.test(tag) ? attribute(element, "value") : null;
-    if (value === null) notes.value = attribute(element, "aria-valuetext") || attribute(element, "aria-valuenow");
+    if (value === null) notes.value = this.looks.sight.label(element, attribute(element, "aria-valuetext") || attribute(element, "aria-valuenow"), "name");
     else node.children = [spaced(value)].filter(Boolean);
     node.whole = value !== null || frame >= 0 || tag === "option";
     return node;
+  }
+
+  isHiddenLink({ element, name }) {
+    const { sight } = this.looks;
+    return !name && dom.localName(element) !== "area" && (sight.hidesSomeOf(element) || !sight.shows(element));
   }
 
   // A link as the page wrote it, unless a frame or a <base> makes that lead elsewhere than it seems to.
@@ -185,7 +191,7 @@ class Tree {
       }
       this.line(`${head}:`);
       for (const [name, text] of notes) this.line(`${indent}  - /${name}: ${yaml(spaced(text))}`);
-      if (node.frame >= 0) this.lines.push([node.frame, `${indent}  `]);
+      if (node.frame >= 0) this.lines.push([node.frame, `${indent}  `, this.looks.sight.frame(node.element)]);
       this.write(node.children, `${indent}  `, !!node.brief);
     }
   }
@@ -211,12 +217,14 @@ class Tree {
 const yaml = (text) => (/^[-?&*\],>!|@"'#%[]|:( |$)| #|[{}`\0-\x1f\x7f-\x9f]|^(y|n|yes|no|true|false|on|off|null|~)$/i.test(text)
   || !isNaN(+text) ? JSON.stringify(text) : text);
 
-ops.tree = ({ prefix, frames, limit, page_url }, ...objects) => {
+ops.tree = ({ prefix, frames, limit, page_url, keep_hidden, outer }, ...objects) => {
+  Object.assign(hiding, { keep: !!keep_hidden, outer });
   for (const root of objects.slice(frames)) closedRoots.set(root.host, root);
   for (const [number, element] of refs.elements) if (!element.deref()) refs.elements.delete(number);
   watchForms(window);
   const tree = new Tree(prefix, objects.slice(0, frames), limit, page_url || location.href);
   refs.used = new WeakSet();
+  const { sight } = tree.looks, title = sight.characters(fromDocument("title").slice(0, 2000));
   // DevTools is slow to carry many small strings.
   const parts = [[]];
   for (const line of tree.lines) typeof line === "string" ? parts.at(-1).push(line) : parts.push({ frame: line }, []);
@@ -225,7 +233,8 @@ ops.tree = ({ prefix, frames, limit, page_url }, ...objects) => {
     unread: [...new Set(tree.unread)],
     overflow: tree.room < 0 || globalThis.watch?.overflow === true,
     status: performance.getEntriesByType("navigation")[0]?.responseStatus ?? 0,
-    title: fromDocument("title").slice(0, 2000),
+    title,
+    hidden: sight.hiddenChars,
     url: location.href,
   };
 };
