@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NotRequired, Required, TypedDict, final
 
 TextFormat = Literal["text", "markdown"]
+HiddenText = Literal["drop", "keep"]
 ImageFormat = Literal["png", "jpeg", "webp"]
 DialogAnswer = Literal["accept", "dismiss"]
 Verdict = Literal["allowed", "denied", "would deny"]
@@ -86,6 +87,7 @@ class _Page(_Success, total=False):
     truncated: Required[bool]
     next_offset: int
     total_chars: int
+    hidden_chars: int
     matches: list[Match]
     total_matches: int
     cut: list[str]

@@ -21,7 +21,7 @@ from harness.policy.allowlist import Allowlist, AnyPublic
 from harness.policy.masking import Mask
 from harness.policy.pages import PageRules
 from harness.resources import BROWSER_IMAGE
-from harness.results import AuditEvent, Failure, PageResult, TextFormat
+from harness.results import AuditEvent, Failure, HiddenText, PageResult, TextFormat
 from harness.sandbox.sandbox import Sandbox
 from harness.tunnel.frames import ProtocolError
 
@@ -55,12 +55,16 @@ class Browser:
         requests: Iterable[str] = (),
         attach: Iterable[str] = (),
         logins: Logins | None = None,
+        hidden_text: HiddenText = "drop",
     ) -> None:
         require_number("warm", warm, 0, 256, whole=True)
         require_number("concurrency", concurrency, 1, 1024, whole=True)
         require_number("queue", queue, 0, 100_000, whole=True)
         require_number("timeout_seconds", timeout_seconds, 0.1, 600, whole=False)
         require_number("wait_seconds", wait_seconds, 0, 600, whole=False)
+        if hidden_text not in ("drop", "keep"):
+            raise ConfigError('hidden_text must be "drop" or "keep".')
+        self.reading = {"keep_hidden": hidden_text == "keep"}  # For every read, and a task's too.
         self.allowlist = Allowlist(allow, subresources=subresources, any_public=any_public)
         self.rules = PageRules(self.allowlist)
         addresses, audit = AddressRules(resolve, private_ranges), audit or (lambda event: None)
@@ -177,7 +181,7 @@ class Browser:
     async def _load(self, visit: Visit, url: str, window: Window) -> Page:
         async with self.containers.claim() as link:
             link.tunnel.serve = visit.serve
-            request = {"url": url, **self.timing, **window.options}
+            request = {"url": url, **self.timing, **self.reading, **window.options}
             answer = await visit.call(link, "read", request, self.timing["timeout"])
             return await visit.accept(answer, window)
 

@@ -25,6 +25,7 @@ BROWSER_KEYS: Kinds = {
     "wait_seconds": NUMBER,
     "user_agent": str,
     "language": str,
+    "hidden_text": str,
     "proxy": str,
     "proxy_resolves": bool,
     "any_public": str,

@@ -9,7 +9,7 @@ from harness.errors import ConfigError
 
 # Each option here has the name of its `Browser` setting.
 _ADDED_TO_POLICY = ("allow", "subresources", "resolve", "attach", "private_ranges", "requests")
-_REPLACING_POLICY = ("ca_cert", "user_agent", "language", "proxy", "any_public")
+_REPLACING_POLICY = ("ca_cert", "user_agent", "language", "proxy", "any_public", "hidden_text")
 
 
 def repeated(name: str, purpose: str) -> dict[str, Any]:
@@ -38,6 +38,7 @@ def policy_options(add: Callable[..., Any]) -> None:
     add("--ca-cert", metavar="FILE", help="also trust the roots in this PEM file")
     add("--user-agent", metavar="TEXT", help="what the browser calls itself")
     add("--language", metavar="TAG", help="the language that it asks for, such as de-CH")
+    add("--hidden-text", choices=["drop", "keep"], help="text that no person can see; default drop")
 
 
 def browser_settings(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -39,7 +39,9 @@ class TaskPage:
         timing: dict[str, float],
         *,
         only_changes: bool,
+        reading: Json,
     ) -> None:
+        self._reading = reading
         self._container, self._visit, self._events, self._timing = container, visit, events, timing
         self._changes = Changes() if only_changes else None
         self._comparing = threading.Lock()  # A cancelled call's thread may still be at work.
@@ -155,7 +157,7 @@ class TaskPage:
             action=action,
             given=given,
             view="tree" if window.format == "tree" else "text",
-            options=window.options,
+            options=self._reading | window.options,
             masking=bool(self._visit.mask),
             **self._timing | timing,
         )

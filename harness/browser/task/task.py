@@ -122,7 +122,12 @@ class Task:
         self._events = Events(uploads=uploads is not None)
         self._container = TaskContainer(browser.containers, visit, idle_seconds, total_seconds)
         self._page = TaskPage(
-            self._container, visit, self._events, browser.timing, only_changes=results == "changes"
+            self._container,
+            visit,
+            self._events,
+            browser.timing,
+            only_changes=results == "changes",
+            reading=browser.reading,
         )
         self.takeover = Takeover(self._container, self._page, visit.record)
         self._was_cut_off = False
