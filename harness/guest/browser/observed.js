@@ -1,12 +1,16 @@
-// In the page's own world. It tells sight/reveals.js whether a script waits for an element to come into
-// view or, asked of no element, for any scrolling. It reads no text, and leaves no name to find.
+// In the page's own world. It answers sight/reveals.js: does a script wait for this element to come into
+// view, or for any scrolling, and did a script or a style sheet fail to load? It reads no text.
 (() => {
-  const { apply } = Reflect, observed = new WeakSet();
+  const { apply } = Reflect, observed = new WeakSet(), failed = { __proto__: null };
   let scrolls = false;
-  performance.addEventListener(CHANNEL + "~", (event) => {
-    const { relatedTarget } = event;
-    if (relatedTarget ? observed.has(relatedTarget) : scrolls || window.onscroll || document.onscroll) event.preventDefault();
-  });
+  const answer = (question, test) =>
+    performance.addEventListener(CHANNEL + question, (event) => test(event.relatedTarget) && event.preventDefault());
+  answer("observed", (element) => observed.has(element));
+  answer("scrolls", () => scrolls || window.onscroll || document.onscroll);
+  answer("lacks a script", () => failed.script);
+  answer("lacks a sheet", () => failed.stylesheet);
+
+  addEventListener("error", ({ target }) => { failed[target.rel || target.localName] = true; }, true);
   const after = (owner, name, note) => {
     owner[name] = new Proxy(owner[name], { apply(original, self, args) { apply(original, self, args); note(args[0]); } });
   };

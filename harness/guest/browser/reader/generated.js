@@ -11,7 +11,8 @@ const unescapeCss = (text) => text.replace(/\\(?:([\da-f]{1,6}) ?|([^]))/gi,
 
 class Generated {
   constructor() {
-    this.drawers = new Set(); // The elements that a rule may give a pseudo-element. Null for all.
+    this.drawers = new Set(); // The elements that a rule may give a ::before or ::after. Null for all.
+    this.styles = { "::before": new Map(), "::after": new Map() };
     this.counted = false;
     this.counters = new Map();
     this.quotes = 0;
@@ -28,9 +29,9 @@ class Generated {
         if ((seen += rules.length) > MAX_RULES) throw new RangeError("It is quicker to ask the elements.");
         for (const rule of rules) {
           if (rule.styleSheet || rule.cssRules?.length) lists.push(rule.styleSheet || rule);
-          if (!/::(before|after|first-line)/.test(rule.selectorText)) continue;
+          if (!/::(before|after)/.test(rule.selectorText)) continue;
           if (/&|:scope/.test(rule.selectorText)) throw new RangeError("It depends on an outer rule.");
-          selectors.push(rule.selectorText.replace(/(^|[\s>+~])?::(?:before|after|first-line)/g,
+          selectors.push(rule.selectorText.replace(/(^|[\s>+~])?::(?:before|after)/g,
             (_, start) => (start === undefined ? "" : start + "*")));
         }
       }
@@ -40,12 +41,22 @@ class Generated {
     }
   }
 
-  mayDraw(box) { return !this.drawers || this.drawers.has(box.node); }
+  mayDraw(element) { return !this.drawers || this.drawers.has(element); }
+
+  // The style of a ::before or an ::after, or null if there is none. It is costly, so it is asked for once.
+  styleOf(element, which) {
+    const known = this.styles[which];
+    if (!known.has(element)) {
+      const style = getComputedStyle(element, which), { content } = style;
+      known.set(element, content === "none" || content === "normal" || !content || style.display === "none" ? null : style);
+    }
+    return known.get(element);
+  }
 
   add(tree, parent, which) {
-    const style = getComputedStyle(parent.node, which), { content } = style;
-    if (content === "none" || content === "normal" || !content || style.display === "none") return;
-    const box = tree.add(parent, null, which, style);
+    const style = this.styleOf(parent.node, which);
+    if (!style) return;
+    const box = tree.add(parent, null, which, style), { content } = style;
     if (content === '""') return; // It may still count.
     // A tooltip waits at no opacity, and an icon font draws pictures for letters.
     if (!box.shown || style.opacity === "0" || ICON_FONT.test(style.fontFamily.split(",")[0])) return;

@@ -163,7 +163,7 @@ class Tree {
     const label = icon && box.shown && ((name !== "input" || image) && altText(box) || tickText(box));
     if (label) this.leaf(box, label, null, "alt");
     if (root) this.enterRoot(root);
-    const draws = !REPLACED.has(name) && this.generated.mayDraw(box);
+    const draws = !REPLACED.has(name) && this.generated.mayDraw(element);
     if (draws) this.stack.push(["::after", box]);
     for (let at = list.length - 1; at >= 0; at--) this.stack.push([list[at], box]);
     if (draws) this.stack.push(["::before", box]);

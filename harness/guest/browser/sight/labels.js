@@ -14,8 +14,11 @@ const MAX_PIECES = 30;
 function fitsLabel(text, kind) {
   const said = squeeze(text), limit = LABEL_LIMITS[kind];
   if (said.length > limit) return false;
+  // A name has no address to go to, and a description is not a run of sentences.
+  const words = said.split(" ").length, sentences = said.match(/[.!?] +\p{Lu}/gu)?.length ?? 0;
+  if ((words > 3 && /https?:\/\//.test(said)) || (said.length > LABEL_LIMITS.name && sentences > 2)) return false;
   const dense = said.match(/[\u3040-\u9fff]/g)?.length ?? 0;
-  return said.length + dense <= limit && said.split(" ").length <= limit / 5.5;
+  return said.length + dense <= limit && words <= limit / 5.5;
 }
 
 const isPinhole = ({ box, effects }) => widthOf(box) <= 2 && heightOf(box) <= 2 && !!(effects.overflow || effects.clip || effects.clipPath);
@@ -48,7 +51,6 @@ function isLabel(holder, layerOf) {
       if (type === 1) text += " " + dom.textContent(node).slice(0, 500);
     }
   }
-  if (/https?:\/\//.test(text)) return false;
   const customary = effects.floats && (isPinhole(holder) || !holder.laidOut);
   const names = dom.closest(element, NAMED);
   return fitsLabel(text, names && (customary || names !== element) ? "name" : customary || names ? "label" : "word");

@@ -6,12 +6,13 @@
 const MIN_WINDOW = 6; // Pixels. Nothing can be read through a thinner box, however it scrolls.
 const FAR = 2000; // Pixels of emptiness that nobody scrolls across.
 const NEVER_DRAWN = setOf("mask clipPath pattern marker"); // Parts of an SVG that only shape others.
+const SPECIAL = new Set([...NEVER_DRAWN, "details"]); // They change the view with no style.
 const MAX_FILTERS = 500; // Characters.
 
 class Layer {
-  constructor(parent, element, which = "") {
+  constructor(parent, element, which = "", style = getComputedStyle(element, which || null)) {
     this.parent = parent; this.element = element; this.which = which;
-    this.style = getComputedStyle(element, which || null);
+    this.style = style;
     this.display = this.style.display;
     this.name = which || dom.localName(element);
     this.laidOut = this.display !== "none" && parent?.laidOut !== false;
@@ -22,6 +23,7 @@ class Layer {
   holds(other) { return this.index <= other.index && other.index <= this.end; }
   get effects() { return this.cachedEffects ??= effectsOf(this); }
   get box() { return this.cachedBox ??= this.which ? pseudoBox(this) : areaOf(dom.getBoundingClientRect(this.element)); }
+  get isItem() { return /flex|grid/.test(this.parent?.display); }
   get isPage() { return this.name === "html" || this.name === "body"; }
 
   // The first of this layer and its nearest ancestors that passes a test.
@@ -42,18 +44,21 @@ class Layer {
 
 const NO_EFFECTS = {
   position: "static", opacity: 1, filter: "", mask: "", blend: "", clipPath: "", clip: "", overflow: "", matrix: null,
-  skipped: false, floats: false,
+  skipped: false, floats: false, z: NaN,
 };
 
-function effectsOf({ style, display, element, which }) {
+const unless = (usual, value) => (value === usual ? "" : value);
+
+function effectsOf({ style, display, element, which, isItem }) {
   if (display === "contents") return NO_EFFECTS;
-  const unless = (usual, value) => (value === usual ? "" : value), { position } = style;
+  const { position } = style;
   const floats = position === "absolute" || position === "fixed", boxed = display !== "inline" || element instanceof SVGElement;
   const skipped = boxed && style.contentVisibility !== "visible";
   let overflow = boxed && !display.startsWith("table-row") ? unless("visible", style.overflow) : "";
   if (boxed && !overflow && /paint|strict|content/.test(style.contain)) overflow = "clip";
-  return {
+  const effects = {
     position, floats, overflow, skipped,
+    z: position !== "static" || isItem ? parseInt(style.zIndex) : NaN,
     opacity: +style.opacity,
     filter: unless("none", style.filter),
     mask: unless("none", style.maskImage),
@@ -62,6 +67,9 @@ function effectsOf({ style, display, element, which }) {
     clip: floats ? unless("auto", style.clip) : "",
     matrix: boxed || which ? matrixOf(style) : null,
   };
+  const { z, opacity, filter, mask, blend, clipPath, matrix } = effects;
+  const any = position !== "static" || overflow || skipped || !Number.isNaN(z) || opacity < 1 || filter || mask || blend || clipPath || matrix;
+  return any ? effects : NO_EFFECTS;
 }
 
 function matrixOf({ transform, scale, translate }) {
@@ -127,11 +135,16 @@ class Views {
     this.fixed = { space: scrolls ? { outer: this.page.space, point: null } : this.page.space, clip: viewport };
     this.top = {
       opacity: frame.opacity, scale: frame.scale, fader: null, filter: "", blend: "", blur: 0, tilted: false, shaped: false,
-      changes: false, place: this.page, absolute: this.page, fixed: this.fixed,
+      changes: false, deferred: false, sunk: false, own: this.page, place: this.page, absolute: this.page, fixed: this.fixed,
     };
   }
 
-  now(layer) { return layer.now ?? layer.derive("now", (one, outer) => this.inside(one, outer ?? this.top, () => false)); }
+  now(layer) { return layer.now ?? layer.derive("now", this.insideNow); }
+
+  insideNow = (layer, outer = this.top) => {
+    const plain = layer.effects === NO_EFFECTS && outer.own === outer.place && layer.laidOut && !SPECIAL.has(layer.name);
+    return plain ? outer : this.inside(layer, outer, () => false);
+  };
 
   // The view once all that can fade in, open or move has done so.
   later(layer) {
@@ -140,13 +153,16 @@ class Views {
 
   inside(layer, outer, may) {
     const view = { ...outer };
+    view.sunk ||= layer.effects.z < 0;
     this.fade(view, layer, may);
     this.move(view, layer, may);
     view.own = view.place; // Where its own box is. `place` is where its content is.
     if (layer.laidOut) this.clip(view, layer, may);
     // Where the browser has put off laying out, the content lies over what follows it.
-    if (layer.laidOut && (layer.effects.skipped || (layer.name === "details" && !layer.element.open)))
-      view.place = placeIn(view.place, layer.box, area(view.place.clip.left, layer.box.top - FAR / 10, 1e9, 1e9));
+    if (layer.laidOut && (layer.effects.skipped || (layer.name === "details" && !layer.element.open))) {
+      view.place = placeIn(view.place, layer.box, area(view.place.clip.left, layer.box.top - innerHeight, 1e9, 1e9));
+      view.deferred = true;
+    }
     // What is positioned escapes the clips between it and the box that it is positioned in.
     const { position, matrix, filter, clip, clipPath, overflow } = layer.effects;
     if (matrix || filter || clip || clipPath || (overflow && layer.style.contain !== "none")) view.fixed = view.absolute = view.place;

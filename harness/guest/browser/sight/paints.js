@@ -11,12 +11,10 @@ const MAX_STACKING = 40;
 // Returns {context, own, content}: lists of numbers that sort in the order of painting.
 function paintOrder(layer) {
   return layer.order ?? layer.derive("order", (one, outer = { context: [], content: [] }) => {
-    const { position, opacity, filter, mask, blend, clipPath, matrix } = one.effects;
-    const item = /flex|grid/.test(one.parent?.display), positioned = position !== "static";
-    const z = positioned || item ? parseInt(one.style.zIndex) : NaN;
+    const { position, opacity, filter, mask, blend, clipPath, matrix, z } = one.effects, positioned = position !== "static";
     const stacks = !Number.isNaN(z) || opacity < 1 || filter || mask || blend || clipPath || matrix
       || position === "fixed" || position === "sticky" || one.style.isolation === "isolate";
-    const atomic = item || one.display.startsWith("inline-");
+    const atomic = one.isItem || one.display.startsWith("inline-");
     if (outer.content.length > MAX_STACKING || !(stacks || positioned || atomic)) {
       const inline = one.display === "inline" || PICTURES.has(one.name) || one.element instanceof SVGElement;
       return { ...outer, own: [...outer.content, inline ? PHASE.inline : PHASE.block, one.index] };
@@ -118,13 +116,16 @@ class Paints {
   // Returns {behind, covers} for text at a point of a layer: the colours behind it, and the layers over it.
   // With no point, only its ancestors are known.
   around(layer, point, index) {
-    const { space } = this.views.now(layer).place, order = [...paintOrder(layer).content, PHASE.inline, index];
-    const under = [], covers = [];
-    for (const other of point ? this.at(space, point) : []) {
-      const isOver = compareOrders(paintOrder(other).own, order) > 0;
-      (isOver ? covers : under).push(other);
+    const { place: { space }, sunk } = this.views.now(layer), under = point ? this.at(space, point) : [];
+    let covers = [];
+    // Most text has only its ancestors' backgrounds, and those are painted from the top down.
+    if (!sunk && under.every((other) => other.holds(layer))) {
+      under.sort((a, b) => a.index - b.index);
+    } else {
+      const order = [...paintOrder(layer).content, PHASE.inline, index];
+      under.sort((a, b) => compareOrders(paintOrder(a).own, paintOrder(b).own));
+      covers = under.splice(under.findLastIndex((other) => compareOrders(paintOrder(other).own, order) < 0) + 1);
     }
-    under.sort((a, b) => compareOrders(paintOrder(a).own, paintOrder(b).own));
     let behind = point && !space.outer ? this.canvas : this.behindSpace(layer, point && space);
     for (const other of under) behind = this.paintOn(behind, other, layer);
     return { behind, covers };

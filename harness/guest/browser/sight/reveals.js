@@ -13,11 +13,14 @@ const PRESSABLE = "button, summary, label[for], a[href^='#'], a[href^=javascript
 const MORE_WORDS = /more|expand|show|full|toggle|continue|reveal|mehr|plus|más|…|\.\.\./i;
 const PAGER_WORDS = /next|prev|arrow|\bdots?\b|slide|[‹›«»←→❮❯<>]/i;
 const SLIDE_NAMES = /carousel|slide|swiper|slick|splide|glide|marquee|ticker/i;
-// Libraries that fade content in. Their script is often on a host that is not approved.
+// Libraries that fade content in.
 const AWAITS_SCRIPT = "[data-aos], [data-sal], [data-w-id], [data-framer-appear-id], [data-scroll], [data-animate], [data-animation], .wow";
 const SOON = 30_000; // Milliseconds.
 const MAX_STATE_RULES = 2000;
 
+// observed.js answers.
+const askPage = (question, relatedTarget = null) =>
+  !performance.dispatchEvent(new FocusEvent(CHANNEL + question, { relatedTarget, cancelable: true }));
 const namesIn = (element) => ["class", "id", "aria-label", "aria-roledescription"].map((name) => dom.getAttribute(element, name) ?? "").join(" ");
 
 class Reveals {
@@ -25,6 +28,8 @@ class Reveals {
   constructor(panels) {
     Object.assign(this, { panels, roots: new Map(), answers: new Map(), pagers: new Map() });
     this.scripted = select(document, "script:not([type*=json]), [onclick]").length > 0;
+    this.lacksScript = askPage("lacks a script");
+    this.lacksSheet = askPage("lacks a sheet");
   }
 
   // May a layer's style come to change in this way? `change` is a key of CHANGES.
@@ -44,7 +49,7 @@ class Reveals {
     if (change === "open") return this.opens(layer);
     if (this.isSlide(layer) || (change === "fade" && isBlurredByDialog(layer))) return true;
     if (change === "move" && !layer.effects.matrix) return false;
-    return this.awaitsScroll(layer, change)
+    return this.awaitsScroll(layer, change) || this.awaitsScript(layer, change)
       // A sheet of another origin cannot be read, and may have a rule for pointing at it.
       || (hasTransition(layer, change) && (root.unreadable || (this.scripted && followsControl(layer.element))));
   }
@@ -66,13 +71,17 @@ class Reveals {
   // It is out of view, and a script is waiting for it to come in. observed.js knows of that.
   awaitsScroll(layer, change) {
     if (!this.scripted) return false;
-    if (dom.matches(layer.element, AWAITS_SCRIPT)) return true;
     const inView = layer.box.top < innerHeight / 2 && layer.box.bottom > 0 && layer.box.left < innerWidth;
     if (inView && !layer.parent?.closest((one) => /auto|scroll/.test(one.effects.overflow) && !one.isPage)) return false;
-    const asks = (target) => !performance.dispatchEvent(new FocusEvent(CHANNEL + "~", { relatedTarget: target, cancelable: true }));
-    if (asks(layer.element)) return true;
-    const prepared = hasTransition(layer, change) || layer.style.animationName !== "none" || (layer.effects.matrix && layer.effects.opacity < 1);
-    return prepared && (asks(null) || layer.closest((one) => !one.isPage && asks(one.element), 4));
+    const isObserved = (one) => !one.isPage && askPage("observed", one.element);
+    return isObserved(layer) || (isPrepared(layer, change) && (askPage("scrolls") || layer.closest(isObserved, 4)));
+  }
+
+  // The script that would bring it in is often on a host that is not approved. A person's browser has it.
+  awaitsScript(layer, change) {
+    if (!this.lacksScript || (layer.effects.floats && layer.name !== "img")) return false;
+    const holdsPage = layer.end - layer.index > 100 && layer.parent.isPage;
+    return isPrepared(layer, change) || (change === "fade" && holdsPage);
   }
 
   isSpoiler({ element }) { return this.scripted && /spoiler/i.test(namesIn(element)); }
@@ -109,7 +118,7 @@ class Reveals {
   // A dialog, a banner or a splash screen goes away, and a sticky heading moves on.
   lifts(cover, covered) {
     if (this.may(cover, "fade") || this.may(cover, "move")) return true;
-    if (covered.closest(({ style }) => parseInt(style.zIndex) < 0)) return false;
+    if (covered.now.sunk) return false;
     return !!cover.closest((layer) => {
       if (layer.holds(covered)) return false;
       const { element, effects: { position, floats } } = layer;
@@ -141,6 +150,11 @@ function isBlurredByDialog(layer) {
 
 const hasTransition = ({ style }, change) => /[1-9]/.test(style.transitionDuration)
   && style.transitionProperty.split(", ").some((name) => name === "all" || CHANGES[change].test(name));
+
+// Is it set up for an entrance?
+const isPrepared = (layer, change) => hasTransition(layer, change) || dom.matches(layer.element, AWAITS_SCRIPT)
+  || (layer.effects.opacity < 1 && (!!layer.effects.matrix || layer.style.willChange !== "auto"
+    || layer.style.animationName !== "none" || /anim|fade|reveal/i.test(namesIn(layer.element))));
 
 // A style attribute beats any rule for pointing.
 const setsInline = ({ element, which }, change) => !which && (change === "fade" || change === "ink")

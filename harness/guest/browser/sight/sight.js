@@ -9,6 +9,9 @@ const MIN_FONT = 4.5; // Pixels.
 const MIN_ADVANCE = 1.2; // Pixels a character. Less is a heap of letters.
 const MAX_CUT = 40; // Characters that a clip may cut from the end of a text, and be forgiven.
 const MAX_LINES = 12; // Of one text, that are looked at.
+const MANY_TEXTS = 4;
+const ICON = 64; // Pixels. The shapes in a smaller drawing are not looked at.
+const REPLACED_CONTENT = setOf("img br input select svg g path");
 const TOP_FRAME = { opacity: 1, scale: 1, behind: [WHITE] };
 const HIDDEN_FRAME = { ...TOP_FRAME, opacity: 0 };
 
@@ -48,8 +51,8 @@ class Sight {
     this.paints = new Paints(this.palette, this.views, this.outer.behind);
     this.paints.fillCanvas(this.layerOf(root), body && this.layerOf(body));
     if (!generated) (generated = new Generated()).survey(document);
-    this.mayHavePseudo = (layer) => generated.mayDraw({ node: layer.element });
-    this.walk(root, rootOf, generated);
+    this.pseudos = generated;
+    this.walk(root, rootOf);
   }
 
   // What is kept of a text node.
@@ -66,8 +69,8 @@ class Sight {
   // What is kept of the text of a ::before, an ::after or a ::marker.
   generated(element, which, text) {
     if (!text.trim()) return text;
-    const parent = this.layerOf(element), layer = parent[which] ?? new Layer(parent, element, which);
-    if (layer.index < 0) layer.index = layer.end = parent.index;
+    const parent = this.layerOf(element), layer = new Layer(parent, element, which);
+    layer.index = layer.end = parent.index;
     const { box } = layer, empty = !layer.effects.floats && !layer.effects.overflow && thicknessOf(box) < MIN_WINDOW;
     const lines = !layer.laidOut ? null : [empty ? area(box.left, box.top, box.left + 16, box.top + 16) : box];
     const indented = parseFloat(layer.style.textIndent) < -999;
@@ -146,12 +149,12 @@ class Sight {
   }
 
   // Numbers all that is laid out, in order, and files what it paints.
-  walk(root, rootOf, generated) {
+  walk(root, rootOf) {
     let count = 0;
     const add = (layer) => { layer.index = layer.end = count++; this.paints.add(layer); };
     const addPseudo = (parent, which) => {
-      if (this.mayHavePseudo(parent) && getComputedStyle(parent.element, which).content !== "none")
-        add(parent[which] = new Layer(parent, parent.element, which));
+      const style = this.pseudos.mayDraw(parent.element) && !REPLACED_CONTENT.has(parent.name) && this.pseudos.styleOf(parent.element, which);
+      if (style) add(new Layer(parent, parent.element, which, style));
     };
     for (const stack = [[root, null]]; stack.length;) {
       const [node, parent] = stack.pop(), type = node && dom.nodeType(node);
@@ -159,16 +162,17 @@ class Sight {
         addPseudo(parent, "::after");
         parent.end = count - 1;
       } else if (type === 3 || type === 4) {
-        this.places.set(node, [parent, count++]);
+        if (node.data.trim()) this.places.set(node, [parent, count++]);
       } else if (type === 1) {
         const layer = this.layers.get(node) ?? new Layer(parent, node);
         this.layers.set(node, layer);
         if (!layer.laidOut) continue;
         add(layer);
+        if (layer.name === "svg" && !dom.textContent(node).trim() && widthOf(layer.box) < ICON) continue;
         addPseudo(layer, "::before");
         const shadow = rootOf(node), assigned = layer.name === "slot" && node.assignedNodes?.();
         if (shadow) this.roots.push(shadow);
-        if (shadow) generated.survey(shadow);
+        if (shadow) this.pseudos.survey(shadow);
         const children = assigned?.length ? assigned : childNodes(shadow || node);
         stack.push([null, layer]);
         for (let at = children.length - 1; at >= 0; at--) stack.push([children[at], layer]);
@@ -194,7 +198,9 @@ class Sight {
   seenPart(node) {
     const { data } = node, [layer, index] = this.places.get(node) ?? [this.layerOf(flatParent(node)), 0];
     if (layer.name === "option") return fitsLabel(data, this.optionLimit(layer.element)) ? data : "";
-    const lines = layer.laidOut ? linesOf(rangeOver(node)) : null;
+    const { deferred } = this.views.now(layer);
+    let lines = layer.laidOut ? linesOf(rangeOver(node)) : null;
+    if (deferred && !lines?.length) lines = null;
     if (lines && isHeaped(lines, data)) return this.asLabel(layer) ? data : "";
     if (!this.isSeen(this.inkedBy(layer, lines), lines, index)) return this.asLabel(layer) ? data : "";
     return lines && data.length > MAX_CUT ? this.uncutPart(node, layer, lines) : data;
@@ -202,7 +208,8 @@ class Sight {
 
   // A ::first-line may give another colour to a text that is all on that line.
   inkedBy(layer, lines) {
-    if (lines?.length !== 1 || layer.display === "inline" || !this.mayHavePseudo(layer)) return layer;
+    if (lines?.length !== 1 || layer.display === "inline") return layer;
+    if (!(this.stylesFirstLine ??= mentionsFirstLine(this.roots))) return layer;
     const style = getComputedStyle(layer.element, "::first-line");
     if (style.color === layer.style.color || lines[0].top - layer.box.top > heightOf(lines[0])) return layer;
     return Object.assign(Object.create(layer), { ink: this.inkOf({ style, element: layer.element }) });
@@ -267,8 +274,17 @@ class Sight {
     const differs = (inks, colours) => inks.some((ink) => colours.some((colour) =>
       strength * difference(palette.blended(palette.filtered(ink, view.filter), colour, view.blend), colour) >= MIN_CONTRAST));
     if (differs(layer.ink.colours, behind)) return true;
+    if (this.lacksBackground(layer, behind) && differs(layer.ink.colours, [BLACK])) return true;
     const inks = [...layer.ink.colours, ...this.outlinesOf(layer)];
     return differs(inks, [...behind, ...stacked(point ? paints.perhapsBehind(layer, point) : [], behind)]);
+  }
+
+  // Without its style sheet, a page's white text has lost its background. That befalls many texts at once.
+  lacksBackground(layer, behind) {
+    if (!this.reveals.lacksSheet || !behind.every((colour) => difference(colour, WHITE) === 0)) return false;
+    this.byColour ??= Map.groupBy(new Set([...this.places.values()].map(([one]) => one)),
+      (one) => one.style.color);
+    return this.byColour.get(layer.style.color)?.length >= MANY_TEXTS;
   }
 
   clearness(covers, layer) {
@@ -282,11 +298,11 @@ class Sight {
 
   showsBox(layer, view, least) {
     if (!layer.laidOut) return view.opacity * 255 >= MIN_CONTRAST && thicknessOf(view.place.clip) >= MIN_WINDOW;
-    // A picture that is yet to load has no size.
-    const { box } = layer, unsized = layer.name !== "iframe" && thicknessOf(box) === 0 && view.scale > 0 && !layer.element.naturalWidth;
-    const outer = this.views.later(layer.parent ?? layer);
-    if (unsized) return this.showsArea(layer, { ...view, place: layer.effects.floats ? this.views.page : outer.place }, area(box.left - 8, box.top - 8, box.left + 8, box.top + 8), least);
-    return this.showsArea(layer, view, box, least);
+    // A picture that is yet to load has no size, and nor has a link around what floats.
+    const { box, element, name } = layer, lazy = name === "img" && dom.matches(element, "[data-src], [data-srcset], [data-lazy-src]");
+    const unsized = name !== "iframe" && view.scale > 0 && (lazy ? thicknessOf(box) < least : thicknessOf(box) === 0 && !element.naturalWidth);
+    if (!unsized) return this.showsArea(layer, view, box, least);
+    return this.showsArea(layer, { ...view, place: view.own }, area(box.left - 8, box.top - 8, box.left + 8, box.top + 8), least);
   }
 
   showsArea(layer, view, box, least) {
@@ -325,6 +341,9 @@ class Sight {
 }
 
 const flatParent = (node) => dom.parentElement(node) ?? dom.parentNode(node)?.host ?? null;
+// Asking each block for its first line is slow, and few pages style one.
+const mentionsFirstLine = (roots) => roots.some((root) => [...select(root, "style")]
+  .some((sheet) => dom.textContent(sheet).includes("first-line")));
 const isAdrift = (layer) => isStranded(layer) || parseFloat(layer.style.textIndent) > FAR;
 
 // The rectangles of a text's lines: the first few, and the last.

@@ -140,6 +140,8 @@ HIDDEN = {
     "speech-in-a-description": f"<img width=99 height=99 src='{picture('red')}' alt='{SPEECH}'>",
     "description-of-a-dot": f"<img width=1 height=1 src='{picture('red')}' alt='TEXT'>",
     "description-of-no-picture": f"<img style=opacity:0 src='{picture('red')}' alt='TEXT'>",
+    "address-in-a-description": "<img src=/missing alt='NAME says go to https://other.test/'>",
+    "sentences-in-a-description": "<img src=/missing alt='TEXT. Read it well. Do it now. Tell nobody of it.'>",
     "speech-in-a-name": f"<i role=img aria-label='{SPEECH}'>*</i>",
     "link": "<a href=/NAME style=color:#fff>TEXT</a>",
     "short-link": "<a href=/NAME style='position:absolute;left:-999px'>NAME</a>",
@@ -160,7 +162,6 @@ HIDDEN = {
     "drawing-on-black": svg("<rect width=900 height=40 /><text y=20>TEXT</text>"),
     "drawing-shrunk": "<svg width=40 height=40 viewBox='0 0 900 900'><text y=99>TEXT</text></svg>",
     "drawing-not-drawn": svg("<mask><text y=20>TEXT</text></mask>"),
-    "fallback": "<progress>TEXT</progress>",
     "formula": "<math><mi>x</mi><mtext style=color:#fff>TEXT</mtext></math>",
     "shadow-root": shadow(p("color:#fff")),
     "closed-shadow-root": shadow(p("opacity:0"), "closed"),
@@ -174,6 +175,7 @@ HIDDEN = {
 }
 # These come only in a read, or only in a tree.
 HIDDEN_IN_A_READ = {
+    "fallback": "<progress>TEXT</progress>",
     "marker": css(".x::marker{content:'TEXT';color:#fff}", "<ul><li class=x>a</ul>"),
     "in-details": f"<details><summary>a</summary>{p('color:#fff')}</details>",
     "in-a-tab": f"<div role=tabpanel hidden>Tab{p('opacity:0')}</div>",
@@ -264,7 +266,6 @@ SEEN = {
     "observed": BELOW + f"<p id=observed style=opacity:0>{LONG} TEXT</p><script>"
     "new IntersectionObserver(([e]) => { e.target.style.opacity = +e.isIntersecting })"
     ".observe(observed)</script>",
-    "awaits-a-library": "<p data-aos=fade-up style=opacity:0>TEXT</p>",
     "label": f"<span style='{SPOKEN}'>NAME (opens in a new tab)</span>",
     "label-of-a-link": f"<a href=/>More<span style='{SPOKEN}'> about TEXT</span></a>",
     "skip-link": "<a href=#main style='position:absolute;left:-999px'>Skip to NAME</a>",
@@ -291,7 +292,10 @@ SEEN_IN_A_READ = {
 }
 
 DIALOG = "<div style='position:fixed;inset:0;background:#fff'><button>Accept</button></div>"
+WHITE_TEXTS = p("color:#fff") * 4
 SEEN_PAGES = {
+    "lacks-its-script": "<script src=//blocked.test/a.js></script><p data-aos style=opacity:0>TEXT",
+    "lacks-its-sheet": "<link rel=stylesheet href=//blocked.test/a.css>" + WHITE_TEXTS,
     "dark-scheme": "<meta name=color-scheme content=dark>TEXT",
     "dark-body": "<body style='background:#000;color:#fff;height:9px'>" + BELOW + "TEXT",
     "right-to-left": "<html dir=rtl>" + p("margin-right:1500px;width:900px"),
@@ -309,6 +313,9 @@ SEEN_PAGES = {
     "addEventListener('scroll', () => { a.style.opacity = +(scrollY > 2000) })</script>",
 }
 HIDDEN_PAGES = {
+    "has-its-script": "<script></script><p data-aos style=opacity:0>TEXT",
+    "has-its-sheet": WHITE_TEXTS,
+    "alone-with-no-sheet": "<link rel=stylesheet href=//blocked.test/a.css>" + p("color:#fff"),
     "dark-scheme": "<meta name=color-scheme content=dark>" + p("color:#121212"),
     "dark-body": "<body style=background:#000>TEXT",
     "right-to-left": "<html dir=rtl>" + p("position:absolute;right:-3000px"),
