@@ -26,14 +26,17 @@ def script(name: str) -> str:
         return source.read().replace("CHANNEL", _CHANNEL)
 
 
-def sight() -> str:
-    """The files of sight/, which a task's tree uses too."""
-    return "\n".join(script(f"sight/{name}") for name in sorted(os.listdir(f"{_HERE}/sight")))
+def sight(*needed: str) -> str:
+    """The files of sight/ in a scope of their own, with those that the caller's scope lacks."""
+    names = [*needed, *(f"sight/{name}" for name in sorted(os.listdir(f"{_HERE}/sight")))]
+    source = "\n".join(map(script, names))
+    exported = "{ Sight, ALL_SEEN, withoutHiddenCharacters, countCharacters }"
+    return f"const {exported} = (() => {{\n{source}\nreturn {exported} }})();\n"
 
 
 @functools.cache
 def _reader(main: bool) -> str:
-    """The files of reader/ and sight/ in one scope, behind what `Frames.read` calls."""
+    """The files of reader/ in one scope, behind what `Frames.read` calls."""
     names = sorted(set(os.listdir(f"{_HERE}/reader")) - (set() if main else _FOR_MAIN))
     source = "\n".join(script(f"reader/{name}") for name in names) + sight()
     return script("extract.js").replace("READER;", (script(EXTRACTOR) if main else "") + source)

@@ -29,11 +29,8 @@ _CALL = "(o, ...all) => globalThis.ops ? ops[o.op](o, ...all) : { missing: true 
 @functools.cache
 def _installer() -> str:
     names = [f"{_HERE}/page/{name}" for name in sorted(os.listdir(f"{_HERE}/page"))]
-    # In a scope of its own, since it and page/ use some of the same names.
-    shared = "{ Sight, ALL_SEEN, withoutHiddenCharacters }"
-    judging = "\n".join([script("reader/unread.js"), script("reader/generated.js"), sight()])
-    scoped = f"const {shared} = (() => {{\n{judging}\nreturn {shared} }})();"
-    source = "\n".join([script("reader/dom.js"), scoped, *map(script, names)])
+    judging = sight("reader/unread.js", "reader/generated.js")
+    source = "\n".join([script("reader/dom.js"), judging, *map(script, names)])
     return (
         f"() => {{ 'use strict'; const ops = (globalThis.ops ??= {{}});\n{source}\nreturn {{}} }}"
     )

@@ -3,7 +3,7 @@
 // Text is seen if some of it is large enough, inside its clips, and different in colour from what is
 // behind it after all that fades or covers it. What fails is tried again as it would be once revealed,
 // and then as a label for screen readers. Where the paint cannot be known, the text is kept.
-// The files of this folder share a scope with reader/dom.js, reader/unread.js and reader/generated.js.
+// The files of this folder share one scope, and use reader/dom.js, reader/unread.js and reader/generated.js.
 const MIN_CONTRAST = 18; // Of 255, in the channel that differs most. #eee on white is just under it.
 const MIN_FONT = 4.5; // Pixels.
 const MIN_ADVANCE = 1.2; // Pixels a character. Less is a heap of letters.
