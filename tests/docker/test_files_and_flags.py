@@ -262,3 +262,20 @@ def test_a_file_that_never_ends_leaves_the_task_usable(lab):
     with lab.browser(timeout_seconds=4) as browser, Task(browser) as task:
         assert task.browser_open(lab.serve("/endless", endless))["code"] == "timeout"
         assert task.browser_open("approved.test")["title"] == "Approved site"
+
+
+def test_a_pdf_loses_the_words_that_leave_no_mark(lab, browser):
+    hidden = pdf(
+        words("1 g (white) Tj"),
+        words("3 Tr (undrawn) Tj"),
+        words("/F 1 Tf (tiny words in a row that is long enough) Tj"),
+        words("900 0 Td (outside) Tj"),
+        words("(covered) Tj") + " 1 g 0 0 400 200 re f",
+        "0 0 400 200 re f " + words("(black) Tj 1 g 0 40 Td (Shown) Tj"),
+    )
+    url = lab.serve("/hidden.pdf", typed(hidden, "application/pdf"))
+    unseen = {"white", "undrawn", "tiny", "outside", "covered", "black"}
+    with lab.browser(hidden_text="keep") as keeping:
+        assert unseen <= set(keeping.browse_page(url)["text"].split())
+    page = browser.browse_page(url)
+    assert set(page["text"].split()) & {*unseen, "Shown"} == {"Shown"} and page["hidden_chars"]

@@ -12,6 +12,65 @@ from typing import Any
 
 MAX_TEXT = 2_000_000
 _LINE_END_HYPHEN = re.compile("[\x02\ufffe]")
+MIN_CONTRAST = 18  # Of 255, as for a page of HTML.
+MIN_HEIGHT = 2.5  # Points.
+MAX_PIXELS = 1000  # Along the longer side of a page.
+# These noncharacters stand around hidden words, until they can be written as HTML.
+_HIDE, _SHOW = "\ufdd0", "\ufdd1"
+
+
+def may_hide_text(page: Any, raw: Any) -> bool:
+    """Drawing a page is slow, and one of plain dark text and thin lines does not need it."""
+    edges = left, bottom, right, top = [ctypes.c_float() for _ in range(4)]
+    colour = red, green, blue, alpha = [ctypes.c_uint() for _ in range(4)]
+    x0, y0, x1, y1 = page.get_bbox()
+    for index in range(raw.FPDFPage_CountObjects(page.raw)):
+        part = raw.FPDFPage_GetObject(page.raw, index)
+        raw.FPDFPageObj_GetBounds(part, *edges)
+        width, height = right.value - left.value, top.value - bottom.value
+        if raw.FPDFPageObj_GetType(part) != raw.FPDF_PAGEOBJ_TEXT:
+            if min(width, height) > 2 * MIN_HEIGHT:
+                return True
+            continue
+        raw.FPDFPageObj_GetFillColor(part, *colour)
+        pale = min(red.value, green.value, blue.value) > 200 or alpha.value < 50
+        filled = raw.FPDFTextObj_GetTextRenderMode(part) == raw.FPDF_TEXTRENDERMODE_FILL
+        inside = x0 <= left.value and right.value <= x1 and y0 <= bottom.value and top.value <= y1
+        if pale or not filled or not inside or height < MIN_HEIGHT < width / 4:
+            return True
+    return False
+
+
+def hidden_words(page: Any, found: Any, whole: str, raw: Any) -> list[tuple[int, int]]:
+    """The start and end of each word that leaves no mark when the page is drawn."""
+    drawing = page.render(scale=min(1, MAX_PIXELS / max(page.get_size())), grayscale=True)
+    pixels, columns, rows = bytes(drawing.buffer), drawing.width, drawing.height
+
+    def pixel(x: float, y: float) -> tuple[int, int]:
+        across, down = ctypes.c_int(), ctypes.c_int()
+        raw.FPDF_PageToDevice(page.raw, 0, 0, columns, rows, 0, x, y, across, down)
+        return min(max(across.value, 0), columns), min(max(down.value, 0), rows)
+
+    def is_hidden(word: re.Match[str]) -> bool:
+        ends = (found.get_charbox(at, loose=True) for at in (word.start(), word.end() - 1))
+        lefts, bottoms, rights, tops = zip(*ends, strict=True)
+        if max(tops) - min(bottoms) < MIN_HEIGHT:
+            return True
+        (x0, y0), (x1, y1) = pixel(min(lefts), min(bottoms)), pixel(max(rights), max(tops))
+        shades = set[int]()
+        for row in range(min(y0, y1), max(y0, y1), abs(y1 - y0) // 16 + 1):
+            start = row * drawing.stride
+            shades.update(pixels[start + min(x0, x1) : start + max(x0, x1)])
+            if shades and max(shades) - min(shades) >= MIN_CONTRAST:
+                return False
+        if word[0].isascii() or not shades:
+            return True
+        # Another script may be blank here only for want of a font, so its colour must tell.
+        colour = [ctypes.c_uint() for _ in range(4)]
+        raw.FPDFText_GetFillColor(found.raw, word.start(), *colour)
+        return abs(sum(part.value for part in colour[:3]) / 3 - max(shades)) < MIN_CONTRAST
+
+    return [word.span() for word in re.finditer(r"\S+", whole) if is_hidden(word)]
 
 
 def page_text(page: Any, raw: Any) -> str:
@@ -19,6 +78,7 @@ def page_text(page: Any, raw: Any) -> str:
     found = page.get_textpage()
     codes = (raw.FPDFText_GetUnicode(found.raw, at) for at in range(found.count_chars()))
     letters = [chr(code) if 0 < code < 0x110000 else "\ufffd" for code in codes]
+    letters = ["\ufffd" if letter in (_HIDE, _SHOW) else letter for letter in letters]
 
     def place(at: int) -> tuple[float, float, float]:
         x, y, box = ctypes.c_double(), ctypes.c_double(), found.get_charbox(at, loose=True)
@@ -42,7 +102,12 @@ def page_text(page: Any, raw: Any) -> str:
         elif end < after < len(whole) and abs(place(after)[1] - base) < 0.05 * height:
             apart = place(after)[0] - found.get_charbox(end - 1, loose=True)[2] > 0.15 * height
             letters[end:after] = [" " * (apart or whole[after].isdigit()), ""]
-    text = "".join(letters).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if whole.strip() and may_hide_text(page, raw):
+        for start, end in hidden_words(page, found, whole, raw):
+            letters[start] = _HIDE + letters[start]
+            letters[end - 1] += _SHOW
+    text = "".join(letters).replace(f"{_SHOW} {_HIDE}", " ")
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return _LINE_END_HYPHEN.sub("-\n", text).replace("\r\n", "\n").strip()
 
 
@@ -69,9 +134,10 @@ def convert(data: bytes) -> dict[str, Any]:
             # A scanned page may carry a stamp or a page number as text.
             if len(text) < 20 and pictured(page, raw) > 0.25:
                 notes.add("scanned")
-            parts.append(
-                f'<h2 id="page={number}">[Page {number}]</h2><pre>{html.escape(text)}</pre>'
-            )
+            # The reader then drops and counts them, or keeps them, as on any page.
+            marked = html.escape(text).replace(_HIDE, '<span style="opacity:0">')
+            marked = marked.replace(_SHOW, "</span>")
+            parts.append(f'<h2 id="page={number}">[Page {number}]</h2><pre>{marked}</pre>')
             page.close()
         title = html.escape(document.get_metadata_value("Title"))
     except pypdfium2.PdfiumError as error:

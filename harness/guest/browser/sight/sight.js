@@ -69,8 +69,8 @@ class Sight {
   // What is kept of the text of a ::before, an ::after or a ::marker.
   generated(element, which, text) {
     if (!text.trim()) return text;
-    const parent = this.layerOf(element), layer = new Layer(parent, element, which);
-    layer.index = layer.end = parent.index;
+    const parent = this.layerOf(element), layer = parent[which] ?? new Layer(parent, element, which);
+    if (layer.index < 0) layer.index = layer.end = parent.index;
     const { box } = layer, empty = !layer.effects.floats && !layer.effects.overflow && thicknessOf(box) < MIN_WINDOW;
     const lines = !layer.laidOut ? null : [empty ? area(box.left, box.top, box.left + 16, box.top + 16) : box];
     const indented = parseFloat(layer.style.textIndent) < -999;
@@ -154,7 +154,7 @@ class Sight {
     const add = (layer) => { layer.index = layer.end = count++; this.paints.add(layer); };
     const addPseudo = (parent, which) => {
       const style = this.pseudos.mayDraw(parent.element) && !REPLACED_CONTENT.has(parent.name) && this.pseudos.styleOf(parent.element, which);
-      if (style) add(new Layer(parent, parent.element, which, style));
+      if (style) add(parent[which] = new Layer(parent, parent.element, which, style));
     };
     for (const stack = [[root, null]]; stack.length;) {
       const [node, parent] = stack.pop(), type = node && dom.nodeType(node);
