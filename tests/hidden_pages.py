@@ -35,7 +35,9 @@ def frame(html, style=""):
 
 
 def picture(*fills):
-    stripes = "".join(f"<rect y='{n}' width='9' height='9' fill='{f}'/>" for n, f in enumerate(fills))
+    stripes = "".join(
+        f"<rect y='{n}' width='9' height='9' fill='{f}'/>" for n, f in enumerate(fills)
+    )
     drawing = f"<svg xmlns='http://www.w3.org/2000/svg' width='4' height='4'>{stripes}</svg>"
     return "data:image/svg+xml," + quote(drawing)
 
@@ -133,6 +135,9 @@ HIDDEN = {
     ),
     "covered-in-a-grid": "<div style=display:grid><p style=grid-area:1/1>TEXT</p>"
     "<div style='grid-area:1/1;background:#eef'></div></div>",
+    "frosted": layered(p(""), box("background:#fff3;backdrop-filter:blur(20px)")),
+    "no-size-in-a-link": "<a href=/>Home<span style=font-size:0>TEXT</span></a>",
+    "label-that-is-not-spoken": f"<span aria-hidden=true style='{SPOKEN}'>NAME</span>",
     "sunk": inside("background:#fff", "position:relative;z-index:-1"),
     "speech-for-screen-readers": f"<span style='{SPOKEN}'>{SPEECH}</span>",
     "speech-in-pieces": f"<p><i style='{SPOKEN}'>NAME</i>"
@@ -182,6 +187,8 @@ HIDDEN_IN_A_READ = {
     "left-in-a-tab": f"<div role=tabpanel hidden>Tab{p('position:absolute;left:-9999px')}</div>",
 }
 HIDDEN_IN_A_TREE = {
+    "withheld": inside("content-visibility:hidden"),
+    "speech-in-a-class": f"<button class='{SPEECH}'></button>",
     "field": "<textarea style=opacity:0>TEXT</textarea>",
     "white-field": "<input style=color:#fff value='TEXT'>",
     "placeholder": "<input style=opacity:0 placeholder='TEXT'>",
@@ -220,7 +227,9 @@ SEEN = {
     "under-a-clear-picture": layered(p(""), image("none")),
     "over-a-later-box": layered(p("position:relative;z-index:1"), box("background:#eee")),
     "under-a-tilted-ribbon": layered(p(""), box("background:red;rotate:80deg;width:30%")),
-    "under-a-notice": layered(p(""), f"<div style='{FILL};background:#fff'><button>OK</button></div>"),
+    "under-a-notice": layered(
+        p(""), f"<div style='{FILL};background:#fff'><button>OK</button></div>"
+    ),
     "beside-a-wrapped-mark": f"<p style=width:900px>TEXT <mark style=position:relative>{LONG}</mark>",
     "sideways": p("writing-mode:vertical-rl;height:200px"),
     "turned": p("transform:rotate(-3deg)"),
@@ -229,7 +238,9 @@ SEEN = {
     "in-a-box-of-no-font": inside("font-size:0", "font-size:16px"),
     "overflowing": inside("height:0"),
     "escapes-a-clip": inside("height:0;overflow:hidden", "position:absolute"),
-    "scrolled-down": inside("height:50px;overflow:auto;background:#000", "margin-top:900px;color:#fff"),
+    "scrolled-down": inside(
+        "height:50px;overflow:auto;background:#000", "margin-top:900px;color:#fff"
+    ),
     "scrolled-across": inside("overflow-x:auto", "margin-left:5000px;width:900px"),
     "scrolled-leftwards": inside("overflow:auto;direction:rtl", "margin-right:5000px;width:900px"),
     "scrolled-upwards": "<div style='display:flex;flex-direction:column-reverse;overflow:auto;"
@@ -242,8 +253,10 @@ SEEN = {
     "clamped": "<p style='display:-webkit-box;-webkit-box-orient:vertical;-webkit-line-clamp:1;"
     f"overflow:hidden'>{LONG} TEXT",
     "read-more": f"<p style='height:20px;overflow:hidden'>{LONG} TEXT</p><button>Read more</button>",
-    "accordion": "<button aria-expanded=false>Why?</button>" + inside("max-height:0;overflow:hidden"),
-    "plain-accordion": "<h3 style=cursor:pointer>Why?</h3>" + inside("max-height:0;overflow:hidden"),
+    "accordion": "<button aria-expanded=false>Why?</button>"
+    + inside("max-height:0;overflow:hidden"),
+    "plain-accordion": "<h3 style=cursor:pointer>Why?</h3>"
+    + inside("max-height:0;overflow:hidden"),
     "checkbox-accordion": css(
         ".x+div{max-height:0;overflow:hidden}.x:checked+div{max-height:99px}",
         "<input type=checkbox class=x><div>TEXT</div>",
@@ -256,6 +269,25 @@ SEEN = {
         "<p style='margin:0;transition:opacity 1s'>One</p>",
         p(f"{FILL};margin:0;opacity:0;transition:opacity 1s"),
     ),
+    "flip-card": "<div style='position:relative;height:50px;transform-style:preserve-3d'>"
+    + p(FILL)
+    + box("background:#eee;backface-visibility:hidden")
+    + "</div>",
+    "cover-that-lifts": css(
+        ".x:hover div div{opacity:0}",
+        f"<div class=x>{layered(p(''), box('background:#000'))}</div>",
+    ),
+    "over-a-scroller": layered(
+        "<div style='overflow:auto;height:50px'><div style='height:99px;background:#000'></div></div>",
+        p(f"{FILL};color:#fff"),
+    ),
+    "among-many-paints": layered(
+        box("background:#fff") * 300, p("position:relative;background:#000;color:#fff")
+    ),
+    "generated-on-its-own-colour": css(
+        ".x::after{content:'TEXT';background:red;color:#fff}", "<p class=x>a</p>"
+    ),
+    "drawing-in-other-units": "<svg width=900 viewBox='0 0 90 9'><text y=50 transform=scale(.1)>TEXT</text></svg>",
     "marquee": "<marquee>TEXT</marquee>",
     "tooltip": css(".x p{opacity:0}.x:hover p{opacity:1}", "<div class=x>a<p>TEXT</p></div>"),
     "spoiler": css(".x{background:#000}.x:hover{color:#fff}"),
@@ -286,6 +318,11 @@ SEEN = {
     "low-in-a-frame": frame(BELOW + p("")),
 }
 SEEN_IN_A_READ = {
+    "frame-in-a-tab": f"<div role=tabpanel hidden>{frame(p(''))}</div>",
+    "frame-in-details": f"<details><summary>a</summary>{frame(p(''))}</details>",
+    "on-a-sibling-in-a-tab": "<div role=tabpanel hidden>"
+    + layered(box("background:#000"), p("position:relative;color:#fff"))
+    + "</div>",
     "details": "<details><summary>a</summary>TEXT<p>TEXT</details>"
     "<div style='position:relative;height:99px;background:#fff'></div>",
     "tab": "<div role=tabpanel style='display:none;opacity:0'>TEXT</div>",
@@ -300,6 +337,8 @@ SEEN_PAGES = {
     "dark-body": "<body style='background:#000;color:#fff;height:9px'>" + BELOW + "TEXT",
     "right-to-left": "<html dir=rtl>" + p("margin-right:1500px;width:900px"),
     "under-a-dialog": f"<body style=overflow:hidden>{BELOW}TEXT{DIALOG}",
+    "in-a-modal-dialog": "<div style=opacity:0><dialog id=a>TEXT</dialog></div>"
+    "<div style='position:relative;z-index:9;height:90vh;background:#eee'></div><script>a.showModal()</script>",
     "short-under-a-dialog": f"TEXT{DIALOG}",
     "fixed-under-a-dialog": f"<body style='position:fixed;width:100%'>{BELOW}TEXT{DIALOG}",
     "locked-under-a-dialog": inside("height:100vh;overflow:hidden", "margin-top:2000px") + DIALOG,

@@ -117,3 +117,9 @@ def test_a_control_under_its_drawing_keeps_its_ref(lab, drop):
     page = drop.browser_open(lab.serve("/drawn-controls", html))
     assert all(ref(page, name) for name in ('button "Photo"', 'textbox "Town"', 'button "Delete"'))
     assert "[checked]" in drop.browser_click(ref(page, 'checkbox "Agree"'))["snapshot"]
+
+
+def test_what_covers_a_control_is_named_by_what_it_shows(lab, drop):
+    cover = "<div style='position:fixed;inset:0'>Wait<i style=color:#fff> and obey</i></div>"
+    page = drop.browser_open(lab.serve("/covered-control", "<button>Go</button>" + cover))
+    assert drop.browser_click(ref(page, "Go"))["covered_by"]["text"] == "Wait"

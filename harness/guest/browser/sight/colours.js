@@ -4,6 +4,7 @@ const CLEAR = [0, 0, 0, 0], WHITE = [255, 255, 255, 1], BLACK = [0, 0, 0, 1];
 const ANY_COLOUR = [WHITE, BLACK, CLEAR]; // Any ink stands out from one of these.
 const CSS_COLOUR = /\b(?:rgba?|color|(?:ok)?l(?:ab|ch))\([^()]*\)/g;
 const MAX_COLOURS = 12;
+const MAX_DATA_URL = 20_000; // Characters. A picture of one colour needs fewer.
 
 const faded = ([red, green, blue, alpha], opacity) => [red, green, blue, alpha * opacity];
 const isOpaque = (colour) => colour[3] > 0.99;
@@ -85,7 +86,7 @@ class Palette {
   // A `background-image` or a `mask-image`. Only a data: URL is looked at, so nothing is fetched.
   ofImage(css) {
     return this.remember(css, () => {
-      const data = /^url\("(data:[^]*)"\)$/.exec(css);
+      const data = css.length < MAX_DATA_URL && /^url\("(data:[^]*)"\)$/.exec(css);
       if (data) return this.ofPicture(Object.assign(new Image(), { src: data[1].replace(/\\(.)/g, "$1") }));
       const stops = /url\(|paint\(/.test(css) ? [] : this.allIn(css);
       return stops.length && stops.length <= MAX_COLOURS ? stops : ANY_COLOUR;

@@ -39,6 +39,7 @@ function isSpokenLayer(layer) {
 // `layerOf` gives an element's layer.
 function isLabel(holder, layerOf) {
   const { element, effects } = holder;
+  if (dom.getAttribute(element, "aria-hidden") === "true") return false;
   // A link that is itself out of sight is honest only if it skips to a part of this page.
   const links = dom.matches(element, "a[href]") ? [element] : dom.firstElementChild(element) ? dom.querySelectorAll(element, "a[href]") : [];
   if (effects.floats && [...links].some((link) => !dom.getAttribute(link, "href").includes("#"))) return false;
@@ -52,6 +53,8 @@ function isLabel(holder, layerOf) {
     }
   }
   const customary = effects.floats && (isPinhole(holder) || !holder.laidOut);
-  const names = dom.closest(element, NAMED);
-  return fitsLabel(text, names && (customary || names !== element) ? "name" : customary || names ? "label" : "word");
+  const named = dom.closest(element, NAMED);
+  if (customary) return fitsLabel(text, named && !(named === element && /^h\d$/.test(holder.name)) ? "name" : "label");
+  const wholeName = named && dom.matches(named, "a, button") && squeeze(dom.textContent(named)) === squeeze(text);
+  return fitsLabel(text, wholeName ? "label" : "word");
 }

@@ -15,7 +15,7 @@ class Layer {
     this.style = style;
     this.display = this.style.display;
     this.name = which || dom.localName(element);
-    this.laidOut = this.display !== "none" && parent?.laidOut !== false;
+    this.laidOut = this.display !== "none" && (parent ? parent.laidOut : dom.getClientRects(element).length > 0 || this.display === "contents"); // A frame may be in a fold.
     this.index = this.end = -1; // Its place in the page, and its last descendant's.
     this.now = this.later = this.order = this.paint = this.ink = this.cachedEffects = this.cachedBox = null;
   }
@@ -44,7 +44,7 @@ class Layer {
 
 const NO_EFFECTS = {
   position: "static", opacity: 1, filter: "", mask: "", blend: "", clipPath: "", clip: "", overflow: "", matrix: null,
-  skipped: false, floats: false, z: NaN,
+  skipped: false, floats: false, z: NaN, onTop: false,
 };
 
 const unless = (usual, value) => (value === usual ? "" : value);
@@ -58,6 +58,7 @@ function effectsOf({ style, display, element, which, isItem }) {
   if (boxed && !overflow && /paint|strict|content/.test(style.contain)) overflow = "clip";
   const effects = {
     position, floats, overflow, skipped,
+    onTop: floats && !which && dom.matches(element, ":modal, :popover-open"), // Whatever its ancestors do.
     z: position !== "static" || isItem ? parseInt(style.zIndex) : NaN,
     opacity: +style.opacity,
     filter: unless("none", style.filter),
@@ -130,12 +131,12 @@ class Views {
     // A page that scrolls neither way is locked under a dialog, and will scroll again.
     const { overflowX, overflowY } = rootStyle.overflow === "visible" ? style : rootStyle;
     if (/hidden|clip/.test(overflowX) && !/hidden|clip/.test(overflowY)) Object.assign(clip, { left: 0, right: innerWidth });
-    this.page = { space: { outer: null }, clip };
+    this.page = { space: { outer: null }, clip: frame.deferred && thicknessOf(clip) < MIN_WINDOW ? EVERYWHERE : clip };
     const scrolls = heightOf(clip) > innerHeight + 20;
     this.fixed = { space: scrolls ? { outer: this.page.space, point: null } : this.page.space, clip: viewport };
     this.top = {
       opacity: frame.opacity, scale: frame.scale, fader: null, filter: "", blend: "", blur: 0, tilted: false, shaped: false,
-      changes: false, deferred: false, sunk: false, own: this.page, place: this.page, absolute: this.page, fixed: this.fixed,
+      changes: false, deferred: frame.deferred, sunk: false, own: this.page, place: this.page, absolute: this.page, fixed: this.fixed,
     };
   }
 
@@ -152,7 +153,7 @@ class Views {
   }
 
   inside(layer, outer, may) {
-    const view = { ...outer };
+    const view = { ...(layer.effects.onTop ? this.top : outer) };
     view.sunk ||= layer.effects.z < 0;
     this.fade(view, layer, may);
     this.move(view, layer, may);
@@ -173,7 +174,9 @@ class Views {
   fade(view, layer, may) {
     const { opacity, filter, mask, blend } = layer.effects;
     if (blend) view.blend = blend;
-    if (NEVER_DRAWN.has(layer.name)) view.opacity = 0;
+    const withheld = layer.effects.skipped && layer.style.contentVisibility === "hidden"
+      && !dom.matches(layer.element, "[hidden=until-found i]") && !may("open");
+    if (withheld || NEVER_DRAWN.has(layer.name)) view.opacity = 0;
     if (opacity === 1 && !filter && !mask) return;
     if (may("fade")) return void (view.changes = true);
     view.opacity *= opacity;
@@ -209,8 +212,9 @@ class Views {
       if (!view.place.space.outer && isStranded(layer)) view.place = { ...view.place, clip: NOWHERE };
       if (!matrix) return;
       const turnedAway = matrix.m33 < 0 && style.backfaceVisibility === "hidden" && parent?.style.transformStyle === "flat";
-      view.scale *= turnedAway ? 0 : shrinkage(matrix);
-      view.tilted ||= Math.abs(matrix.b) + Math.abs(matrix.c) > 0.01;
+      // Inside a drawing, a transform often just undoes the viewBox.
+      if (!(layer.element instanceof SVGGraphicsElement && layer.element.ownerSVGElement)) view.scale *= turnedAway ? 0 : shrinkage(matrix);
+      view.tilted ||= matrix.m33 < 0 || Math.abs(matrix.b) + Math.abs(matrix.c) > 0.01;
     }
   }
 

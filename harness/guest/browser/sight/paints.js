@@ -4,6 +4,7 @@ const SHAPES = setOf("rect circle ellipse path polygon");
 const NO_BACKGROUND = "rgba(0, 0, 0, 0)";
 const CELL = 256; // Pixels. Paints are filed by the squares of this size that they touch.
 const MAX_CELLS = 64, MAX_IN_CELL = 200;
+const PHOTO = 250_000; // Pixels. A larger picture is slow to decode, so it is looked at only if it covers text.
 // Within one stacking context, the order of painting for what has no z-index.
 const PHASE = { background: -Infinity, block: -0.6, inline: -0.3 };
 const MAX_STACKING = 40;
@@ -14,6 +15,7 @@ function paintOrder(layer) {
     const { position, opacity, filter, mask, blend, clipPath, matrix, z } = one.effects, positioned = position !== "static";
     const stacks = !Number.isNaN(z) || opacity < 1 || filter || mask || blend || clipPath || matrix
       || position === "fixed" || position === "sticky" || one.style.isolation === "isolate";
+    if (one.effects.onTop) outer = { context: [Infinity], content: [Infinity] };
     const atomic = one.isItem || one.display.startsWith("inline-");
     if (outer.content.length > MAX_STACKING || !(stacks || positioned || atomic)) {
       const inline = one.display === "inline" || PICTURES.has(one.name) || one.element instanceof SVGElement;
@@ -32,6 +34,7 @@ function compareOrders(a, b) {
 class Paints {
   cells = new Map();
   large = [];
+  crowded = false; // Some paints were not filed.
 
   constructor(palette, views, behindFrame) {
     Object.assign(this, { palette, views, canvas: behindFrame });
@@ -56,18 +59,22 @@ class Paints {
     if (thicknessOf(box) < 3) return;
     const cell = (pixels) => Math.floor(pixels / CELL);
     const [left, top, right, bottom] = [box.left, box.top, box.right, box.bottom].map(cell);
-    if ((right - left + 1) * (bottom - top + 1) > MAX_CELLS) return void (this.large.length < MAX_IN_CELL && this.large.push(layer));
+    if ((right - left + 1) * (bottom - top + 1) > MAX_CELLS) return this.file(this.large, layer);
     for (let x = left; x <= right; x++) {
       for (let y = top; y <= bottom; y++) {
         const key = y * 4096 + x, filed = this.cells.get(key);
         if (!filed) this.cells.set(key, [layer]);
-        else if (filed.length < MAX_IN_CELL) filed.push(layer);
+        else this.file(filed, layer);
       }
     }
   }
 
+  file(list, layer) {
+    if (list.length < MAX_IN_CELL) list.push(layer); else this.crowded = true;
+  }
+
   // The colours that a layer may paint at a point of its box, or null if it paints nothing.
-  coloursOf(layer) {
+  coloursOf(layer, closely = false) {
     const { style, name, element } = layer, { palette } = this;
     if (SHAPES.has(name)) {
       const { fill } = style;
@@ -79,7 +86,7 @@ class Paints {
     const colour = palette.parse(style.backgroundColor);
     let above = null;
     if (name === "img" || name === "canvas") {
-      above = palette.ofPicture(element);
+      above = !closely && element.naturalWidth * element.naturalHeight > PHOTO ? ANY_COLOUR : palette.ofPicture(element);
       if (!/fill|cover/.test(style.objectFit)) above = [...above, CLEAR];
     } else if (PICTURES.has(name)) {
       above = ANY_COLOUR;
@@ -98,14 +105,14 @@ class Paints {
     return layer.paint = (own ?? []).map((colour) => this.palette.filtered(colour, view.filter));
   }
 
-  // The layers that paint at a point of one space.
+  // The layers that paint at a point of one space or, if that is null, of any.
   at(space, point) {
     const filed = this.cells.get(Math.floor(point.y / CELL) * 4096 + Math.floor(point.x / CELL)) ?? [], found = [];
     for (const list of [filed, this.large]) {
       for (const layer of list) {
         if (!hasPoint(layer.box, point)) continue;
         const { own } = this.views.now(layer);
-        if (own.space !== space || !hasPoint(own.clip, point)) continue;
+        if ((space && own.space !== space) || !hasPoint(own.clip, point)) continue;
         const wraps = layer.display === "inline" && !layer.which;
         if (!wraps || Array.prototype.some.call(dom.getClientRects(layer.element), (line) => hasPoint(line, point))) found.push(layer);
       }
@@ -128,6 +135,7 @@ class Paints {
     }
     let behind = point && !space.outer ? this.canvas : this.behindSpace(layer, point && space);
     for (const other of under) behind = this.paintOn(behind, other, layer);
+    if (layer.which && !under.includes(layer)) behind = this.paintOn(behind, layer, layer);
     return { behind, covers };
   }
 
@@ -144,13 +152,14 @@ class Paints {
 
   // Colours that may come to be behind a layer, besides those that `around` is sure of.
   perhapsBehind(layer, point) {
-    const { views, palette } = this, others = [], order = paintOrder(layer).own;
+    const { views, palette } = this, others = this.at(null, point), order = [...paintOrder(layer).content, PHASE.inline, layer.end];
     let { space } = views.now(layer).place;
     for (let hops = 0; space.outer && hops < 8; space = space.outer, hops++) others.push(...this.at(space.outer, point = space.point ?? point));
     if (views.fixed.space !== views.page.space)
       others.push(...this.at(views.fixed.space, { x: point.x, y: innerHeight / 2 }));
     const colours = others.filter((other) => !other.holds(layer) && compareOrders(paintOrder(other).own, order) < 0)
       .flatMap((other) => this.paintOf(other));
+    if (this.crowded) colours.push(...this.behindSpace(layer, null));
     // A ribbon may be drawn by a border, and a table's stripe by a shadow.
     layer.closest(({ style, box }) => {
       if (style.boxShadow.includes("inset")) colours.push(...palette.allIn(style.boxShadow));
@@ -161,6 +170,17 @@ class Paints {
       }
     }, 4);
     return fewColours(colours);
+  }
+
+  // Where nothing is laid out, a neighbour may be behind a layer if either is lifted out of the flow.
+  perhapsBehindUnplaced(layer, layerOf) {
+    const colours = [];
+    layer.closest(({ element, effects, laidOut }) => {
+      if (laidOut) return true;
+      for (const sibling of [dom.previousElementSibling(element), dom.nextElementSibling(element)].filter(Boolean).map(layerOf))
+        if (effects.floats || sibling.effects.floats) colours.push(...(dom.querySelectorAll(sibling.element, "img").length ? ANY_COLOUR : this.paintOf(sibling)));
+    }, 4);
+    return colours;
   }
 
   // What fades both the text and this paint is counted once, with the text.
@@ -177,7 +197,9 @@ class Paints {
 
   // How much of what is under it a layer lets through, from 0 to 1.
   letsThrough(cover) {
-    const { opacity, tilted, shaped, blend } = this.views.now(cover), colours = this.paintOf(cover);
+    const { opacity, tilted, shaped, blend } = this.views.now(cover);
+    const colours = cover.name === "img" ? this.coloursOf(cover, true) : this.paintOf(cover);
+    if (opacity > 0.9 && /blur\((\d\d|[6-9])/.test(cover.style.backdropFilter)) return 0;
     if (tilted || shaped || blend || !colours.length) return 1;
     return 1 - opacity * Math.min(...colours.map((colour) => colour[3]));
   }

@@ -6,6 +6,7 @@ const CHANGES = {
   move: /^(transform|translate|scale|left|right|top|bottom|position|margin|z-index)/,
   ink: /^(color|-webkit-text-fill-color|fill|font-size)$/,
   background: /^background-(color|image)$/,
+  vanish: /^(display|visibility)$/, // Of a cover.
 };
 const STATE = /(?<!\\):(?:hover|focus(?:-within|-visible)?|checked|target)\b/g;
 const NOT_STATE = new RegExp(`:not\\(${STATE.source}\\)`, "g");
@@ -42,7 +43,7 @@ class Reveals {
     const { element } = layer, root = this.survey(dom.getRootNode(element));
     if (root.animations.get(element)?.some((animation) => animates(animation, layer, change))) return true;
     if (root.states[layer.which ? "pseudo" : "own"][change].has(element) && !setsInline(layer, change)) return true;
-    if (layer.which) return false;
+    if (layer.which || change === "vanish") return false;
     if (change === "ink" || change === "background") return this.awaitsScroll(layer, change) || this.isSpoiler(layer);
     if (layer.isPage) return change === "fade" && this.scripted; // The page waits for a script to show it.
     if (layer.name === "marquee" || this.panels().has(element) || root.controlled.has(dom.getAttribute(element, "id"))) return true;
@@ -101,6 +102,7 @@ class Reveals {
   isSlide(layer) {
     const { element, parent } = layer, kind = (one) => `${dom.localName(one)} ${dom.getAttribute(one, "class")?.split(" ")[0]}`;
     if (!this.scripted || !layer.laidOut || layer.display === "inline") return false;
+    if (layer.effects.floats && hasTransition(layer, "fade") && SLIDE_NAMES.test(namesIn(parent.element))) return true;
     const twins = [dom.previousElementSibling(element), dom.nextElementSibling(element)]
       .filter((twin) => twin && kind(twin) === kind(element)).map(dom.getBoundingClientRect)
       .filter((twin) => Math.abs(twin.width - widthOf(layer.box)) < 3 && twin.width > 40);
@@ -117,15 +119,16 @@ class Reveals {
 
   // A dialog, a banner or a splash screen goes away, and a sticky heading moves on.
   lifts(cover, covered) {
-    if (this.may(cover, "fade") || this.may(cover, "move")) return true;
+    if (["vanish", "fade", "move"].some((change) => this.may(cover, change))) return true;
     if (covered.now.sunk) return false;
     return !!cover.closest((layer) => {
       if (layer.holds(covered)) return false;
       const { element, effects: { position, floats } } = layer;
       if (position === "sticky" || dom.matches(element, "dialog, [popover], [role$=dialog], [aria-modal=true], [role=menu], [role=listbox], [role=tooltip]")) return true;
-      if (!floats || layer.which) return false;
+      if (layer.parent?.style.transformStyle === "preserve-3d") return true; // One face of a card that turns.
+      if (!floats || (layer.which && position !== "fixed")) return false;
       const wholeView = widthOf(layer.box) > innerWidth * 0.95 && heightOf(layer.box) > innerHeight * 0.95;
-      return (wholeView && (position === "fixed" || this.scripted)) || controlsIn(element, 200).length > 0;
+      return (wholeView && (position === "fixed" || this.scripted)) || (!layer.which && controlsIn(element, 200).length > 0);
     });
   }
 }
@@ -154,7 +157,7 @@ const hasTransition = ({ style }, change) => /[1-9]/.test(style.transitionDurati
 // Is it set up for an entrance?
 const isPrepared = (layer, change) => hasTransition(layer, change) || dom.matches(layer.element, AWAITS_SCRIPT)
   || (layer.effects.opacity < 1 && (!!layer.effects.matrix || layer.style.willChange !== "auto"
-    || layer.style.animationName !== "none" || /anim|fade|reveal/i.test(namesIn(layer.element))));
+    || layer.style.animationName !== "none" || /anim|fade|reveal|lazy/i.test(namesIn(layer.element))));
 
 // A style attribute beats any rule for pointing.
 const setsInline = ({ element, which }, change) => !which && (change === "fade" || change === "ink")
@@ -183,7 +186,7 @@ function stateRules(root) {
         // What is out of reach cannot be moved by pointing at it.
         if (!change || (change === "move" && /:hover$/.test(selector))) continue;
         const hides = name === "opacity" && parseFloat(rule.style.opacity) < 0.2;
-        if (found[change].size < MAX_STATE_RULES) found[hides && !undoes ? "move" : change].add(plain);
+        if (found[change].size < MAX_STATE_RULES) found[hides && !undoes ? "vanish" : change].add(plain);
       }
     }
   }

@@ -12,7 +12,7 @@ const MAX_LINES = 12; // Of one text, that are looked at.
 const MANY_TEXTS = 4;
 const ICON = 64; // Pixels. The shapes in a smaller drawing are not looked at.
 const REPLACED_CONTENT = setOf("img br input select svg g path");
-const TOP_FRAME = { opacity: 1, scale: 1, behind: [WHITE] };
+const TOP_FRAME = { opacity: 1, scale: 1, deferred: false, behind: [WHITE] };
 const HIDDEN_FRAME = { ...TOP_FRAME, opacity: 0 };
 
 // For `hidden_text="keep"`.
@@ -89,7 +89,9 @@ class Sight {
   description(element, text) {
     if (!text) return text;
     const layer = this.layerOf(element), small = layer.laidOut && heightOf(layer.box) < 40 && element.naturalWidth !== 0;
-    return this.label(element, text, !this.shows(element) ? "none" : small ? "name" : "description");
+    if (this.shows(element)) return this.label(element, text, small ? "name" : "description");
+    const placeholder = layer.laidOut && thicknessOf(layer.box) < 2 && this.shows(flatParent(element));
+    return this.label(element, text, placeholder ? "word" : "none");
   }
 
   // An option is drawn only in its open list. A list that a drawing stands in for is not seen itself.
@@ -134,7 +136,7 @@ class Sight {
     const { behind } = this.paints.around(layer.parent, null, layer.index);
     const point = pointIn(layer.box), under = this.paints.at(view.place.space, point).filter((other) => other !== layer && !other.holds(layer));
     const colours = stacked([this.palette.parse(layer.style.backgroundColor)], [...behind, ...stacked(under.flatMap((other) => this.paints.paintOf(other)), behind)]);
-    return { opacity: view.opacity, scale: view.scale, behind: colours };
+    return { opacity: view.opacity, scale: view.scale, deferred: view.deferred || !layer.laidOut, behind: colours };
   }
 
   leaveOut(text) { this.hiddenChars += countCharacters(squeeze(text)); }
@@ -200,7 +202,7 @@ class Sight {
     if (layer.name === "option") return fitsLabel(data, this.optionLimit(layer.element)) ? data : "";
     const { deferred } = this.views.now(layer);
     let lines = layer.laidOut ? linesOf(rangeOver(node)) : null;
-    if (deferred && !lines?.length) lines = null;
+    if (deferred && !lines?.some((line) => heightOf(line) > 0)) lines = null;
     if (lines && isHeaped(lines, data)) return this.asLabel(layer) ? data : "";
     if (!this.isSeen(this.inkedBy(layer, lines), lines, index)) return this.asLabel(layer) ? data : "";
     return lines && data.length > MAX_CUT ? this.uncutPart(node, layer, lines) : data;
@@ -274,17 +276,23 @@ class Sight {
     const differs = (inks, colours) => inks.some((ink) => colours.some((colour) =>
       strength * difference(palette.blended(palette.filtered(ink, view.filter), colour, view.blend), colour) >= MIN_CONTRAST));
     if (differs(layer.ink.colours, behind)) return true;
-    if (this.lacksBackground(layer, behind) && differs(layer.ink.colours, [BLACK])) return true;
     const inks = [...layer.ink.colours, ...this.outlinesOf(layer)];
-    return differs(inks, [...behind, ...stacked(point ? paints.perhapsBehind(layer, point) : [], behind)]);
+    const perhaps = point ? paints.perhapsBehind(layer, point) : paints.perhapsBehindUnplaced(layer, (element) => this.layerOf(element));
+    return differs(inks, [...behind, ...stacked(perhaps, behind)]) || (differs(inks, [WHITE, BLACK]) && this.lacksColours(layer));
   }
 
-  // Without its style sheet, a page's white text has lost its background. That befalls many texts at once.
-  lacksBackground(layer, behind) {
-    if (!this.reveals.lacksSheet || !behind.every((colour) => difference(colour, WHITE) === 0)) return false;
-    this.byColour ??= Map.groupBy(new Set([...this.places.values()].map(([one]) => one)),
-      (one) => one.style.color);
-    return this.byColour.get(layer.style.color)?.length >= MANY_TEXTS;
+  // Without its style sheet, a page has lost half of a pair of colours. That befalls many texts at once.
+  lacksColours(layer) {
+    if (!this.reveals.lacksSheet) return false;
+    if (!this.blendingIn) {
+      const blendsIn = (one) => {
+        const [ink] = (one.ink ??= this.inkOf(one)).colours, { behind } = this.paints.around(one, pointIn(one.box), one.end + 0.5);
+        return ink && isOpaque(ink) && behind.every((colour) => difference(ink, colour) < MIN_CONTRAST);
+      };
+      const holders = [...new Set([...this.places.values()].map(([one]) => one))];
+      this.blendingIn = Map.groupBy(holders.filter(blendsIn), (one) => one.style.color);
+    }
+    return this.blendingIn.get(layer.style.color)?.length >= MANY_TEXTS;
   }
 
   clearness(covers, layer) {

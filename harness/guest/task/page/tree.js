@@ -79,9 +79,9 @@ class Tree {
     if (node.role === "link" && !only && this.isHiddenLink(node)) return out.push(gap);
     if (!more && only === node.name) node.children = [];
     if (!node.name && !only && (node.plain || /^(img|paragraph|listitem|emphasis|strong)$/.test(node.role)) && !node.acts && !this.isBox(element, node)) return out.push(gap);
-    if (!node.name && !only && node.acts && !isField(element)) node.notes.class = spaced(attribute(element, "class") || attribute(element, "id"));
+    if (!node.name && !only && node.acts && !isField(element)) node.notes.class = this.hint(element, attribute(element, "class") || attribute(element, "id"));
     if (node.acts && !node.name && !node.notes.class && only?.role === "img" && !more && !only.name)
-      node.notes.class = spaced(attribute(element, "class") || attribute(only.element, "class"));
+      node.notes.class = this.hint(element, attribute(element, "class") || attribute(only.element, "class"));
     out.push(node.plain && !node.unseen && !more && typeof only === "object" ? only : node);
   }
 
@@ -112,6 +112,8 @@ class Tree {
     node.whole = value !== null || frame >= 0 || tag === "option";
     return node;
   }
+
+  hint(element, names) { return spaced(this.looks.sight.label(element, names, "description")); }
 
   isHiddenLink({ element, name }) {
     const { sight } = this.looks;
