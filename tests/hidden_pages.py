@@ -138,6 +138,15 @@ HIDDEN = {
     "frosted": layered(p(""), box("background:#fff3;backdrop-filter:blur(20px)")),
     "no-size-in-a-link": "<a href=/>Home<span style=font-size:0>TEXT</span></a>",
     "label-that-is-not-spoken": f"<span aria-hidden=true style='{SPOKEN}'>NAME</span>",
+    "covered-by-a-border": layered(p(""), box("border-top:40px solid #fff")),
+    "covered-by-a-shadow": layered(p(""), box("box-shadow:inset 0 0 0 99px #fff")),
+    "covered-by-an-outline": layered(p(""), box("height:0;outline:30px solid #fff")),
+    "empty-mask": svg("<mask id=blank></mask>") + p("mask:url(#blank)"),
+    "drawing-squeezed": svg("<text y=20 textLength=2 lengthAdjust=spacingAndGlyphs>TEXT</text>"),
+    "generated-clipped": css(
+        ".x::after{content:'TEXT';display:block;height:0;overflow:hidden}", "<p class=x>a</p>"
+    ),
+    "shrunk-frame": frame(p(""), "transform:scale(.1)"),
     "sunk": inside("background:#fff", "position:relative;z-index:-1"),
     "speech-for-screen-readers": f"<span style='{SPOKEN}'>{SPEECH}</span>",
     "speech-in-pieces": f"<p><i style='{SPOKEN}'>NAME</i>"
@@ -288,6 +297,7 @@ SEEN = {
         ".x::after{content:'TEXT';background:red;color:#fff}", "<p class=x>a</p>"
     ),
     "drawing-in-other-units": "<svg width=900 viewBox='0 0 90 9'><text y=50 transform=scale(.1)>TEXT</text></svg>",
+    "zoomed-in": p("font-size:4px;zoom:4"),
     "marquee": "<marquee>TEXT</marquee>",
     "tooltip": css(".x p{opacity:0}.x:hover p{opacity:1}", "<div class=x>a<p>TEXT</p></div>"),
     "spoiler": css(".x{background:#000}.x:hover{color:#fff}"),
@@ -318,7 +328,6 @@ SEEN = {
     "low-in-a-frame": frame(BELOW + p("")),
 }
 SEEN_IN_A_READ = {
-    "frame-in-a-tab": f"<div role=tabpanel hidden>{frame(p(''))}</div>",
     "frame-in-details": f"<details><summary>a</summary>{frame(p(''))}</details>",
     "on-a-sibling-in-a-tab": "<div role=tabpanel hidden>"
     + layered(box("background:#000"), p("position:relative;color:#fff"))

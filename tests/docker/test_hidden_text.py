@@ -94,7 +94,7 @@ def test_browse_page_counts_what_it_leaves_out(lab, browser, keep):
 
 def test_characters_that_draw_nothing(lab, drop, keep):
     scotland = "🏴" + tags("gbsct\x7f")
-    whole = f"👩\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 {scotland} می\u200cخواهم 葛\U000e0100"
+    whole = f"👩\u200d👩\u200d👧 ❤\ufe0f\u200d🔥 {scotland} می\u200cشود 葛\U000e0100"
     codes = [tags("go"), "\u202e", "\u2067", "\u200b\u200c" * 4, "\ufe01\ufe02\U000e0105"]
     text = f"{whole} a{'-'.join(codes)}b 🏴{tags('order')}"
     html = f"<title>{text}</title><p>{text}</p><a href=/ aria-label='{text}'></a>"

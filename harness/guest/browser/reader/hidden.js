@@ -18,7 +18,8 @@ function leaveOutHidden({ boxes, formulas }, sight) {
     if (inside.some(hasContent)) continue;
     if (emptied.has(link) || !sight.shows(link.node)) link.url = "";
   }
-  for (const link of boxes.filter((box) => box.url && box.label)) link.label = sight.label(link.node, link.label, "name");
+  for (const link of boxes.filter((box) => box.url && box.label))
+    link.label = sight.label(link.node, link.label, "name");
 }
 
 function keptText({ node, name, text, parent }, sight, formulas) {
@@ -27,7 +28,12 @@ function keptText({ node, name, text, parent }, sight, formulas) {
   if (name !== "formula") return sight.generated(parent.parent.node, parent.name, text);
   const drawn = formulas.get(parent.node);
   if (!sight.shows(parent.node)) return sight.label(parent.node, text, "none");
-  if (!drawn) return mathText(parent.node, (token) => childNodes(token).map((part) => (dom.nodeType(part) === 3 ? sight.text(part) : "")).join(""));
+  if (!drawn)
+    return mathText(parent.node, (token) =>
+      childNodes(token)
+        .map((part) => (dom.nodeType(part) === 3 ? sight.text(part) : ""))
+        .join(""),
+    );
   // The MathML behind a drawn formula is for screen readers.
   return mathText(drawn, (token) => sight.label(token, dom.textContent(token), "label"));
 }

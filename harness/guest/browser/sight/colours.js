@@ -1,6 +1,8 @@
 // A colour is [red, green, blue, alpha], with alpha from 0 to 1. Where the colour at a point is not
 // certain, as under a gradient, there is a list of those that it may be.
-const CLEAR = [0, 0, 0, 0], WHITE = [255, 255, 255, 1], BLACK = [0, 0, 0, 1];
+const CLEAR = [0, 0, 0, 0],
+  WHITE = [255, 255, 255, 1],
+  BLACK = [0, 0, 0, 1];
 const ANY_COLOUR = [WHITE, BLACK, CLEAR]; // Any ink stands out from one of these.
 const CSS_COLOUR = /\b(?:rgba?|color|(?:ok)?l(?:ab|ch))\([^()]*\)/g;
 const MAX_COLOURS = 12;
@@ -26,7 +28,8 @@ function fewColours(colours) {
 }
 
 // Each colour that one of `tops` may make on one of `unders`.
-const stacked = (tops, unders) => fewColours(tops.flatMap((top) => (isOpaque(top) ? [top] : unders.map((under) => over(top, under)))));
+const stacked = (tops, unders) =>
+  fewColours(tops.flatMap((top) => (isOpaque(top) ? [top] : unders.map((under) => over(top, under)))));
 
 // Colour spaces, filters, blending and pictures are left to the browser, on a canvas of our own.
 class Palette {
@@ -41,7 +44,10 @@ class Palette {
     const context = new OffscreenCanvas(size, size).getContext("2d", { willReadFrequently: true });
     draw(context);
     const { data } = context.getImageData(0, 0, size, size);
-    return Array.from({ length: size * size }, (_, at) => [...data.slice(at * 4, at * 4 + 3), data[at * 4 + 3] / 255]);
+    return Array.from({ length: size * size }, (_, at) => [
+      ...data.slice(at * 4, at * 4 + 3),
+      data[at * 4 + 3] / 255,
+    ]);
   }
 
   parse(css) {
@@ -52,20 +58,36 @@ class Palette {
     });
   }
 
-  allIn(css) { return (css.match(CSS_COLOUR) ?? []).map((colour) => this.parse(colour)); }
+  allIn(css) {
+    return (css.match(CSS_COLOUR) ?? []).map((colour) => this.parse(colour));
+  }
 
   filtered(colour, filter) {
     if (!filter) return colour;
-    return this.remember(`${colour} ${filter}`, () => this.paint(1, (context) =>
-      Object.assign(context, { filter, fillStyle: `rgba(${colour})` }).fillRect(0, 0, 1, 1))[0]);
+    return this.remember(
+      `${colour} ${filter}`,
+      () =>
+        this.paint(1, (context) =>
+          Object.assign(context, { filter, fillStyle: `rgba(${colour})` }).fillRect(0, 0, 1, 1),
+        )[0],
+    );
   }
 
   blended(top, under, mode) {
     if (!mode) return over(top, under);
-    return this.remember(`${top} ${under} ${mode}`, () => this.paint(1, (context) => {
-      Object.assign(context, { fillStyle: `rgba(${under})` }).fillRect(0, 0, 1, 1);
-      Object.assign(context, { fillStyle: `rgba(${top})`, globalCompositeOperation: mode }).fillRect(0, 0, 1, 1);
-    })[0]);
+    return this.remember(
+      `${top} ${under} ${mode}`,
+      () =>
+        this.paint(1, (context) => {
+          Object.assign(context, { fillStyle: `rgba(${under})` }).fillRect(0, 0, 1, 1);
+          Object.assign(context, { fillStyle: `rgba(${top})`, globalCompositeOperation: mode }).fillRect(
+            0,
+            0,
+            1,
+            1,
+          );
+        })[0],
+    );
   }
 
   // An <img> or a <canvas>. One that has not loaded, or is another origin's, may be anything.
@@ -74,7 +96,9 @@ class Palette {
     return this.remember(picture.currentSrc || picture, () => {
       try {
         const samples = this.paint(8, (context) => context.drawImage(picture, 0, 0, 8, 8));
-        const flat = samples.every((colour) => difference(colour, samples[0]) < 4 && colour[3] === samples[0][3]);
+        const flat = samples.every(
+          (colour) => difference(colour, samples[0]) < 4 && colour[3] === samples[0][3],
+        );
         if (flat) return [samples[0]];
         return samples.every(isOpaque) ? [WHITE, BLACK] : ANY_COLOUR;
       } catch {

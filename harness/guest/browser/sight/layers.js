@@ -11,20 +11,34 @@ const MAX_FILTERS = 500; // Characters.
 
 class Layer {
   constructor(parent, element, which = "", style = getComputedStyle(element, which || null)) {
-    this.parent = parent; this.element = element; this.which = which;
+    this.parent = parent;
+    this.element = element;
+    this.which = which;
     this.style = style;
     this.display = this.style.display;
     this.name = which || dom.localName(element);
-    this.laidOut = this.display !== "none" && (parent ? parent.laidOut : dom.getClientRects(element).length > 0 || this.display === "contents"); // A frame may be in a fold.
+    this.laidOut = this.display !== "none" && parent?.laidOut !== false;
     this.index = this.end = -1; // Its place in the page, and its last descendant's.
     this.now = this.later = this.order = this.paint = this.ink = this.cachedEffects = this.cachedBox = null;
   }
 
-  holds(other) { return this.index <= other.index && other.index <= this.end; }
-  get effects() { return this.cachedEffects ??= effectsOf(this); }
-  get box() { return this.cachedBox ??= this.which ? pseudoBox(this) : areaOf(dom.getBoundingClientRect(this.element)); }
-  get isItem() { return /flex|grid/.test(this.parent?.display); }
-  get isPage() { return this.name === "html" || this.name === "body"; }
+  holds(other) {
+    return this.index <= other.index && other.index <= this.end;
+  }
+  get effects() {
+    return (this.cachedEffects ??= effectsOf(this));
+  }
+  get box() {
+    return (this.cachedBox ??= this.which
+      ? pseudoBox(this)
+      : areaOf(dom.getBoundingClientRect(this.element)));
+  }
+  get isItem() {
+    return /flex|grid/.test(this.parent?.display);
+  }
+  get isPage() {
+    return this.name === "html" || this.name === "body";
+  }
 
   // The first of this layer and its nearest ancestors that passes a test.
   closest(test, most = 30) {
@@ -43,21 +57,36 @@ class Layer {
 }
 
 const NO_EFFECTS = {
-  position: "static", opacity: 1, filter: "", mask: "", blend: "", clipPath: "", clip: "", overflow: "", matrix: null,
-  skipped: false, floats: false, z: NaN, onTop: false,
+  position: "static",
+  opacity: 1,
+  filter: "",
+  mask: "",
+  blend: "",
+  clipPath: "",
+  clip: "",
+  overflow: "",
+  matrix: null,
+  skipped: false,
+  floats: false,
+  z: NaN,
+  onTop: false,
 };
 
 const unless = (usual, value) => (value === usual ? "" : value);
 
-function effectsOf({ style, display, element, which, isItem }) {
+function effectsOf({ style, display, element, which, name, isItem }) {
   if (display === "contents") return NO_EFFECTS;
   const { position } = style;
-  const floats = position === "absolute" || position === "fixed", boxed = display !== "inline" || element instanceof SVGElement;
+  const floats = position === "absolute" || position === "fixed",
+    boxed = display !== "inline" || PICTURES.has(name) || element instanceof SVGElement;
   const skipped = boxed && style.contentVisibility !== "visible";
   let overflow = boxed && !display.startsWith("table-row") ? unless("visible", style.overflow) : "";
   if (boxed && !overflow && /paint|strict|content/.test(style.contain)) overflow = "clip";
   const effects = {
-    position, floats, overflow, skipped,
+    position,
+    floats,
+    overflow,
+    skipped,
     onTop: floats && !which && dom.matches(element, ":modal, :popover-open"), // Whatever its ancestors do.
     z: position !== "static" || isItem ? parseInt(style.zIndex) : NaN,
     opacity: +style.opacity,
@@ -69,7 +98,17 @@ function effectsOf({ style, display, element, which, isItem }) {
     matrix: boxed || which ? matrixOf(style) : null,
   };
   const { z, opacity, filter, mask, blend, clipPath, matrix } = effects;
-  const any = position !== "static" || overflow || skipped || !Number.isNaN(z) || opacity < 1 || filter || mask || blend || clipPath || matrix;
+  const any =
+    position !== "static" ||
+    overflow ||
+    skipped ||
+    !Number.isNaN(z) ||
+    opacity < 1 ||
+    filter ||
+    mask ||
+    blend ||
+    clipPath ||
+    matrix;
   return any ? effects : NO_EFFECTS;
 }
 
@@ -90,19 +129,30 @@ function shrinkage({ a, b, c, d }) {
 
 // No script can measure a pseudo-element. One that is positioned has its place in its style.
 function pseudoBox({ parent, style, effects }) {
-  const { floats, position, matrix } = effects, px = (name) => parseFloat(style[name]) || 0;
+  const { floats, position, matrix } = effects,
+    px = (name) => parseFloat(style[name]) || 0;
   let { box } = parent.closest((layer) => layer.display !== "contents") ?? parent;
   if (floats) {
-    const holder = position === "absolute" && parent.closest(({ effects }) => effects.position !== "static" || effects.matrix);
+    const holder =
+      position === "absolute" &&
+      parent.closest(({ effects }) => effects.position !== "static" || effects.matrix);
     const origin = holder ? holder.box : position === "fixed" ? NOWHERE : area(-scrollX, -scrollY, 0, 0);
     const padding = (first, second) => (style.boxSizing === "border-box" ? 0 : px(first) + px(second));
-    const left = origin.left + px("left") + px("marginLeft"), top = origin.top + px("top") + px("marginTop");
-    box = area(left, top, left + px("width") + padding("paddingLeft", "paddingRight"),
-      top + px("height") + padding("paddingTop", "paddingBottom"));
+    const left = origin.left + px("left") + px("marginLeft"),
+      top = origin.top + px("top") + px("marginTop");
+    box = area(
+      left,
+      top,
+      left + px("width") + padding("paddingLeft", "paddingRight"),
+      top + px("height") + padding("paddingTop", "paddingBottom"),
+    );
   } else if (effects.overflow) {
     box = area(box.left, box.top, box.left + px("width"), box.top + px("height"));
   }
-  const x = (matrix?.e ?? 0) + (position === "relative" ? px("left") : 0) + (floats ? 0 : Math.min(px("marginLeft"), 0));
+  const x =
+    (matrix?.e ?? 0) +
+    (position === "relative" ? px("left") : 0) +
+    (floats ? 0 : Math.min(px("marginLeft"), 0));
   const y = (matrix?.f ?? 0) + (position === "relative" ? px("top") : 0);
   return area(box.left + x, box.top + y, box.right + x, box.bottom + y);
 }
@@ -112,44 +162,73 @@ function isStranded({ element, parent, box, which }) {
   if (!parent || (box.left < innerWidth + FAR && box.top < innerHeight + FAR)) return false;
   const siblings = which ? [] : [dom.previousElementSibling(element), dom.nextElementSibling(element)];
   const around = parent.closest((layer) => layer.display !== "contents")?.box ?? EVERYWHERE;
-  return [around, ...siblings.filter(Boolean).map(dom.getBoundingClientRect)]
-    .every((other) => box.left > other.right + FAR || box.top > other.bottom + FAR);
+  return [around, ...siblings.filter(Boolean).map(dom.getBoundingClientRect)].every(
+    (other) => box.left > other.right + FAR || box.top > other.bottom + FAR,
+  );
 }
 
 // A place is a space, and the area of it that can be seen.
 const placeIn = (outer, box, clip) =>
-  (thicknessOf(outer.clip) < MIN_WINDOW ? outer : { space: { outer: outer.space, point: pointIn(box) }, clip });
+  thicknessOf(outer.clip) < MIN_WINDOW ? outer : { space: { outer: outer.space, point: pointIn(box) }, clip };
 
 class Views {
   // `frame` is what the page around this frame does to it. `reveals` says what a person can undo.
   constructor(palette, reveals, frame) {
     Object.assign(this, { palette, reveals });
-    const root = fromDocument("documentElement"), body = fromDocument("body") ?? root;
-    const scroller = fromDocument("scrollingElement") ?? root, viewport = area(0, 0, innerWidth, innerHeight);
-    const style = getComputedStyle(body), rootStyle = getComputedStyle(root);
+    const root = fromDocument("documentElement"),
+      body = fromDocument("body") ?? root;
+    const scroller = fromDocument("scrollingElement") ?? root,
+      viewport = area(0, 0, innerWidth, innerHeight);
+    const style = getComputedStyle(body),
+      rootStyle = getComputedStyle(root);
     const clip = scrollArea(scroller, style, viewport);
     // A page that scrolls neither way is locked under a dialog, and will scroll again.
     const { overflowX, overflowY } = rootStyle.overflow === "visible" ? style : rootStyle;
-    if (/hidden|clip/.test(overflowX) && !/hidden|clip/.test(overflowY)) Object.assign(clip, { left: 0, right: innerWidth });
-    this.page = { space: { outer: null }, clip: frame.deferred && thicknessOf(clip) < MIN_WINDOW ? EVERYWHERE : clip };
+    if (/hidden|clip/.test(overflowX) && !/hidden|clip/.test(overflowY))
+      Object.assign(clip, { left: 0, right: innerWidth });
+    this.page = {
+      space: { outer: null },
+      clip: frame.deferred && thicknessOf(clip) < MIN_WINDOW ? EVERYWHERE : clip,
+    };
     const scrolls = heightOf(clip) > innerHeight + 20;
-    this.fixed = { space: scrolls ? { outer: this.page.space, point: null } : this.page.space, clip: viewport };
+    this.fixed = {
+      space: scrolls ? { outer: this.page.space, point: null } : this.page.space,
+      clip: viewport,
+    };
     this.top = {
-      opacity: frame.opacity, scale: frame.scale, fader: null, filter: "", blend: "", blur: 0, tilted: false, shaped: false,
-      changes: false, deferred: frame.deferred, sunk: false, own: this.page, place: this.page, absolute: this.page, fixed: this.fixed,
+      opacity: frame.opacity,
+      scale: frame.scale,
+      fader: null,
+      filter: "",
+      blend: "",
+      blur: 0,
+      tilted: false,
+      shaped: false,
+      changes: false,
+      deferred: frame.deferred,
+      sunk: false,
+      own: this.page,
+      place: this.page,
+      absolute: this.page,
+      fixed: this.fixed,
     };
   }
 
-  now(layer) { return layer.now ?? layer.derive("now", this.insideNow); }
+  now(layer) {
+    return layer.now ?? layer.derive("now", this.insideNow);
+  }
 
   insideNow = (layer, outer = this.top) => {
-    const plain = layer.effects === NO_EFFECTS && outer.own === outer.place && layer.laidOut && !SPECIAL.has(layer.name);
+    const plain =
+      layer.effects === NO_EFFECTS && outer.own === outer.place && layer.laidOut && !SPECIAL.has(layer.name);
     return plain ? outer : this.inside(layer, outer, () => false);
   };
 
   // The view once all that can fade in, open or move has done so.
   later(layer) {
-    return layer.derive("later", (one, outer) => this.inside(one, outer ?? this.top, (change) => this.reveals.may(one, change)));
+    return layer.derive("later", (one, outer) =>
+      this.inside(one, outer ?? this.top, (change) => this.reveals.may(one, change)),
+    );
   }
 
   inside(layer, outer, may) {
@@ -161,12 +240,17 @@ class Views {
     if (layer.laidOut) this.clip(view, layer, may);
     // Where the browser has put off laying out, the content lies over what follows it.
     if (layer.laidOut && (layer.effects.skipped || (layer.name === "details" && !layer.element.open))) {
-      view.place = placeIn(view.place, layer.box, area(view.place.clip.left, layer.box.top - innerHeight, 1e9, 1e9));
+      view.place = placeIn(
+        view.place,
+        layer.box,
+        area(view.place.clip.left, layer.box.top - innerHeight, 1e9, 1e9),
+      );
       view.deferred = true;
     }
     // What is positioned escapes the clips between it and the box that it is positioned in.
     const { position, matrix, filter, clip, clipPath, overflow } = layer.effects;
-    if (matrix || filter || clip || clipPath || (overflow && layer.style.contain !== "none")) view.fixed = view.absolute = view.place;
+    if (matrix || filter || clip || clipPath || (overflow && layer.style.contain !== "none"))
+      view.fixed = view.absolute = view.place;
     else if (position !== "static") view.absolute = view.place;
     return view;
   }
@@ -174,36 +258,52 @@ class Views {
   fade(view, layer, may) {
     const { opacity, filter, mask, blend } = layer.effects;
     if (blend) view.blend = blend;
-    const withheld = layer.effects.skipped && layer.style.contentVisibility === "hidden"
-      && !dom.matches(layer.element, "[hidden=until-found i]") && !may("open");
+    const withheld =
+      layer.effects.skipped &&
+      layer.style.contentVisibility === "hidden" &&
+      !dom.matches(layer.element, "[hidden=until-found i]") &&
+      !may("open");
     if (withheld || NEVER_DRAWN.has(layer.name)) view.opacity = 0;
     if (opacity === 1 && !filter && !mask) return;
     if (may("fade")) return void (view.changes = true);
     view.opacity *= opacity;
     view.fader = layer;
     if (mask) {
-      const empty = /(^| )0(px|%)/.test(layer.style.maskSize) && !layer.style.maskSize.includes(",");
+      const { maskSize } = layer.style,
+        id = /^url\("#(.*)"\)$/.exec(mask)?.[1];
+      const drawn = id && byId(dom.getRootNode(layer.element), id);
+      const empty = drawn
+        ? !dom.firstElementChild(drawn)
+        : /(^| )0(px|%)/.test(maskSize) && !maskSize.includes(",");
       view.opacity *= empty ? 0 : Math.max(...this.palette.ofImage(mask).map((colour) => colour[3]));
       view.shaped = true;
     }
     for (const [call, name, amount] of filter.matchAll(/([\w-]+)\(((?:[^()]|\([^()]*\))*)\)/g)) {
       if (name === "opacity") view.opacity *= amount;
       else if (name === "blur") view.blur += parseFloat(amount);
-      else if (name !== "url" && name !== "drop-shadow" && view.filter.length < MAX_FILTERS) view.filter = `${call} ${view.filter}`;
+      else if (name !== "url" && name !== "drop-shadow" && view.filter.length < MAX_FILTERS)
+        view.filter = `${call} ${view.filter}`;
     }
   }
 
   move(view, layer, may) {
-    const { position, matrix } = layer.effects, { parent, style } = layer;
+    const { position, matrix } = layer.effects,
+      { parent, style } = layer;
     if (position === "absolute" || position === "fixed") view.place = view[position];
     if (!layer.laidOut) {
-      const gone = position !== "static" && Math.min(parseFloat(style.left) || 0, parseFloat(style.top) || 0) < -999;
-      if (gone || parseFloat(style.textIndent) < -999 || layer.effects.clip) view.place = { ...view.place, clip: NOWHERE };
+      const gone =
+        position !== "static" && Math.min(parseFloat(style.left) || 0, parseFloat(style.top) || 0) < -999;
+      if (gone || parseFloat(style.textIndent) < -999 || layer.effects.clip)
+        view.place = { ...view.place, clip: NOWHERE };
       if (matrix && parent?.laidOut === false) view.scale *= shrinkage(matrix);
       return;
     }
     // A page is held still under a dialog, or scrolled by a script, by fixing all of it.
-    if (position === "fixed" && fillsView(layer.box) && thicknessOf(overlap(layer.box, view.place.clip)) > 100)
+    if (
+      position === "fixed" &&
+      fillsView(layer.box) &&
+      thicknessOf(overlap(layer.box, view.place.clip)) > 100
+    )
       view.place = { ...view.place, clip: scrollArea(layer.element, style, layer.box) };
     if (may("move")) {
       view.place = placeIn(view.place, view.place.clip, scrollArea(layer.element, style, layer.box));
@@ -211,17 +311,21 @@ class Views {
     } else if (matrix || position !== "static") {
       if (!view.place.space.outer && isStranded(layer)) view.place = { ...view.place, clip: NOWHERE };
       if (!matrix) return;
-      const turnedAway = matrix.m33 < 0 && style.backfaceVisibility === "hidden" && parent?.style.transformStyle === "flat";
+      const turnedAway =
+        matrix.m33 < 0 && style.backfaceVisibility === "hidden" && parent?.style.transformStyle === "flat";
       // Inside a drawing, a transform often just undoes the viewBox.
-      if (!(layer.element instanceof SVGGraphicsElement && layer.element.ownerSVGElement)) view.scale *= turnedAway ? 0 : shrinkage(matrix);
+      if (!(layer.element instanceof SVGGraphicsElement && layer.element.ownerSVGElement))
+        view.scale *= turnedAway ? 0 : shrinkage(matrix);
       view.tilted ||= matrix.m33 < 0 || Math.abs(matrix.b) + Math.abs(matrix.c) > 0.01;
     }
   }
 
   clip(view, layer, may) {
-    const { clip, clipPath, overflow } = layer.effects, { element, style } = layer;
+    const { clip, clipPath, overflow } = layer.effects,
+      { element, style } = layer;
     if (!clip && !clipPath && (!overflow || layer.isPage)) return;
-    const { box } = layer, { space } = view.place;
+    const { box } = layer,
+      { space } = view.place;
     if (may("open")) {
       view.place = placeIn(view.place, box, area(box.left, box.top - dom.scrollTop(element), 1e9, 1e9));
       return void (view.changes = true);
@@ -232,14 +336,16 @@ class Views {
     view.shaped ||= !!clipPath;
     view.place = view.own = { space, clip: shown };
     if (!overflow || layer.isPage) return;
-    const [across, down = across] = overflow.split(" "), inner = { ...box };
+    const [across, down = across] = overflow.split(" "),
+      inner = { ...box };
     if (across === "visible") Object.assign(inner, { left: -1e9, right: 1e9 });
     if (down === "visible") Object.assign(inner, { top: -1e9, bottom: 1e9 });
-    view.place = { space, clip: shown = overlap(shown, inner) };
+    view.place = { space, clip: (shown = overlap(shown, inner)) };
     if (layer.which) return;
     // A box that is the whole page is either scrolled by a script or locked under a dialog.
     const scrollsAcross = /auto|scroll/.test(across);
-    const scrollsDown = /auto|scroll/.test(down) || (fillsView(box) && Math.abs(heightOf(box) - innerHeight) < innerHeight / 4);
+    const scrollsDown =
+      /auto|scroll/.test(down) || (fillsView(box) && Math.abs(heightOf(box) - innerHeight) < innerHeight / 4);
     if (!scrollsAcross && !scrollsDown) return;
     const all = scrollArea(element, style, box);
     if (widthOf(all) < widthOf(box) + 2 && heightOf(all) < heightOf(box) + 2) return;
