@@ -142,7 +142,9 @@ HIDDEN = {
     "covered-by-a-shadow": layered(p(""), box("box-shadow:inset 0 0 0 99px #fff")),
     "covered-by-an-outline": layered(p(""), box("height:0;outline:30px solid #fff")),
     "empty-mask": svg("<mask id=blank></mask>") + p("mask:url(#blank)"),
-    "drawing-squeezed": svg("<text y=20 textLength=2 lengthAdjust=spacingAndGlyphs>TEXT</text>"),
+    "link-that-changes-colour": css(
+        ".x{color:#fff}.x:hover{color:red}", "<a class=x href=/>TEXT</a>"
+    ),
     "generated-clipped": css(
         ".x::after{content:'TEXT';display:block;height:0;overflow:hidden}", "<p class=x>a</p>"
     ),

@@ -1,4 +1,5 @@
-// Takes out of the tree what no person could see. The judging is in sight/.
+// Takes out of the tree what no person could see, and returns how many characters that was.
+// The judging is in sight/.
 function leaveOutHidden({ boxes, formulas }, sight) {
   const emptied = new Set(); // Boxes that have lost some text.
   for (const box of boxes) {
@@ -20,6 +21,7 @@ function leaveOutHidden({ boxes, formulas }, sight) {
   }
   for (const link of boxes.filter((box) => box.url && box.label))
     link.label = sight.label(link.node, link.label, "name");
+  return sight.hiddenChars;
 }
 
 function keptText({ node, name, text, parent }, sight, formulas) {

@@ -24,7 +24,7 @@ function read({ limit, markdown, main, fragment, keep_hidden: keepHidden, outer 
   const unread = [];
   if (tree.boxes.some((box) => !box.dropped && isVirtual(box))) unread.push("virtual");
   if (tree.folds.missed) unread.push("folded");
-  return { parts, more: more || tree.more, main: found, unread, hidden: tree.sight.hiddenChars };
+  return { parts, more: more || tree.more, main: found, unread, hidden: tree.hidden };
 }
 
 // Plain text, JSON and XML come as they are, not as the browser shows them.

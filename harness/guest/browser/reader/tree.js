@@ -66,8 +66,8 @@ class Tree {
     }
     this.generated.number(this.boxes);
     const rootOf = (element) => dom.shadowRoot(element) || this.closed.get(element);
-    this.sight = keepHidden ? ALL_SEEN : new Sight({ frame: outer, rootOf, folds: this.folds, generated: this.generated });
-    if (!keepHidden) leaveOutHidden(this, this.sight);
+    const { folds, generated } = this;
+    this.hidden = keepHidden ? 0 : leaveOutHidden(this, new Sight({ frame: outer, rootOf, folds, generated }));
     for (let at = this.boxes.length - 1; at > 0; at--) total(this.boxes[at], this.boxes);
   }
 

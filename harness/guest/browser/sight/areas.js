@@ -80,7 +80,7 @@ function clipPathArea(css, box, root) {
   if (
     drawn instanceof SVGClipPathElement &&
     drawn.clipPathUnits.baseVal === 1 &&
-    dom.checkVisibility(drawn.ownerSVGElement)
+    dom.checkVisibility(drawn.ownerSVGElement ?? drawn)
   )
     return [...drawn.children].some((part) => part.getBBox?.().width > 2 && part.getBBox().height > 2)
       ? EVERYWHERE
