@@ -33,7 +33,7 @@ from harness.policy.pages import PageRules
 from harness.policy.passed_headers import PassedHeaders
 from harness.policy.requests import Writes
 from harness.resources import BROWSER_IMAGE
-from harness.results import AuditEvent, Failure, PageResult, TextFormat
+from harness.results import AuditEvent, Failure, HiddenText, PageResult, TextFormat
 from harness.sandbox.sandbox import Sandbox
 from harness.tunnel.frames import ProtocolError
 
@@ -71,12 +71,16 @@ class Browser:
         writes: Writes | None = None,
         learn: str | os.PathLike[str] | None = None,
         approve: Approve | None = None,
+        hidden_text: HiddenText = "drop",
     ) -> None:
         require_number("warm", warm, 0, 256, whole=True)
         require_number("concurrency", concurrency, 1, 1024, whole=True)
         require_number("queue", queue, 0, 100_000, whole=True)
         require_number("timeout_seconds", timeout_seconds, 0.1, 600, whole=False)
         require_number("wait_seconds", wait_seconds, 0, 600, whole=False)
+        if hidden_text not in ("drop", "keep"):
+            raise ConfigError('hidden_text must be "drop" or "keep".')
+        self.reading = {"keep_hidden": hidden_text == "keep"}  # For every read, and a task's too.
         if approve is not None and not callable(approve):
             raise ConfigError(
                 "approve must be a function that takes a request, and returns a bool."
@@ -119,6 +123,7 @@ class Browser:
                 language=language,
                 timeout_seconds=timeout_seconds,
                 wait_seconds=wait_seconds,
+                hidden_text=hidden_text,
             )
             file = LearntFile(learn, settings, policy_file.as_sandbox_table(sandbox))
             self._learner = Learner(file, self.mask)
@@ -244,7 +249,7 @@ class Browser:
     async def _load(self, visit: Visit, url: str, window: Window) -> Page:
         async with self.containers.claim() as link:
             visit.attach(link)
-            request = {"url": url, **self.timing, **window.options}
+            request = {"url": url, **self.timing, **self.reading, **window.options}
             answer = await visit.call(link, "read", request, self.timing["timeout"])
             return await visit.accept(answer, window)
 

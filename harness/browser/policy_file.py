@@ -26,6 +26,7 @@ BROWSER_KEYS: Kinds = {
     "wait_seconds": NUMBER,
     "user_agent": str,
     "language": str,
+    "hidden_text": str,
     "proxy": str,
     "proxy_resolves": bool,
     "any_public": str,
@@ -105,7 +106,7 @@ def read_policy(path: FilePath) -> dict[str, Any]:
 
 def as_settings(**given: Any) -> dict[str, object]:
     """`Browser`'s arguments as a file would give them, less those that are not set."""
-    usual = {"timeout_seconds": 15, "wait_seconds": 5}
+    usual = {"timeout_seconds": 15, "wait_seconds": 5, "hidden_text": "drop"}
     settings = {
         key: value
         for key, value in given.items()

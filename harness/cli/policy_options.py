@@ -17,7 +17,16 @@ _ADDED_TO_POLICY = (
     "requests",
     "pass_headers",
 )
-_REPLACING_POLICY = ("ca_cert", "user_agent", "language", "proxy", "any_public", "writes", "learn")
+_REPLACING_POLICY = (
+    "ca_cert",
+    "user_agent",
+    "language",
+    "proxy",
+    "any_public",
+    "writes",
+    "learn",
+    "hidden_text",
+)
 
 
 def repeated(name: str, purpose: str) -> dict[str, Any]:
@@ -63,6 +72,7 @@ def policy_options(add: Callable[..., Any]) -> None:
     add("--ca-cert", metavar="FILE", help="also trust the roots in this PEM file")
     add("--user-agent", metavar="TEXT", help="what the browser calls itself")
     add("--language", metavar="TAG", help="the language that it asks for, such as de-CH")
+    add("--hidden-text", choices=["drop", "keep"], help="text that no person can see; default drop")
 
 
 def browser_settings(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -12,6 +12,7 @@ const unescapeCss = (text) => text.replace(/\\(?:([\da-f]{1,6}) ?|([^]))/gi,
 class Generated {
   constructor() {
     this.drawers = new Set(); // The elements that a rule may give a ::before or ::after. Null for all.
+    this.styles = { "::before": new Map(), "::after": new Map() };
     this.counted = false;
     this.counters = new Map();
     this.quotes = 0;
@@ -40,12 +41,22 @@ class Generated {
     }
   }
 
-  mayDraw(box) { return !this.drawers || this.drawers.has(box.node); }
+  mayDraw(element) { return !this.drawers || this.drawers.has(element); }
+
+  // The style of a ::before or an ::after, or null if there is none. It is costly, so it is asked for once.
+  styleOf(element, which) {
+    const known = this.styles[which];
+    if (!known.has(element)) {
+      const style = getComputedStyle(element, which), { content } = style;
+      known.set(element, content === "none" || content === "normal" || !content || style.display === "none" ? null : style);
+    }
+    return known.get(element);
+  }
 
   add(tree, parent, which) {
-    const style = getComputedStyle(parent.node, which), { content } = style;
-    if (content === "none" || content === "normal" || !content || style.display === "none") return;
-    const box = tree.add(parent, null, which, style);
+    const style = this.styleOf(parent.node, which);
+    if (!style) return;
+    const box = tree.add(parent, null, which, style), { content } = style;
     if (content === '""') return; // It may still count.
     // A tooltip waits at no opacity, and an icon font draws pictures for letters.
     if (!box.shown || style.opacity === "0" || ICON_FONT.test(style.fontFamily.split(",")[0])) return;
