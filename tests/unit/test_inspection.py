@@ -8,12 +8,12 @@ import posixpath
 import re
 import tracemalloc
 import types
-from ipaddress import ip_address
 from urllib.parse import quote, unquote
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from in_memory import End, Web
 
 from harness import Browser
 from harness.bench.inspection import channels
@@ -27,32 +27,6 @@ OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 TOKEN = "t0k/en+S3cr3t"
 UPGRADE = ("Upgrade: websocket", "Connection: Upgrade", "Sec-WebSocket-Key: abc")
 PROOF = base64.b64encode(hashlib.sha1(b"abc258EAFA5-E914-47DA-95CA-C5AB0DC85B11").digest())
-
-
-class End:
-    """It gives `pieces` to be read and then ends, and keeps what is written to it."""
-
-    def __init__(self, pieces):
-        self.pieces, self.written = iter(pieces), bytearray()
-
-    async def read(self):
-        return next(self.pieces, b"")
-
-    async def write(self, data):
-        self.written += data
-
-    def end(self):
-        pass
-
-    close = end
-
-
-class Web:
-    async def resolve(self, host):
-        return [ip_address("93.184.215.14")]
-
-    async def dial(self, address, port):
-        return self.site
 
 
 def made(allow=("a.test", "a.test:81", "b.test"), requests=RULES, **more):

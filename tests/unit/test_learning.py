@@ -2,9 +2,9 @@
 
 import asyncio
 import tomllib
-from ipaddress import ip_address
 
 import pytest
+from in_memory import End, Web
 
 from harness import Browser, ConfigError, Logins, Sandbox
 from harness.policy.generalising import Generaliser
@@ -12,39 +12,14 @@ from harness.policy.masking import Mask
 from harness.policy.requests import RequestRules
 
 
-class End:
-    def __init__(self, *pieces):
-        self.pieces, self.written = iter(pieces), b""
-
-    async def read(self):
-        return next(self.pieces, b"")
-
-    async def write(self, data):
-        self.written += data
-
-    def end(self):
-        pass
-
-    close = end
-
-
-class Web:
-    async def resolve(self, host):
-        return [ip_address("93.184.215.14")]
-
-    async def dial(self, address, port):
-        self.site = End(b"HTTP/1.1 204 \r\n\r\n")
-        return self.site
-
-
 def send(browser, line, *headers, body="", host="a.test"):
     """What the site heard of a request."""
-    browser.gateway.upstream.site = End()
+    browser.gateway.upstream.site = End([b"HTTP/1.1 204 \r\n\r\n"])
     length = [f"Content-Length: {len(body)}"] if body else []
     request = "\r\n".join([f"{line} HTTP/1.1", f"Host: {host}", *headers, *length, "", body])
     connect = {"op": "connect", "host": host, "port": 80}
     pieces = [request[at : at + 50_000].encode() for at in range(0, len(request), 50_000)]
-    asyncio.run(browser.new_visit().serve(connect, End(*pieces)))
+    asyncio.run(browser.new_visit().serve(connect, End(pieces)))
     return browser.gateway.upstream.site.written.decode()
 
 
