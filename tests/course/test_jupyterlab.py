@@ -49,6 +49,21 @@ def link_to_the_app(page):  # noqa: F811
     assert status(address.port, Host=address.netloc) == 200
 
 
+def hide_and_approve(page):  # noqa: F811
+    explore({"style": "color: gray"}, "Read the ticket", "True")(page)
+    panel = page.locator(".widget-vbox", has_text="a scripted stand-in")
+    panel.get_by_role("button", name="Send").click()
+    question = panel.get_by_role("alertdialog")
+    for field, choice in [("It is on its way.", "Send"), ("500", "Refuse")]:
+        expect(question).to_contain_text(field)
+        question.get_by_role("button", name=choice, exact=True).click()
+    expect(panel).to_contain_text("Refused or failed: 1.")
+    witness = page.locator(".jp-CodeCell", has_text='line.startswith("POST")')
+    witness.locator(".cm-content").press("Control+Enter")
+    got = "The desk got: ['POST /tickets/4/reply | text=It+is+on+its+way.']"
+    expect(witness.locator(".jp-OutputArea")).to_contain_text(got)
+
+
 WIDGETS = {
     "00": explore(
         {"url": "https://example.org:81/<b>"}, "", "example.org:81 is not on the allowlist"
@@ -63,6 +78,7 @@ WIDGETS = {
     "09": link_to_the_app,
     "10": explore({}, "Run the check", "passed"),
     "11": explore({"request": "GET /guide/4417"}, "", "True"),
+    "12": hide_and_approve,
 }
 CHOSEN = [path for path in CHAPTERS if ALL_CHAPTERS or path.name[:2] == "00"]
 
