@@ -114,6 +114,20 @@ def test_a_page_can_ask_only_so_much(site, refuses_rest):
     site.task.browser_wait(text="Over", seconds=30)
 
 
+def test_only_a_few_requests_wait_at_once(site, monkeypatch):
+    def answer(request):
+        eventually(lambda: "waiting already" in str(site.events))
+        return True
+
+    monkeypatch.setattr(approval, "MAX_WAITING", 2)
+    site.answer, site.routes["/many"] = (
+        answer,
+        reply(f"<script>{(WAYS['script'] + ';') * 3}</script>"),
+    )
+    site.task.browser_open(site.url + "/many")
+    assert len(site.asked) == len(arrived(site)) == 2
+
+
 def test_a_body_past_the_limit_is_refused_unasked(site, monkeypatch):
     monkeypatch.setattr(approval, "MAX_BODY", 5)
     assert (click(site, "Send")["code"], site.asked, arrived(site)) == ("not_approved", [], [])

@@ -6,10 +6,17 @@ import tomllib
 import pytest
 from in_memory import End, Web
 
-from harness import Browser, ConfigError, Logins, Sandbox
+from harness import Browser, ConfigError, Logins, Sandbox, loop
 from harness.policy.generalising import Generaliser
 from harness.policy.masking import Mask
 from harness.policy.requests import RequestRules
+
+
+class Waiting(End):
+    """A browser that stays a moment for its answer."""
+
+    async def read(self):
+        return await super().read() or await asyncio.sleep(0.05, b"")
 
 
 def send(browser, line, *headers, body="", host="a.test"):
@@ -19,7 +26,7 @@ def send(browser, line, *headers, body="", host="a.test"):
     request = "\r\n".join([f"{line} HTTP/1.1", f"Host: {host}", *headers, *length, "", body])
     connect = {"op": "connect", "host": host, "port": 80}
     pieces = [request[at : at + 50_000].encode() for at in range(0, len(request), 50_000)]
-    asyncio.run(browser.new_visit().serve(connect, End(pieces)))
+    loop.run(browser.new_visit().serve(connect, Waiting(pieces)))
     return browser.gateway.upstream.site.written.decode()
 
 
@@ -239,3 +246,34 @@ def test_a_rule_that_permits_a_request_permits_its_preflight_and_no_other():
     }
     assert [key for key, heard in asked.items() if heard] == [("PUT", "/x")]
     assert not send(browser, "OPTIONS /x")
+
+
+def test_a_preflight_carries_no_url_unasked_that_could_not_be_read():
+    rules = RequestRules(["GET a.test/open"], writes="ask")
+    verdicts = [rules.judge_preflight("PUT", "a.test", 80, path) for path in ("/open", "/secret")]
+    assert [verdict.effect for verdict in verdicts] == ["permit", "ask"]
+
+
+def test_a_body_is_judged_to_its_end_and_in_bounded_memory():
+    def arrives(path, body):
+        return send(browser, f"POST {path}", body=body).endswith(body)
+
+    rules = [
+        "* a.test/*",
+        "ask * a.test/held",
+        "ask * a.test/* with do=pay",
+        "deny DELETE a.test/*",
+    ]
+    browser = Browser(["a.test"], requests=rules, approve=lambda request: True, upstream=Web())
+    long = "a=" + "x" * 200_000
+    assert arrives("/", long) and not arrives("/", long + "&do=pay")
+    assert arrives("/held", long) and not arrives("/held", long + "&_method=delete")
+    assert not arrives("/", "&".join(f"do={number}" for number in range(200)))
+
+
+def test_a_page_cannot_write_what_was_typed_into_the_file(tmp_path):
+    with Browser(["a.test"], learn=(file := tmp_path / "p.toml"), upstream=Web()) as browser:
+        browser.observer.note_typed("zebra")
+        send(browser, "POST /x", "X-Zebra: 1", body="zebra=1&plain=1&do=zebra")
+        send(browser, "GET /", host="zebra.tracker.test")
+    assert "plain" in file.read_text() and "zebra" not in file.read_text().lower()
