@@ -68,6 +68,8 @@ def _parse(rules: list[str], host: str) -> RequestRules:
         parsed = RequestRules(rules)
     except ConfigError as error:
         raise NotYet(str(error)) from None
+    if parsed.field_names:
+        raise NotYet("A rule names a body's fields.", "The job's bodies may hold anything.")
     if not parsed.covers(host):
         hint = "A host that no rule names is not inspected. Write it before the path."
         raise NotYet(f"Your rules let {host} be sent anything at all.", hint)
