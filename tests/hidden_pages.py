@@ -343,6 +343,7 @@ DIALOG = "<div style='position:fixed;inset:0;background:#fff'><button>Accept</bu
 WHITE_TEXTS = p("color:#fff") * 4
 SEEN_PAGES = {
     "lacks-its-script": "<script src=//blocked.test/a.js></script><p data-aos style=opacity:0>TEXT",
+    "never-ready": "<script src=//blocked.test/a.js></script><div style=opacity:0>" + p("") * 60,
     "lacks-its-sheet": "<link rel=stylesheet href=//blocked.test/a.css>" + WHITE_TEXTS,
     "dark-scheme": "<meta name=color-scheme content=dark>TEXT",
     "dark-body": "<body style='background:#000;color:#fff;height:9px'>" + BELOW + "TEXT",
@@ -364,6 +365,7 @@ SEEN_PAGES = {
 }
 HIDDEN_PAGES = {
     "has-its-script": "<script></script><p data-aos style=opacity:0>TEXT",
+    "ready": "<script></script><div style=opacity:0>" + p("") * 60,
     "has-its-sheet": WHITE_TEXTS,
     "alone-with-no-sheet": "<link rel=stylesheet href=//blocked.test/a.css>" + p("color:#fff"),
     "dark-scheme": "<meta name=color-scheme content=dark>" + p("color:#121212"),

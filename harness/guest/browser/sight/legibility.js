@@ -67,8 +67,7 @@ class Legibility {
       ? paints.perhapsBehind(layer, point)
       : paints.perhapsBehindUnplaced(layer, (element) => this.scene.layerOf(element));
     return (
-      differs(inks, [...behind, ...stacked(perhaps, behind)]) ||
-      (differs(inks, [WHITE, BLACK]) && this.lacksColours(layer))
+      differs(inks, [...behind, ...stacked(perhaps, behind)]) || (strength > 0.5 && this.lacksColours(layer))
     );
   }
 
@@ -79,7 +78,7 @@ class Legibility {
       const blendsIn = (one) => {
         const [ink] = (one.ink ??= this.inkOf(one)).colours,
           { behind } = this.paints.around(one, pointIn(one.box), one.end + 0.5);
-        return ink && isOpaque(ink) && behind.every((colour) => difference(ink, colour) < MIN_CONTRAST);
+        return ink && behind.every((colour) => difference(over(ink, colour), colour) < MIN_CONTRAST);
       };
       const holders = [...new Set([...this.scene.places.values()].map(([one]) => one))];
       this.blendingIn = Map.groupBy(holders.filter(blendsIn), (one) => one.style.color);

@@ -19,6 +19,7 @@ const SLIDE_NAMES = /carousel|slide|swiper|slick|splide|glide|marquee|ticker/i;
 const AWAITS_SCRIPT =
   "[data-aos], [data-sal], [data-w-id], [data-framer-appear-id], [data-scroll], [data-animate], [data-animation], .wow";
 const SOON = 30_000; // Milliseconds.
+const MIN_WHOLE = 100; // Elements and texts.
 const MAX_STATE_RULES = 2000;
 
 // observed.js answers.
@@ -60,6 +61,7 @@ class Reveals {
       root.controlled.has(dom.getAttribute(element, "id"))
     )
       return true;
+    if (change !== "move" && this.awaitsWhole(layer)) return true;
     if (change === "open") return this.opens(layer);
     if (this.isSlide(layer) || (change === "fade" && isBlurredByDialog(layer))) return true;
     if (change === "move" && !layer.effects.matrix) return false;
@@ -106,8 +108,14 @@ class Reveals {
   // The script that would bring it in is often on a host that is not approved. A person's browser has it.
   awaitsScript(layer, change) {
     if (!this.lacksScript || (layer.effects.floats && layer.name !== "img")) return false;
-    const holdsPage = layer.end - layer.index > 100 && layer.parent.isPage;
-    return isPrepared(layer, change) || (change === "fade" && holdsPage);
+    return isPrepared(layer, change);
+  }
+
+  // A page that hides much of itself until it is ready, and here never will be.
+  awaitsWhole(layer) {
+    const size = layer.end - layer.index;
+    if (size < MIN_WHOLE || !(this.lacksScript || this.lacksSheet)) return false;
+    return size > layer.closest((one) => !one.parent, 100)?.end / 5;
   }
 
   isSpoiler({ element }) {
