@@ -77,6 +77,8 @@ HIDDEN = {
     "outside-its-dark-box": inside("background:#000;height:9px", "color:#fff;padding-top:20px"),
     "first-line": css(".x::first-line{color:transparent}"),
     "shadow-of-the-same-colour": p("color:#fff;text-shadow:0 0 2px #fff"),
+    "struck-out": p("text-decoration:line-through #fff 40px"),
+    "stroked-out": p("-webkit-text-stroke:8px #fff"),
     "discs": p("-webkit-text-security:disc"),
     "no-opacity": p("opacity:0"),
     "little-opacity": p("opacity:.03"),

@@ -156,8 +156,10 @@ class Legibility {
       font = parseFloat(style.fontSize);
     const size = font < MIN_FONT ? font * element.currentCSSZoom : font;
     if (!(element instanceof SVGElement) || element instanceof SVGForeignObjectElement) {
-      const masked = style.webkitTextSecurity !== "none";
-      return { size, colours: masked ? [] : [palette.parse(style.webkitTextFillColor)] };
+      const masked = style.webkitTextSecurity !== "none",
+        drawnOver = palette.parse(overpaint(style, font) ?? "rgba(0, 0, 0, 0)");
+      const colour = drawnOver[3] > 0.9 ? drawnOver : palette.parse(style.webkitTextFillColor);
+      return { size, colours: masked ? [] : [colour] };
     }
     const colours = (paint, opacity) =>
       paint === "none" ? [] : paint.startsWith("url") ? ANY_COLOUR : [faded(palette.parse(paint), opacity)];
@@ -188,6 +190,16 @@ class Legibility {
       );
     return colours;
   }
+}
+
+// The colour of a stroke, or of a line through the letters, that is thick enough to cover them.
+function overpaint(style, font) {
+  if (parseFloat(style.webkitTextStrokeWidth) > font / 4 && !style.paintOrder.startsWith("stroke"))
+    return style.webkitTextStrokeColor;
+  if (!style.textDecorationLine.includes("line-through")) return null;
+  const thickness = style.textDecorationThickness,
+    pixels = parseFloat(thickness) * (thickness.endsWith("%") ? font / 100 : 1);
+  return pixels > font * 0.7 ? style.textDecorationColor : null;
 }
 
 // Asking each block for its first line is slow, and few pages style one.
