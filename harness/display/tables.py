@@ -44,6 +44,12 @@ def escape(value: object) -> str:
     return html.escape(text(value))
 
 
+def _style(value: object) -> str:
+    """A list of addresses has no spaces to wrap at, and would push other columns out of sight."""
+    has_addresses = isinstance(value, list) and "/" in text(value)
+    return f"{CELL};overflow-wrap:anywhere;min-width:12em" if has_addresses else CELL
+
+
 def table(rows: Iterable[Mapping[str, Any]]) -> Shown:
     """One row for each dict. A list is shown an item a line."""
     found = list(rows)
@@ -51,7 +57,7 @@ def table(rows: Iterable[Mapping[str, Any]]) -> Shown:
     cells = [[row.get(name, "") for name in columns] for row in found]
 
     def html_row(tag: Literal["th", "td"], values: list[Any]) -> str:
-        inside = "".join(f'<{tag} style="{CELL}">{escape(value)}</{tag}>' for value in values)
+        inside = "".join(f'<{tag} style="{_style(v)}">{escape(v)}</{tag}>' for v in values)
         return f"<tr>{inside}</tr>"
 
     def plain_row(values: list[Any]) -> str:
