@@ -7,7 +7,6 @@ tool, declare it here, and write its `do_` method in harness/guest/task/driver.p
 import asyncio
 import functools
 import inspect
-import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, cast
@@ -21,6 +20,7 @@ from harness.browser.task.container import TaskContainer
 from harness.browser.task.events import Events
 from harness.browser.task.page import TREE_CHARS, TaskPage
 from harness.browser.task.screenshots import Screenshots
+from harness.browser.task.signing_in import SigningIn
 from harness.browser.task.takeover import Takeover
 from harness.browser.task.uploads import Uploads
 from harness.browser.tool_schema import (
@@ -64,6 +64,9 @@ _CUT_OFF = (
 )
 
 Ref = Annotated[str, About("An element's ref from the latest snapshot, such as 1e5.", longest=200)]
+TreeFind = Annotated[
+    str | None, About("Give only the nodes that hold these words.", between=(0, 200))
+]
 Dialog = Annotated[DialogAnswer, About("How to answer a confirm or prompt that this opens.")]
 DialogText = Annotated[str | None, About("What to answer an accepted prompt.", longest=1000)]
 
@@ -134,6 +137,7 @@ class Task:
             only_changes=results == "changes",
             reading=browser.reading,
         )
+        self._signing_in = SigningIn(self._container, self._page, visit, browser.timing["timeout"])
         self.takeover = Takeover(self._container, self._page, visit, browser.observer.note_typed)
         self._was_cut_off = False
 
@@ -148,9 +152,7 @@ class Task:
         *,
         offset: Annotated[int | None, About("A next_offset.", between=(0, MAX_TREE))] = 0,
         max_chars: MaxChars = TREE_CHARS,
-        find: Annotated[
-            str | None, About("Give only the nodes that hold these words.", between=(0, 200))
-        ] = None,
+        find: TreeFind = None,
     ) -> ActionResult:
         """The open page's accessibility tree, with refs to act on. Use `find` on a long page."""
         return await self._page.snapshot(Window(offset, max_chars, find=find, format="tree"))
@@ -306,18 +308,15 @@ class Task:
 
     @tool()
     async def browser_sign_in(
-        self, name: Annotated[str, About("The login's name.", longest=64)]
+        self,
+        name: Annotated[str, About("The login's name.", longest=64)],
+        *,
+        ref: Annotated[
+            str | None, About("The password field, if there are several.", longest=200)
+        ] = None,
     ) -> ActionResult:
         """Sign in on the open page with a saved login. You never see the password."""
-        try:
-            login = self.logins.load(name)
-            state = login.state_to_restore() if login and login.state else None
-        except ConfigError as error:
-            logging.getLogger("harness").error("%s", error)
-            login = None
-        if login is None or not (login.password or login.state):
-            raise refusal("not_enrolled")
-        return await self._page.sign_in(login, state)
+        return await self._signing_in.sign_in(self.logins, name, ref)
 
     async def acall(self, tool: str, /, **arguments: Any) -> Result:
         """The async form of each tool, by its name."""
@@ -331,7 +330,7 @@ class Task:
             raise ConfigError("No page is open. Open the site and sign in first.")
         if (old := self.logins.load(name)) and (old.password or old.header):
             raise ConfigError(f"The login {name} holds a password or a header. Use another name.")
-        self.logins.save(name, origin, state=loop.run(self._page.storage_state()))
+        self.logins.save(name, origin, state=loop.run(self._signing_in.state(origin)))
 
     @property
     def controlled(self) -> bool:

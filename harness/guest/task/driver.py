@@ -14,7 +14,7 @@ from harness.guest import clock
 from harness.guest.browser import launch
 from harness.guest.browser.chromium import Chromium, trust
 from harness.guest.browser.devtools import DevTools, Failed
-from harness.guest.task import keyboard, mouse, signing_in
+from harness.guest.task import actions, mouse
 from harness.guest.task.console import MAX_CHARS, Console, unless_shortened
 from harness.guest.task.elements import Problem, TaskTab
 from harness.guest.task.person import Person
@@ -119,7 +119,7 @@ class Driver(Chromium):
                 async with asyncio.timeout(0.2):
                     await tab.page.mouse.move(-1, -1)
         elif action != "look":
-            await getattr(self, "do_" + action)(**given)
+            await self._do(action, given)
             await asyncio.sleep(0.1)  # For a popup to open.
         wanted = options | {"skip_scrolling": view == "tree", "tree": view == "tree"}
         wanted["since"] = None if action in ("open", "look", "back", "tabs") else began
@@ -139,6 +139,14 @@ class Driver(Chromium):
                 reading.cancel()
             given = {}
 
+    async def _do(self, action: str, given: Json) -> None:
+        if action == "sign_in":
+            self.passwords.add(given["password"])
+        if action in ("upload", "tabs"):
+            await getattr(self, "do_" + action)(**given)
+        else:
+            await getattr(actions, "do_" + action)(self.tab, **given)
+
     async def _keeps_its_page(self, paused: Json) -> bool:
         """A form that was not approved stays, with what was typed, so that it can be put right."""
         method, url = paused["request"]["method"], paused["request"]["url"]
@@ -155,8 +163,8 @@ class Driver(Chromium):
     async def op_where(self) -> Json:
         return {"url": (await self._current()).page.url}
 
-    async def op_state(self) -> Json:
-        return {"state": await self.context.storage_state()}
+    async def op_state(self, **given: Any) -> Json:
+        return await actions.saved_state(await self._current(), **given)
 
     async def op_console(self, masking: bool = False) -> Json:
         return self.console.take(masking)
@@ -187,53 +195,6 @@ class Driver(Chromium):
     async def op_input(self, **event: Any) -> None:
         await self.person.input(**event)
 
-    async def do_click(self, ref: str, how: str, drag_to: str | None) -> None:
-        element = await self.tab.element(ref)
-        if drag_to is not None:
-            return await mouse.drag(element, await self.tab.element(drag_to))
-        if (await element.call("focusArea"))["area"]:
-            return await self.tab.page.keyboard.press("Enter")
-        await mouse.move_to(element)
-        await element.call("clicking", toggles=how == "single")
-        await mouse.click(self.tab, "right" if how == "right" else "left")
-        if how == "double":
-            await mouse.click(self.tab, count=2)
-
-    async def do_hover(self, ref: str, scroll: str | None) -> None:
-        element = await self.tab.element(ref)
-        await (mouse.scroll(element, scroll) if scroll else mouse.move_to(element, enabled=False))
-
-    async def do_type(self, ref: str, text: str, submit: bool) -> None:
-        element = await self.tab.element(ref)
-        whole, self.tab.may_submit = await keyboard.type_into(element, text), False
-        if submit and not whole:
-            self._notice("enter_withheld")
-        elif submit and self.tab.frames.all.get(element.frame.id) is element.frame:
-            await element.call("begin")
-            await self.do_press("Enter", None)
-
-    async def do_select(
-        self, ref: str, option: str | list[str], permitted: list[str] | None = None
-    ) -> None:
-        """With `permitted`, an option is chosen only if its label and its value are among those."""
-        element = await self.tab.element(ref)
-        wanted = [option] if isinstance(option, str) else option
-        await mouse.call_when_uncovered(element, "choose", wanted=wanted, permitted=permitted)
-
-    async def do_press(self, key: str, ref: str | None) -> None:
-        if ref is not None:
-            element = await self.tab.element(ref)
-            await mouse.call_when_uncovered(element, "focus")
-        if key.endswith(("Enter", "Space", " ")):
-            self.tab.may_submit = True
-            await self.tab.watch_every_frame()
-        try:
-            await keyboard.press(self.tab, key)
-        except Error as error:
-            if "Unknown key" in error.message:  # Any other means that the key closed its own tab.
-                await self.tab.release_keys()
-                raise Problem("unknown_key") from None
-
     async def do_upload(self, ref: str, name: str, kind: str, content: str) -> None:
         element = await self.tab.element(ref)
         if cause := (await element.call("mayUpload")).get("cause"):
@@ -253,13 +214,6 @@ class Driver(Chromium):
             {"name": name, "mimeType": kind, "buffer": base64.b64decode(content)}
         )
 
-    async def do_back(self) -> None:
-        history = await self.tab.session.send("Page.getNavigationHistory")
-        earlier = history["entries"][: history["currentIndex"]]
-        if not earlier or not earlier[-1]["url"].startswith("http"):
-            raise Problem("no_history")
-        await self.tab.page.go_back(wait_until="commit", timeout=0)
-
     async def do_tabs(self, select: int | None, close: int | None) -> None:
         chosen, closed = (None if n is None else self.tabs.numbered(n) for n in (select, close))
         if closed and (len(self.tabs.all) == 1 or closed is chosen):
@@ -269,13 +223,6 @@ class Driver(Chromium):
             self.tabs.current = chosen
         if closed:
             await self.tabs.close(closed)
-
-    async def do_sign_in(self, origin: str, username: str, password: str) -> None:
-        self.passwords.add(password)
-        await signing_in.submit(self.tab, origin, username, password)
-
-    async def do_restore(self, origin: str, state: Any) -> None:
-        await signing_in.restore(self.tab.page, origin, state)
 
     async def _current(self) -> TaskTab:
         self.tab = await self.tabs.current_tab()
