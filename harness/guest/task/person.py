@@ -5,7 +5,7 @@ import base64
 import contextlib
 from collections.abc import Awaitable, Callable
 
-from playwright.async_api import Dialog, Error
+from playwright.async_api import Dialog, Error, FileChooser
 
 from harness.guest.browser.devtools import Failed
 from harness.guest.task import keyboard
@@ -18,6 +18,7 @@ class Person:
     def __init__(self, tabs: Tabs, current: Callable[[], Awaitable[TaskTab]]) -> None:
         self._tabs, self._current = tabs, current
         self.in_control = False
+        self.chooser: FileChooser | None = None  # One that the person has opened.
         self._asked: tuple[Dialog, asyncio.Future[Json]] | None = None
         self._opened = asyncio.Event()
         self._known: set[str] = set()
