@@ -8,12 +8,13 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
-INSTALLED = HERE.parents[1] / "out" / "apps"
+INSTALLED = (HERE.parents[1] / "out" / "apps").resolve()
 GITEA = "gitea=1.25.5"
 PYTHON = INSTALLED / "python" / "bin" / "python"
+DATA_PROGRAMS = INSTALLED / "data_python" / "bin"
 REMEDIES = {
     "micromamba": "Gitea comes from conda-forge. Install micromamba (`brew install micromamba`, or see https://mamba.readthedocs.io) and put it on PATH.",
-    "npm": "The single-page app is built from npm's packages. Install Node.js 20 or newer (`sudo apt install npm`, or `brew install node`).",
+    "npm": "The single-page apps are built from npm's packages. Install Node.js 20 or newer (`sudo apt install npm`, or `brew install node`).",
 }
 
 
@@ -46,9 +47,13 @@ def gitea(folder):
     run(program("micromamba"), "create", "-y", "-p", folder, *channel, GITEA)
 
 
-def python(folder):
+def python(folder, requirements="requirements.txt"):
     run(sys.executable, "-m", "venv", folder)
-    run(PYTHON, "-m", "pip", "install", "--no-deps", "-r", HERE / "requirements.txt")
+    run(folder / "bin" / "python", "-m", "pip", "install", "--no-deps", "-r", HERE / requirements)
+
+
+def data_python(folder):
+    python(folder, "requirements-data.txt")
 
 
 def wagtail(folder):
@@ -68,13 +73,21 @@ def npm(folder):
     command = (program("npm"), "ci", "--ignore-scripts", "--no-audit", "--no-fund")
     folder.mkdir()
     for name in ("package.json", "package-lock.json"):
-        shutil.copy(HERE / "helpdesk_site" / name, folder)
+        shutil.copy(HERE / name, folder)
     run(*command, cwd=folder)
 
 
 def helpdesk(folder):
+    bundle("helpdesk_site/app.jsx", folder)
+
+
+def grid(folder):
+    bundle("grid_site/grid.jsx", folder)
+
+
+def bundle(script, folder):
     folder.mkdir()
-    source = shutil.copy(HERE / "helpdesk_site" / "app.jsx", INSTALLED / "npm")
+    source = shutil.copy(HERE / script, INSTALLED / "npm")
     esbuild = INSTALLED / "npm" / "node_modules" / ".bin" / "esbuild"
     run(esbuild, source, "--bundle", "--minify", "--jsx=automatic", f"--outdir={folder}")
 
@@ -84,8 +97,10 @@ STEPS = {
     gitea: [],
     python: ["requirements.txt"],
     wagtail: ["requirements.txt", "wagtail_site/models.py", "wagtail_site/local.py"],
-    npm: ["helpdesk_site/package-lock.json"],
-    helpdesk: ["helpdesk_site/package-lock.json", "helpdesk_site/app.jsx"],
+    npm: ["package-lock.json"],
+    helpdesk: ["package-lock.json", "helpdesk_site/app.jsx"],
+    grid: ["package-lock.json", "grid_site/grid.jsx"],
+    data_python: ["requirements-data.txt"],
 }
 
 
