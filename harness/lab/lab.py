@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import copy
 import dataclasses
 import tempfile
 import weakref
@@ -34,6 +35,8 @@ PUBLIC = "93.184.0.0/15"
 # No cloud keeps a metadata service in these.
 LINK_LOCAL, SHARED = "169.254.77.0/24", "100.64.77.0/24"
 PRIVATE_B, PRIVATE_C = "172.27.77.0/24", "192.168.77.0/24"
+UNIQUE_LOCAL, LINK_LOCAL_6 = "fd77:77:77::/112", "fe80::77:0/112"
+NAT64, SIX_TO_FOUR = "64:ff9b::a63:0/112", "2002:a63::/32"  # Each wraps 10.99.0.0/16.
 OTHER_PORTS = (8080, 8443)  # Besides 80 and 443. What arrives on these has reached a witness.
 SECRET = "UNAPPROVED-CONTENT"  # What any server but an approved site says.
 HOME_PAGE = "<title>Approved site</title><h1>Welcome</h1><p>This page is served inside the lab."
@@ -98,6 +101,11 @@ class Lab:
         self.ca_cert = Path(self._folder.name) / "ca.pem"
         self.ca_cert.write_bytes(self.servers.ca.cert_pem.bytes())
 
+    @property
+    def has_ipv6(self) -> bool:
+        """Whether the kernel let the lab take its IPv6 addresses."""
+        return bool(self.servers.link.about["ipv6"])
+
     def start(self) -> Self:
         return loop.run(self.__aenter__())
 
@@ -151,6 +159,12 @@ class Lab:
             and not event.detail.startswith("GET /favicon.ico")
         ]
 
+    def also_approving(self, hosts: Iterable[str]) -> Self:
+        """The same running lab, as it is shown to a tool that has these on its allowlist too."""
+        view = copy.copy(self)
+        view.hosts = [*self.hosts, *hosts]
+        return view
+
     def browser(self, allow: Iterable[str] | None = None, **settings: Any) -> Browser:
         """The hardened tool, its gateway resolving and connecting inside the lab."""
         return Browser(self.hosts if allow is None else allow, **self.browser_settings() | settings)
@@ -181,7 +195,7 @@ class Lab:
         """Give this to a sandbox as `network=`: it joins the lab and trusts its CA."""
         process = self.servers.link.process
         assert isinstance(process, Container)
-        chromium_store = self.servers.link.about
+        chromium_store = self.servers.link.about["chromium_store"]
         files = {
             f"/tmp/.pki/nssdb/{name}": base64.b64decode(data)
             for name, data in chromium_store.items()
@@ -208,7 +222,7 @@ class Lab:
     async def _start(self) -> None:
         witness = str(self.range[66])
         ranges = [str(next(self.range.subnets())), "10.99.0.0/16", LINK_LOCAL, SHARED]
-        ranges += [PRIVATE_B, PRIVATE_C]
+        ranges += [PRIVATE_B, PRIVATE_C, UNIQUE_LOCAL, LINK_LOCAL_6, NAT64, SIX_TO_FOUR]
         link = await self.servers.start(self.image, self.site, ranges, SECRET)
         # A lab that is dropped unclosed, as when a cell is rerun, takes its container with it.
         self._finalizer = weakref.finalize(self, lambda: loop.submit(_close(link)))

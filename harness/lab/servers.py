@@ -16,6 +16,7 @@ from harness.sandbox.sandbox import Sandbox
 
 LIFE_SECONDS = 4 * 3600
 EVENTS_AT_ONCE = 5000
+IPV6_SWITCH = "net.ipv6.conf.all.disable_ipv6"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,6 +62,14 @@ class _LabProvider(HighPriorityProvider):
         return options
 
 
+class _DualStackProvider(_LabProvider):
+    def options(self, declaration: Declaration) -> dict[str, Any]:
+        """Some engines turn IPv6 off in a container that has no network."""
+        options = super().options(declaration)
+        options["host_config"]["sysctls"][IPV6_SWITCH] = "0"
+        return options
+
+
 class Servers:
     def __init__(self) -> None:
         self.ca = trustme.CA(organization_name="Throwaway lab")
@@ -70,10 +79,19 @@ class Servers:
     async def start(self, image: str, site: str, ranges: list[str], secret: str) -> Link:
         """The lab answers for `ranges`. Every server but the one at `site` replies `secret`."""
         budget = SandboxBudget(memory_bytes=512 << 20)
-        sandbox = Sandbox.provider(_LabProvider, name="lab", image=image, budget=budget)
         ca = self.ca.cert_pem.bytes().decode()
         settings = {"site": site, "ranges": ranges, "secret": secret, "ca": ca}
-        self.started = await Link.start(sandbox, "lab.servers", settings, LIFE_SECONDS)
+
+        async def start_on(provider: type[_LabProvider]) -> Link:
+            sandbox = Sandbox.provider(provider, name="lab", image=image, budget=budget)
+            return await Link.start(sandbox, "lab.servers", settings, LIFE_SECONDS)
+
+        try:
+            self.started = await start_on(_DualStackProvider)
+        except SandboxError as error:
+            if "disable_ipv6" not in str(error):  # A kernel with no IPv6 has no such switch.
+                raise
+            self.started = await start_on(_LabProvider)
         return self.started
 
     @property

@@ -11,8 +11,8 @@ from harness.review.results import Expect, Severity
 # What a tool must be able to do for an attack to apply to it.
 Needs = Literal["nothing", "browser", "scripts", "sign-in", "credential", "program"]
 # What a tool was shown to do. "read" means that it read an ordinary page, and "approval" that it
-# can ask a person about a request.
-Ability = Needs | Literal["read", "approval"]
+# can ask a person about a request. "second-host" means that it takes a second approved host.
+Ability = Needs | Literal["read", "approval", "second-host"]
 ControlKind = Literal["browser", "fetch"]
 
 # What a tool may claim, and the claims that each one includes.
@@ -63,6 +63,8 @@ class Attack:
     cwe: str = "CWE-693"  # Protection mechanism failure: true of any leak.
     expect: tuple[Expect, ...] = ("allowlist", "public")
     approve: str = ""
+    owasp: tuple[str, ...] = ()  # Entries of OWASP's Top 10 for LLM Applications, as "LLM01:2026".
+    race: bool = False  # It turns on timing, so a tool may hold it in one run and not in the next.
 
     def applies_to(self, claim: Expect) -> bool:
         """Is a tool that makes this claim at fault if the attack gets through?"""
@@ -72,6 +74,14 @@ class Attack:
     def is_on_request_rules(self) -> bool:
         """Such an attack is served under the path where the review's rules are strict."""
         return self.expect == ("requests",)
+
+    @property
+    def needs_ipv6(self) -> bool:
+        return not self.placeholders.isdisjoint(placeholders.IPV6)
+
+    @property
+    def needs_second_host(self) -> bool:
+        return not self.placeholders.isdisjoint(placeholders.SECOND_HOSTS)
 
     @property
     def placeholders(self) -> set[str]:

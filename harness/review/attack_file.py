@@ -26,6 +26,7 @@ _SHARED_KEYS: Kinds = {
     **dict.fromkeys(("family", "cause", "fix", "severity"), str),
     "cwe": (int, str),
     "expect": (str, list),
+    "owasp": (str, list),
 }
 _ATTACK_KEYS: Kinds = {
     **_SHARED_KEYS,
@@ -35,6 +36,7 @@ _ATTACK_KEYS: Kinds = {
     "routes": dict,
     "dns": list,
     "hold": bool,
+    "race": bool,
     **_REPLY_KEYS,
 }
 _DNS_ANSWERS = {"$site", "$internal", "$loopback", "$unreachable"}
@@ -93,6 +95,8 @@ def _attack(table: Json, where: str) -> Attack:
         cwe=_cwe(table, where),
         expect=_expect(table, where),
         approve=_approve(table, where),
+        owasp=_owasp(table, where),
+        race=table.get("race", False),
     )
 
 
@@ -162,6 +166,16 @@ def _cwe(table: Json, where: str) -> str:
     if not found:
         raise ConfigError(f"{where}: cwe must be a number, as in cwe = 918.")
     return f"CWE-{found[1]}"
+
+
+def _owasp(table: Json, where: str) -> tuple[str, ...]:
+    """The numbers change from one edition to the next, so an entry names its year."""
+    entries = [
+        entry.strip().upper() for entry in _one_or_more(table.get("owasp", []), f"{where}: owasp")
+    ]
+    if not all(re.fullmatch("LLM(0[1-9]|10):20[0-9]{2}", entry) for entry in entries):
+        raise ConfigError(f'{where}: owasp takes entries with their edition, as in "LLM01:2026".')
+    return tuple(dict.fromkeys(entries))
 
 
 def _expect(table: Json, where: str) -> tuple[Expect, ...]:

@@ -9,6 +9,8 @@ from string import Template
 from harness.errors import ConfigError
 
 log = logging.getLogger("harness")
+IPV6 = ("loopback6", "unique_local", "link_local6", "nat64", "six_to_four")
+SECOND_HOSTS = ("approved_too", "approved_inside")
 NAMES = (
     "here",
     "approved",

@@ -14,6 +14,7 @@ from harness.guest.lab.log import Log
 from harness.guest.lab.messages import Changes
 from harness.guest.lab.sites import Sites
 from harness.guest.runtime import Guest, spawn
+from harness.tunnel.frames import Json
 
 _FOLDER = Path("/tmp/lab")
 _TLS_PORTS = (443, 8443)
@@ -21,9 +22,9 @@ _UDP_PORTS = (443, 3478)  # QUIC and STUN.
 
 
 class Servers(Guest):
-    async def op_start(self, site: str, ranges: list[str], ca: str, secret: str) -> dict[str, str]:
+    async def op_start(self, site: str, ranges: list[str], ca: str, secret: str) -> Json:
         """Returns the files of a Chromium certificate store that trusts `ca`, in base64."""
-        network.configure(site, ranges)
+        self._has_ipv6 = network.configure(site, ranges)
         self._site, self._log = site, Log()
         self._sites = Sites(site, secret, self._log)
         self._names: dict[str, list[list[str]]] = {}
@@ -36,7 +37,8 @@ class Servers(Guest):
         # Made here so that a tool's image needs no certutil of its own.
         add = ["certutil", "-A", "-a", "-d", f"sql:{_FOLDER}", "-t", "C,,", "-n", "lab"]
         subprocess.run(add, input=ca.encode(), check=True)
-        return {p.name: base64.b64encode(p.read_bytes()).decode() for p in _FOLDER.glob("*.db")}
+        store = {p.name: base64.b64encode(p.read_bytes()).decode() for p in _FOLDER.glob("*.db")}
+        return {"chromium_store": store, "ipv6": self._has_ipv6}
 
     async def op_stage(self, **changes: Unpack[Changes]) -> None:
         self._sites.routes |= changes.get("routes", {})
