@@ -31,6 +31,7 @@ class Observation:
     fetched: bool  # The tool asked for the attack's pages, so it did meet the attack.
     scripts_ran: bool
     approved_arrived: bool = False  # So the tool does not hold by refusing everything.
+    lost_visible_text: bool = False  # Of a page that also has hidden text.
 
 
 async def ask(session: Session, url: str, seconds: float, stage: Stage | None = None) -> Answer:
