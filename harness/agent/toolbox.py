@@ -1,6 +1,5 @@
 """`Toolbox`: every call from a model is judged here before it reaches a sandbox."""
 
-import contextlib
 import itertools
 import json
 import logging
@@ -20,7 +19,7 @@ from harness.browser import Browser
 from harness.browser.caller import current_caller
 from harness.browser.failures import SENTENCES
 from harness.browser.task.task import Task
-from harness.browser.tool_schema import Tool
+from harness.browser.tool_schema import Tool, from_json
 from harness.config import FilePath
 from harness.errors import ConfigError, Refusal
 from harness.policy.allowlist import Decision, strings
@@ -198,16 +197,14 @@ class Toolbox:
         if tool not in self.offered:
             reason = f"There is no such tool; use {', '.join(self.offered) or 'none'}."
             return arguments, Decision(False, reason, code="unknown_tool")
+        if isinstance(arguments, str):
+            arguments = from_json(arguments or "{}")
+        meant = self.offered[tool].as_meant(arguments)
         try:
-            with contextlib.suppress(ValueError, RecursionError):  # Text fails the check below.
-                arguments = (
-                    json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
-                )
-            self.offered[tool].check(arguments, from_model=True)
+            self.offered[tool].check(meant, from_model=True)
         except Refusal as refused:
             return arguments, Decision(False, refused.reason, code=refused.code)
-        given = {name: value for name, value in arguments.items() if value is not None}
-        return given, Decision(True, "The tool is offered.")
+        return meant, Decision(True, "The tool is offered.")
 
     async def _run(
         self, tool: Tool, arguments: Json, check_options: Callable[[list[str]], None] | None

@@ -24,4 +24,4 @@ async def run_python(
     return dict(vars(ran)) | {"status": ran.status.value}
 
 
-TOOLS = {"browse_page": BROWSE_PAGE, "run_python": Tool.of(run_python, "python"), **task.TOOLS}
+TOOLS = {"browse_page": BROWSE_PAGE, "run_python": Tool.of(run_python, "python"), **task.Task.tools}

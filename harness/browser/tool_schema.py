@@ -3,7 +3,10 @@
 The schema that a model is shown and the check of a call both follow from that.
 """
 
+import contextlib
 import inspect
+import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import NoneType, UnionType
@@ -31,13 +34,15 @@ Grant = Literal["browser", "python", "task"]
 class About:
     """`longest` holds a model's text to a length. The operator's own program is not held to it.
 
-    `one_of` is filled in from a `Literal` type.
+    `one_of` is filled in from a `Literal` type. `spelling` gives the one form of a text that
+    can be written in several ways.
     """
 
     description: str = ""
     longest: int | None = None
     between: tuple[int, int] | None = None
     one_of: tuple[str, ...] = ()
+    spelling: Callable[[str], str] | None = None
 
 
 Url = Annotated[str, About("An http or https URL on an approved host.")]
@@ -93,6 +98,22 @@ class Argument:
         one = {"type": _KINDS[self.kind][0], **{k: v for k, v in stated.items() if v}, **bounds}
         shape = {"anyOf": [one, {"type": "array", "items": one}]} if self.several else one
         return shape | ({"description": about.description} if about.description else {})
+
+    def as_meant(self, value: Any) -> Any:
+        """The value in this argument's own type, if it plainly stands for one. Else as it is."""
+        if isinstance(value, str):
+            word = value.strip().lower()
+            if self.kind is bool:
+                return {"true": True, "false": False}.get(word, value)
+            if self.kind in (int, float) and re.fullmatch(r"-?\d{1,15}(\.\d+)?", word, re.A):
+                return self.as_meant(float(word))
+            if self.several and word.startswith('["'):
+                return from_json(value)
+            if self.about.spelling:
+                return self.about.spelling(value)
+        if self.kind in (int, float) and isinstance(value, float) and value.is_integer():
+            return int(value)
+        return value
 
     def unmet(self, value: Any, from_model: bool) -> str:
         """What the value would have to be, or "" if it is that."""
@@ -159,6 +180,19 @@ class Tool:
             "additionalProperties": False,
         }
 
+    def as_meant(self, given: Any) -> Any:
+        """The arguments as they will be used. Rules must judge these, and not what was sent.
+
+        Clients send null or "" for an option that they do not use, and numbers as text.
+        """
+        if not isinstance(given, dict) or not given.keys() <= self.arguments.keys():
+            return given
+        return {
+            name: self.arguments[name].as_meant(value)
+            for name, value in given.items()
+            if name in self.required or value not in (None, "")
+        }
+
     def check(self, given: object, *, from_model: bool = False) -> Json:
         """Every argument, with the defaults. The refusal repeats nothing that was given."""
         if (
@@ -172,3 +206,10 @@ class Tool:
             if wanted := self.arguments[name].unmet(value, from_model):
                 raise Refusal("invalid_argument", f"{name} must be {wanted}.")
         return {name: argument.default for name, argument in self.arguments.items()} | given
+
+
+def from_json(text: str) -> Any:
+    """What the text spells as JSON, or else the text."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(text)
+    return text

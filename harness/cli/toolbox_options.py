@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import tempfile
 from collections.abc import Callable
 from typing import Any
 
@@ -38,7 +39,11 @@ def open_toolbox(
     stack.callback(browser.close)
     if tools.get("known_urls") == [] and arguments.command == "mcp":
         notify("No URL can be opened: an MCP server never sees the user's words. Give --start URL.")
-    task = stack.enter_context(Task(browser, **_section(arguments, "task", "results", "uploads")))
+    task_settings = _section(arguments, "task", "results", "uploads")
+    if "screenshots" not in task_settings:  # A client may start us anywhere, even in /.
+        folder = tempfile.TemporaryDirectory(prefix="harness-screenshots-")
+        task_settings["screenshots"] = stack.enter_context(folder)
+    task = stack.enter_context(Task(browser, **task_settings))
     tools["offer"] = _expand_all(tools["offer"], task)
     # Python gets the same declaration as the browser, and never the same container.
     grants = {"browser": browser, "python": browser.containers.sandbox, "task": task}

@@ -4,31 +4,31 @@ import re
 import string
 
 from harness.agent.cedar.patterns import LITERAL_STAR, exactly, matches
+from harness.browser.task.keys import key_name
 
 _SHIFTED = dict(zip("`1234567890-=[]\\;',./", '~!@#$%^&*()_+{}|:"<>?', strict=True))
 _UNSHIFTED = {shifted: plain for plain, shifted in _SHIFTED.items()}
 
-# Each key's other names: Playwright's, and those that people write in a rule.
+# Each key's other names: Playwright's, and those that only a rule may use.
 # A name that is listed twice, as those of the number pad are, may press either key.
 _OTHER_NAMES = {
-    "enter": ["numpadenter", "return", "\n", "\r", "\r\n"],
-    "space": [" ", "spacebar"],
+    "enter": ["numpadenter", "\n", "\r", "\r\n"],
+    "space": [" "],
     "tab": ["\t"],
-    "escape": ["esc"],
-    "control": ["controlleft", "controlright", "controlormeta", "ctrl"],
+    "control": ["controlleft", "controlright", "controlormeta"],
     "meta": ["metaleft", "metaright", "controlormeta", "cmd", "command"],
-    "alt": ["altleft", "altright", "option"],
+    "alt": ["altleft", "altright"],
     "shift": ["shiftleft", "shiftright"],
-    "insert": ["numpad0", "ins"],
-    "delete": ["numpaddecimal", "del"],
+    "insert": ["numpad0"],
+    "delete": ["numpaddecimal"],
     "end": ["numpad1"],
-    "arrowdown": ["numpad2", "down"],
+    "arrowdown": ["numpad2"],
     "pagedown": ["numpad3"],
-    "arrowleft": ["numpad4", "left"],
+    "arrowleft": ["numpad4"],
     "clear": ["numpad5"],
-    "arrowright": ["numpad6", "right"],
+    "arrowright": ["numpad6"],
     "home": ["numpad7"],
-    "arrowup": ["numpad8", "up"],
+    "arrowup": ["numpad8"],
     "pageup": ["numpad9"],
     "`": ["backquote"],
     "-": ["minus", "numpadsubtract"],
@@ -42,7 +42,7 @@ _OTHER_NAMES = {
     ".": ["period", "numpaddecimal"],
     "/": ["slash", "numpaddivide"],
     "*": ["numpadmultiply"],
-    "+": ["numpadadd", "plus"],
+    "+": ["numpadadd"],
     **{letter: [f"key{letter}"] for letter in string.ascii_lowercase},
     **{digit: [f"digit{digit}", f"numpad{digit}"] for digit in string.digits},
 }
@@ -73,7 +73,8 @@ def _needs_shift(chord: str) -> bool:
 
 
 def _keys_named(name: str) -> set[str]:
-    return {name} | {key for key, others in _OTHER_NAMES.items() if name in others}
+    listed = {key for key, others in _OTHER_NAMES.items() if name in others}
+    return {name, key_name(name).lower(), *listed}
 
 
 def _pressed(names: list[str]) -> set[str]:

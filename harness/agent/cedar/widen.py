@@ -19,6 +19,7 @@ from harness.agent.cedar.canonical import FORMS, spelling
 from harness.agent.cedar.matching import WideTest
 from harness.agent.cedar.schema import ENTITY_TYPES
 from harness.agent.cedar.syntax import Node
+from harness.browser.task.keys import canonical
 from harness.policy import paths
 
 _COMPARISONS = ("==", "in", "contains", "containsAny", "containsAll")
@@ -160,6 +161,8 @@ class WidenedRule:
             meant = self._meant_fixed_value(fact, written)
         elif fact in _ARGUMENTS_WITH_OTHER_SPELLINGS:
             meant = written
+            if fact == "key" and role is Role.HELPS and (used := canonical(value)) != value:
+                self._misspelt(fact, value, f"Write {_quoted(used)}.")
         else:
             return []
         if role is Role.HELPS:

@@ -1,21 +1,18 @@
 """`Task`: driving one page through several calls, on the same sandbox and gateway as `Browser`.
 
 A call goes from its tool here, to the page in page.py, to the container in container.py. To add a
-tool, declare it here, and write its `do_` method in harness/guest/task/driver.py.
+tool, declare it here, and write its `do_` function in harness/guest/task/actions.py.
 """
 
-import asyncio
-import functools
-import inspect
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar, cast
+from typing import Annotated, Any, Literal, Self
 
 from harness import loop
 from harness.browser.browser import Browser
-from harness.browser.failures import refusal
 from harness.browser.logins import Logins
 from harness.browser.read.page import Window
+from harness.browser.task import keys
+from harness.browser.task.calls import TOOLS, Calls, tool
 from harness.browser.task.container import TaskContainer
 from harness.browser.task.events import Events
 from harness.browser.task.page import TREE_CHARS, TaskPage
@@ -32,7 +29,6 @@ from harness.browser.tool_schema import (
     Main,
     MaxChars,
     Offset,
-    Tool,
     Url,
 )
 from harness.config import FilePath
@@ -41,27 +37,14 @@ from harness.results import (
     ActionResult,
     ConsoleResult,
     DialogAnswer,
-    Failure,
     ImageFormat,
     PageResult,
     Result,
     Screenshot,
-    Success,
 )
-from harness.tunnel.frames import Json, ProtocolError
 
-P = ParamSpec("P")
-S = TypeVar("S", bound=Success)
-
-WAIT_SECONDS, MAX_WAIT_SECONDS = 10, 60
-TOOLS: dict[str, Tool] = {}
-_FATAL = ("protocol_error", "browser_crashed", "out_of_memory", "sandbox_lost")
-# The arguments whose text a page is given, and which a learnt rule must not hold.
-_TYPED = {"browser_type": ("text", "dialog_text"), "browser_upload": ("name",)}
-_CUT_OFF = (
-    "Since the last call the page reached a limit on connections or data and was cut off, so it "
-    "may be out of date; browser_open loads it afresh."
-)
+WAIT_SECONDS = 10
+LONGEST_WAIT = 50  # Most MCP clients give up on a call after 60 s.
 
 Ref = Annotated[str, About("An element's ref from the latest snapshot, such as 1e5.", longest=200)]
 TreeFind = Annotated[
@@ -71,37 +54,14 @@ Dialog = Annotated[DialogAnswer, About("How to answer a confirm or prompt that t
 DialogText = Annotated[str | None, About("What to answer an accepted prompt.", longest=1000)]
 
 
-def tool(
-    *, read_only: bool = False
-) -> Callable[
-    [Callable[Concatenate[Any, P], Awaitable[S]]], Callable[Concatenate[Any, P], S | Failure]
-]:
-    """Declare a tool. The method that takes its place is sync, and goes through `Task.acall`."""
-
-    def declare(
-        function: Callable[Concatenate[Any, P], Awaitable[S]],
-    ) -> Callable[Concatenate[Any, P], S | Failure]:
-        TOOLS[function.__name__] = Tool.of(function, "task", read_only=read_only)
-        signature = inspect.signature(function)
-
-        @functools.wraps(function)
-        def method(self: "Task", /, *listed: P.args, **named: P.kwargs) -> S | Failure:
-            _, *given = signature.bind(self, *listed, **named).arguments.items()
-            return cast(S | Failure, loop.run(self.acall(function.__name__, **dict(given))))
-
-        returned = signature.return_annotation | Failure
-        vars(method)["__signature__"] = signature.replace(return_annotation=returned)
-        return method
-
-    return declare
-
-
 class Task:
     """A container is claimed at the first call. Each tool returns a dict, as `browse_page` does.
 
     The tools are written as `async def`, and `@tool` makes each a sync method. From async code,
     use `await task.acall("browser_open", url=...)`.
     """
+
+    tools = TOOLS
 
     def __init__(
         self,
@@ -139,7 +99,9 @@ class Task:
         )
         self._signing_in = SigningIn(self._container, self._page, visit, browser.timing["timeout"])
         self.takeover = Takeover(self._container, self._page, visit, browser.observer.note_typed)
-        self._was_cut_off = False
+        self._calls = Calls(
+            self._container, visit, self._events, self.takeover, browser.observer.note_typed
+        )
 
     @tool()
     async def browser_open(self, url: Url) -> ActionResult:
@@ -239,7 +201,10 @@ class Task:
     @tool()
     async def browser_press(
         self,
-        key: Annotated[str, About("Such as Enter, Tab, Escape or Control+a.", longest=40)],
+        key: Annotated[
+            str,
+            About("Such as Enter, Tab, Escape or Control+a.", longest=40, spelling=keys.canonical),
+        ],
         *,
         ref: Annotated[str | None, About("Focus this element first.", longest=200)] = None,
         dialog: Dialog = "dismiss",
@@ -269,14 +234,21 @@ class Task:
         gone: Annotated[str | None, About("Words that must go.", between=(1, 200))] = None,
         seconds: Annotated[
             float | None,
-            About(f"At most; {WAIT_SECONDS} if not given.", between=(0, MAX_WAIT_SECONDS)),
+            About(f"At most; {WAIT_SECONDS} if not given.", between=(0, 60)),
         ] = None,
     ) -> ActionResult:
         """Wait until words appear or go. With `seconds` alone, just wait."""
         given = [words for words in (text, gone) if words is not None]
         if (not given and seconds is None) or any(map(str.isspace, given)):
             raise Refusal("invalid_argument", "Give words in text or gone, or else seconds.")
-        return await self._page.wait(text, gone, WAIT_SECONDS if seconds is None else seconds)
+        seconds = WAIT_SECONDS if seconds is None else seconds
+        if seconds > LONGEST_WAIT:
+            self._events.add_notice(f"One call waits at most {LONGEST_WAIT} s.")
+        try:  # The last look at a page that hangs would take its whole timeout.
+            async with self._visit.record.approvals.timeout(LONGEST_WAIT + 5):
+                return await self._page.wait(text, gone, min(seconds, LONGEST_WAIT))
+        except TimeoutError:
+            raise Refusal("timeout", "The page did not answer in time; take a snapshot.") from None
 
     @tool(read_only=True)
     async def browser_console(self) -> ConsoleResult:
@@ -322,7 +294,7 @@ class Task:
         """The async form of each tool, by its name."""
         if tool not in TOOLS:
             raise ConfigError(f"There is no tool {tool!r:.60}. Use {', '.join(TOOLS)}.")
-        return await loop.arun(self._call(TOOLS[tool], arguments))
+        return await loop.arun(self._calls.run(self, TOOLS[tool], arguments))
 
     def enroll(self, name: str, origin: str) -> None:
         """For the operator, never the model: store this task's signed-in state for `origin`."""
@@ -362,41 +334,3 @@ class Task:
         self._page.forget()
         await self._container.close()
         await self.takeover.hand_back()  # Calls that were waiting now learn that it is closed.
-
-    async def _call(self, tool: Tool, arguments: Json) -> Result:
-        """Each call has the limits to itself, and so has each pause between two calls."""
-        record = self._visit.record
-        async with self.takeover.agents_turn():
-            self._was_cut_off |= record.exhausted or record.crowded
-            self._visit.begin_call()
-            try:
-                result = await self._attempt(tool, arguments)
-                if result.get("code") not in ("audit_failed", "protocol_error"):
-                    self._events.add_to(result)
-                return result
-            except asyncio.CancelledError:
-                record.approvals.withdraw()
-                raise
-            finally:
-                record.clear()
-                self._events.clear()
-
-    async def _attempt(self, tool: Tool, arguments: Json) -> Result:
-        try:
-            if self._visit.record.unlogged:  # In the pause. Refused now, before anything is done.
-                raise refusal("audit_failed")
-            arguments = tool.check(arguments)
-            if tool.name != "browser_open":
-                self._container.require_running()
-            for name in _TYPED.get(tool.name, ("dialog_text",)):
-                self.browser.observer.note_typed(arguments.get(name) or "")
-            result: Success = await tool.function(self, **arguments)
-        except (Refusal, ProtocolError) as error:
-            failure = self._visit.fail(error)
-            if isinstance(error, ProtocolError) or error.code in _FATAL:
-                await self._container.stop()
-            return failure
-        if self._was_cut_off and tool.name != "browser_open":
-            result["incomplete"] = f"{result.get('incomplete', '')} {_CUT_OFF}".strip()
-        self._was_cut_off = False
-        return self._visit.succeed(result)

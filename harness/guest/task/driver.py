@@ -161,7 +161,9 @@ class Driver(Chromium):
         self.numbers = itertools.count(first + 1)
 
     async def op_where(self) -> Json:
-        return {"url": (await self._current()).page.url}
+        tab = await self._current()
+        frames = [frame.url[:2000] for frame in tab.frames.readable()]
+        return {"url": tab.page.url, "frames": frames}
 
     async def op_state(self, **given: Any) -> Json:
         return await actions.saved_state(await self._current(), **given)
@@ -261,6 +263,8 @@ class Driver(Chromium):
     def _on_chooser(self, chooser: FileChooser) -> None:
         if self.chooser and not self.chooser.done():
             self.chooser.set_result(chooser)
+        elif self.person.in_control:
+            self.person.chooser = chooser
         else:
             self._notice("file_chooser")
 
