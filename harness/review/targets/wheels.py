@@ -1,14 +1,13 @@
 """`--requirements`: a Python tool's packages, in an image that is built once.
 
 Invariants:
-- The file can name only wheels, since building anything else runs its code, with a network.
+- Nothing is built, since that runs a package's code, with a network. The file can name only wheels,
+  and guest/lab/install_wheels.py refuses whatever else they depend on.
 - pip runs in the build, never on the host.
 """
 
 import hashlib
-import importlib.util
 import re
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -16,13 +15,14 @@ from harness.config import FilePath, read_text
 from harness.errors import ConfigError, SandboxError
 from harness.install import engine, images
 from harness.install.system import say
+from harness.resources import PACKAGE
 
-# The browser image has no pip, so ours is lent to the build.
+_INSTALLER = PACKAGE / "guest" / "lab" / "install_wheels.py"
 _DOCKERFILE = """FROM {base}
 USER root
 COPY . /tmp/wheels
-RUN cd /tmp/wheels && PYTHONPATH=lent PIP_BREAK_SYSTEM_PACKAGES=1 PIP_ROOT_USER_ACTION=ignore \\
-    python3 -m pip install --only-binary :all: --no-cache-dir --disable-pip-version-check \\
+RUN cd /tmp/wheels && PIP_BREAK_SYSTEM_PACKAGES=1 PIP_ROOT_USER_ACTION=ignore \\
+    python3 install.py install --only-binary :all: --no-cache-dir --disable-pip-version-check \\
     --progress-bar off --find-links . -r 0.txt && rm -rf /tmp/wheels
 USER 65534:65534
 """
@@ -46,7 +46,7 @@ class Wheels:
     def __init__(self, path: FilePath) -> None:
         self._path = Path(path).expanduser()
         self._names: dict[Path, str] = {}
-        self.files: dict[str, bytes] = {}  # All that the build is given, but for pip.
+        self.files: dict[str, bytes] = {}  # The requirements and the wheels, by name.
         self._read(self._path)
 
     def install(self, base: str) -> str:
@@ -55,7 +55,10 @@ class Wheels:
         if images.labels(api, base) is None:
             raise SandboxError(images.missing(api, base))
         dockerfile = _DOCKERFILE.format(base=api.inspect_image(base)["Id"])
-        files = self.files | {"Dockerfile": dockerfile.encode()}
+        files = self.files | {
+            "Dockerfile": dockerfile.encode(),
+            "install.py": _INSTALLER.read_bytes(),
+        }
         digests = [(name, hashlib.sha256(data).digest()) for name, data in sorted(files.items())]
         tag = f"browser-sandbox-lab-built:{hashlib.sha256(repr(digests).encode()).hexdigest()[:12]}"
         if images.labels(api, tag) is not None:
@@ -64,15 +67,12 @@ class Wheels:
         with tempfile.TemporaryDirectory() as name:
             for file, data in files.items():
                 Path(name, file).write_bytes(data)
-            if (pip := importlib.util.find_spec("pip")) and pip.origin:
-                compiled = shutil.ignore_patterns("__pycache__", "*.exe")
-                shutil.copytree(Path(pip.origin).parent, Path(name, "lent", "pip"), ignore=compiled)
             try:
                 images.build(api, Path(name), tag)
             except SandboxError as error:
                 raise ConfigError(
                     f"{self._path} could not be installed. Each package needs a wheel for the "
-                    "image's Python, and pip must be here or in the image. For anything else, "
+                    "image's Python, and so does all that it depends on. For anything else, "
                     f"build an image and give --image. pip said:\n{_pip_output(error)}"
                 ) from None
         return tag
