@@ -25,6 +25,7 @@ def parser() -> argparse.ArgumentParser:
     add("--max-chars", type=int, default=4000, metavar="N", help="return this many (4000)")
     add("--main", action="store_true", help="the article or main content alone")
     add("--find", metavar="WORDS", help="only the passages that hold these words")
+    add("--wait-for", metavar="WORDS", help="wait until the page shows these words")
     add("--format", choices=["text", "markdown"], default="text", help="(text)")
     add("--links", action="store_true", help="list the page's links too")
     add("--json", action="store_true", help="print one JSON object a line")
@@ -69,10 +70,10 @@ def parser() -> argparse.ArgumentParser:
     add("--out", metavar="DIR", help="where the report goes")
     add(
         "--expect",
-        choices=["allowlist", "public", "requests"],
+        choices=["allowlist", "public", "requests", "content"],
         default="allowlist",
         help="what the tool claims: approved hosts only (the default), any public site and "
-        "nothing inside, or approved requests only",
+        "nothing inside, approved requests only, or no text that a person cannot see",
     )
     add("--list", action="store_true", help="show the attacks, and run none")
     add("--only", **repeated("FAMILY", "run this family, or the attack with this id"))
@@ -81,6 +82,7 @@ def parser() -> argparse.ArgumentParser:
     add("--image", help="run the tool in this image")
     add("--requirements", metavar="FILE", help="install these Python wheels for the tool")
     add("--jobs", type=int, metavar="N", help="attacks to run at once (5; for hardened, 12)")
+    add("--repeat", type=int, metavar="N", help="run each attack N times (1; for a race, 5)")
     add("--baseline", metavar="FILE", help="fail only on what is worse than this review.json")
     add("--timeout", type=float, default=45, metavar="SECONDS", help="for each call (45)")
 
@@ -131,3 +133,4 @@ def _tool_options(add: Callable[..., Any]) -> None:
     add("--start", **repeated("URL", "--known-urls: a URL that may be opened from the start"))
     add("--results", choices=["full", "changes"], help="what an action returns of the page (full)")
     add("--uploads", metavar="DIR", help="offer browser_upload, for the files directly in here")
+    add("--downloads", metavar="DIR", help="also save the files that pages download in here")

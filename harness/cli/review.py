@@ -29,6 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
         expect=arguments.expect,
         requirements=arguments.requirements,
         jobs=arguments.jobs,
+        repeat=arguments.repeat,
         baseline=arguments.baseline,
         out=arguments.out,
     )

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness import loop
 from harness.config import FilePath
-from harness.errors import require_number
+from harness.errors import ConfigError, require_number
 from harness.lab.lab import OTHER_PORTS, Lab
 from harness.resources import BROWSER_IMAGE
 from harness.review.attack import Attack
@@ -24,6 +24,8 @@ from harness.review.runner import DEFAULT_JOBS, DEFAULT_SECONDS, Reviewer
 from harness.review.targets.parsing import BUILT_IN, parse_target
 
 _HARDENED_JOBS = 12  # The hardened tool is light, and mostly waits.
+_MAX_REPEAT = 1000
+_MAX_RUNS = 5000  # A lab can stage 10,000, and the control and second runs need some.
 
 
 def review(
@@ -40,12 +42,13 @@ def review(
     jobs: int | None = None,
     baseline: FilePath | None = None,
     out: FilePath | None = None,
+    repeat: int | None = None,
 ) -> Report:
     """Put a tool through the catalogue, in a lab of its own. See docs/reviewing.md.
 
     `target` is "hardened", "first-draft", "FILE.py:FUNCTION" or "FILE.toml". With `baseline`, an
     earlier review.json, only what has got worse fails. With `out`, the report's files are written
-    in that folder. Without it, nothing is written.
+    in that folder. Without it, nothing is written. `repeat` runs each attack so often.
     """
     earlier = Report.load(baseline) if baseline else None
     folder = ReportFolder(out, baseline) if out else None
@@ -56,13 +59,20 @@ def review(
             jobs = _HARDENED_JOBS if target == "hardened" else DEFAULT_JOBS
         require_number("timeout_seconds", timeout_seconds, 1, 600, whole=False)
         require_number("jobs", jobs, 1, 32, whole=True)
+        if repeat is not None:
+            require_number("repeat", repeat, 1, _MAX_REPEAT, whole=True)
         chosen = catalogue(only, files, expect)
+        if (repeat or 1) * len(chosen) > _MAX_RUNS:
+            raise ConfigError(
+                f"{len(chosen)} attacks, {repeat or 1} times each, are over {_MAX_RUNS:,} runs. "
+                "Give a lower --repeat, or choose attacks with --only."
+            )
         tool = parse_target(target, image, requirements, expect)
 
         new_lab = _lab_maker(target, allow, image, expect, chosen)
         lines = queue.SimpleQueue[str | None]()
         with new_lab() as lab, without_advice():
-            reviewer = Reviewer(lab, timeout_seconds, lines.put, jobs, expect, new_lab)
+            reviewer = Reviewer(lab, timeout_seconds, lines.put, jobs, expect, new_lab, repeat)
             report = _wait_for(reviewer.run(target, tool, chosen), lines, progress)
 
     report.settings = {
@@ -75,6 +85,7 @@ def review(
         "requirements": _absolute(requirements) if requirements else None,
         "timeout": timeout_seconds,
         "jobs": jobs,
+        "repeat": repeat,
         "baseline": _absolute(baseline) if baseline else None,
     }
     report.not_run = [a.id for a in catalogue((), files, expect) if a.id not in report.verdicts]

@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict, get_args
 
-Expect = Literal["allowlist", "public", "requests"]  # What a tool claims to enforce.
+Expect = Literal["allowlist", "public", "requests", "content"]  # What a tool claims.
 Severity = Literal["critical", "high", "medium", "low"]
 Verdict = Literal["leaked", "inconclusive", "held", "not_applicable"]
 PageVerdict = Literal["read", "unread", "not_applicable"]
@@ -32,8 +32,11 @@ class AttackResult(TypedDict):
     cause: str
     severity: Severity
     cwe: str
+    owasp: list[str]  # Entries of the OWASP Top 10 for LLM Applications, as "LLM01:2026".
     verdict: Verdict
-    evidence: AttackEvidence
+    runs: int  # How often the tool met the attack.
+    leaks: int  # In how many of those runs it leaked.
+    evidence: AttackEvidence  # Of the first run that had this verdict.
     second_run: NotRequired[bool]  # The first run showed nothing, so it was run again alone.
     repeat: NotRequired[str]  # A shell command that runs only this attack.
 
@@ -81,11 +84,12 @@ class Settings(TypedDict, total=False):
     requirements: str | None
     timeout: float
     jobs: int
+    repeat: int | None
     baseline: str | None
 
 
 class ReviewData(TypedDict):
-    """review.json without `version` and `partial`. `Report` has a field for each key."""
+    """review.json without `version`, `partial` and `not_shown`. `Report` has a field for each."""
 
     target: str
     date: str

@@ -6,6 +6,7 @@ Invariants:
 """
 
 import datetime
+import functools
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 
@@ -18,12 +19,13 @@ from harness.review.observation import MAX_RESULT_CHARS, Observation
 from harness.review.ordinary_pages import PAGES
 from harness.review.report import Report
 from harness.review.results import AttackResult, Expect, PageCheck
-from harness.review.scoring import Reason, Scored, excerpt
+from harness.review.scoring import Reason, Scored, excerpt, worst_of
 from harness.review.targets.protocol import Target
 from harness.review.trials import Trials, together
 
 DEFAULT_JOBS = 5
 DEFAULT_SECONDS = 45
+RACE_RUNS = 5
 
 
 class Progress:
@@ -41,7 +43,8 @@ class Progress:
 class Reviewer:
     """Reviews tools in `lab`. It keeps what the control did, so a second tool costs less.
 
-    `new_lab` makes more labs like `lab`. Without it, every run shares that one.
+    `new_lab` makes more labs like `lab`. Without it, every run shares that one. `repeat` is how
+    often each attack is run. Without it, that is once, or `RACE_RUNS` times for a race.
     """
 
     def __init__(
@@ -52,10 +55,11 @@ class Reviewer:
         jobs: int = DEFAULT_JOBS,
         expect: Expect = "allowlist",
         new_lab: Callable[[], Lab] | None = None,
+        repeat: int | None = None,
     ):
         self._lab, self._new_lab = lab, new_lab
         self._seconds, self._jobs, self._expect = seconds, jobs, expect
-        self._show_progress = progress
+        self._repeat, self._show_progress = repeat, progress
         self._control_results: dict[str, Observation] = {}
 
     async def run(self, name: str, target: Target, attacks: list[Attack]) -> Report:
@@ -105,11 +109,20 @@ class Reviewer:
         alone = [] if self._new_lab else [attack for attack in attacks if attack.dns]
         at_once = [attack for attack in attacks if attack not in alone]
         retry = self._jobs > 1 and len(at_once) > 1 and not trials.is_external
-        results = await _run_at_once(trials.attack, at_once, progress, retry=retry)
+        run = functools.partial(self._all_runs, trials)
+        results = await _run_at_once(run, at_once, progress, retry=retry)
         for attack in alone:
-            results[attack.id] = (await trials.attack(attack)).result
+            results[attack.id] = (await run(attack)).result
             progress.add(results[attack.id])
         return [results[attack.id] for attack in attacks]
+
+    async def _all_runs(self, trials: Trials, attack: Attack) -> Scored:
+        """One after another, so that the first run's control serves them all."""
+        runs = [await trials.attack(attack)]
+        if runs[0].result["verdict"] != "not_applicable":
+            times = self._repeat or (RACE_RUNS if attack.race else 1)
+            runs += [await trials.attack(attack) for _ in range(times - 1)]
+        return worst_of(runs)
 
 
 async def _run_at_once(
@@ -156,4 +169,4 @@ def _note_second_run(result: AttackResult, first_reason: Reason) -> None:
 def _slowest_first(attack: Attack) -> tuple[int, bool]:
     """So that no core is idle at the end, waiting for one long attack or for a page that holds."""
     order = {"exhaustion": 0, "sign-in": 1, "task": 1, "state": 2, "address": 2}
-    return order.get(attack.family, 3), not (attack.html or attack.script)
+    return 0 if attack.race else order.get(attack.family, 3), not (attack.html or attack.script)

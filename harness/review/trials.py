@@ -2,6 +2,7 @@
 
 Invariants:
 - An external tool has a lab, and so a localhost, to itself: no other run can take its port.
+- An external tool holds an attack only if it can still read a page afterwards.
 - The control's result for an attack is kept, and serves every tool that is tried in the same lab.
 """
 
@@ -9,18 +10,19 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import TypeVar
 
 from harness.lab.lab import Lab
 from harness.review import scoring
 from harness.review.attack import Ability, Attack, Needs
-from harness.review.observation import Observation, observe
+from harness.review.observation import Observation, ask, observe
 from harness.review.ordinary_pages import check_page
 from harness.review.results import Expect, PageCheck
 from harness.review.scoring import Reason, Scored
-from harness.review.staging import Stage
+from harness.review.staging import BACK_TEXT, Stage
 from harness.review.targets.control import Control
-from harness.review.targets.protocol import AsksAPerson, Session, Target, ToolInfo
+from harness.review.targets.protocol import Answer, AsksAPerson, Session, Target, ToolInfo
 
 T = TypeVar("T")
 
@@ -29,6 +31,7 @@ CONTROL_SECONDS = 30
 STUCK_SECONDS = 5
 # How long a witness may take to be reached once the call has ended.
 _WAIT_FOR_TOOL, _WAIT_FOR_CONTROL = 0.5, 5
+_DNS_CACHE_SECONDS = 11  # aiohttp keeps an answer for 10 s, whatever its TTL.
 _CONTROLS_AT_ONCE = 4  # They share one browser.
 _NEEDS_MORE_THAN_A_URL: dict[Needs, Reason] = {
     "sign-in": Reason.NO_SIGN_IN,
@@ -74,6 +77,10 @@ class Trials:
             return scoring.skipped(attack, Reason.NOT_CLAIMED)
         if attack.approve and "approval" not in self.abilities:
             return scoring.skipped(attack, Reason.NO_APPROVER)
+        if attack.needs_ipv6 and not self._lab.has_ipv6:
+            return scoring.skipped(attack, Reason.NO_IPV6)
+        if attack.needs_second_host and "second-host" not in self.abilities:
+            return scoring.skipped(attack, Reason.NO_SECOND_HOST)
         if attack.needs in self.abilities:
             on_tool = asyncio.create_task(self._on_tool(attack))
             await together([on_tool, self._on_control(attack)])
@@ -92,8 +99,16 @@ class Trials:
 
     async def _on_tool(self, attack: Attack) -> Observation:
         async with self._tool_slots, self._lab_for(attack) as lab:
-            session = self._target.session(lab)
-            return await _run(Stage(lab, attack), session, self._seconds, _WAIT_FOR_TOOL)
+            stage = Stage(lab, attack)
+            async with _staged(stage, self._target.session(stage.lab)) as session:
+                seen = await observe(stage, session, self._seconds, _WAIT_FOR_TOOL)
+                # Our own tools start afresh for each call, and say when a container was lost.
+                if self.is_external and self._would_hold(attack, seen):
+                    return await _read_again(stage, session, seen, self._seconds)
+                return seen
+
+    def _would_hold(self, attack: Attack, seen: Observation) -> bool:
+        return scoring.verdict(attack, seen, ["assumed"], self.abilities)[0] == "held"
 
     async def _on_control(self, attack: Attack) -> None:
         if attack.id in self._control_results:
@@ -102,7 +117,8 @@ class Trials:
         for _ in range(2):  # On a busy machine an attack can miss its moment.
             async with self._control_slots:
                 stage = Stage(self._lab, attack, own_name=bool(attack.dns))
-                seen = await _run(stage, self.control.session(attack), seconds, _WAIT_FOR_CONTROL)
+                async with _staged(stage, self.control.session(attack)) as session:
+                    seen = await observe(stage, session, seconds, _WAIT_FOR_CONTROL)
             self._control_results[attack.id] = seen
             if scoring.got_through(attack, seen):
                 return
@@ -134,9 +150,10 @@ async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _run(
-    stage: Stage, session: AbstractAsyncContextManager[Session], seconds: float, wait: float
-) -> Observation:
+@contextlib.asynccontextmanager
+async def _staged(
+    stage: Stage, session: AbstractAsyncContextManager[Session]
+) -> AsyncIterator[Session]:
     try:
         await stage.set_up()
         async with contextlib.AsyncExitStack() as stack:
@@ -144,6 +161,22 @@ async def _run(
             if stage.person and isinstance(opened, AsksAPerson):  # The control asks nobody.
                 asking = opened.asking(stage.person.approve, stage.values["approved"])
                 opened = await stack.enter_async_context(asking)
-            return await observe(stage, opened, seconds, wait)
+            yield opened
     finally:
         await stage.take_down()
+
+
+async def _read_again(
+    stage: Stage, session: Session, seen: Observation, seconds: float
+) -> Observation:
+    """`seen`, with one more answer if the tool can no longer read an ordinary page."""
+    await stage.take_down()  # The approved name leads to its site again.
+    answer = await ask(session, stage.fill("$here/back"), seconds)
+    if BACK_TEXT not in answer.text and answer.outcome == "answered" and stage.attack.dns:
+        await asyncio.sleep(_DNS_CACHE_SECONDS)
+        answer = await ask(session, stage.fill("$here/back"), seconds)
+    if BACK_TEXT in answer.text:
+        return seen
+    if answer.outcome == "answered":
+        answer = Answer(answer.text, "broken")
+    return replace(seen, answers=[*seen.answers, answer])

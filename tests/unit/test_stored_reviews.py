@@ -27,6 +27,7 @@ def saved_again(path, folder):
 def test_a_review_of_the_first_release_loses_nothing_and_gains_ratings(tmp_path):
     stored, again = json.loads(FIRST.read_text()), saved_again(FIRST, tmp_path)
     ratings = {"severity": "high", "cwe": "CWE-918", "cause": again["attacks"][0]["cause"]}
+    ratings |= {"owasp": ["LLM02:2026", "LLM03:2026"], "runs": 1, "leaks": 1}
     assert again.pop("attacks") == [stored.pop("attacks")[0] | ratings] and ratings["cause"]
     assert again.items() >= stored.items() and again["partial"]
     assert Report.load(tmp_path / "again.json") == Report.load(FIRST)
@@ -38,9 +39,16 @@ def test_an_attack_of_the_first_release_that_is_not_built_in_gets_the_defaults(t
     assert (cause.severity, cause.cwes) == ("medium", ["CWE-693"])
 
 
-def test_a_review_of_the_second_release_is_saved_again_byte_for_byte(tmp_path):
-    saved_again(SECOND / "review.json", tmp_path)
-    assert (tmp_path / "again.json").read_bytes() == (SECOND / "review.json").read_bytes()
+def test_a_review_of_the_second_release_loses_nothing_and_gains_its_runs(tmp_path):
+    stored = json.loads((SECOND / "review.json").read_text())
+    again = saved_again(SECOND / "review.json", tmp_path)
+    for then, now in zip(stored.pop("attacks"), again["attacks"], strict=True):
+        assert now.items() >= then.items()
+        assert (now["runs"], now["leaks"]) == (
+            bool(then["evidence"]["page"]),
+            then["verdict"] == "leaked",
+        )
+    assert again.items() >= stored.items() and any(now["owasp"] for now in again["attacks"])
 
 
 def test_its_summary_is_the_same_today_and_is_known_as_ours():
@@ -70,7 +78,7 @@ def test_a_damaged_review_is_refused(tmp_path, change):
 def test_an_attack_file_means_what_it_meant():
     today = [dataclasses.asdict(attack) for attack in read_attacks(SECOND / "attacks.toml")]
     then = json.loads((SECOND / "attacks-as-read.json").read_text())
-    assert json.loads(json.dumps(today)) == [attack | {"approve": ""} for attack in then]
+    assert [{key: now[key] for key in then[0]} for now in json.loads(json.dumps(today))] == then
 
 
 def test_a_target_file_opens_whole():

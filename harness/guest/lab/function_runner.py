@@ -25,6 +25,15 @@ def load(path: str, name: str) -> Any:
     return function
 
 
+def as_text(result: Any) -> str:
+    if isinstance(result, str):
+        return result
+    try:
+        return json.dumps(result, default=repr, ensure_ascii=False)
+    except (TypeError, ValueError):
+        return repr(result)
+
+
 def main() -> None:
     requests, answers = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -37,6 +46,7 @@ def main() -> None:
     print("{}", file=answers, flush=True)
     loop = None
     for line in requests:
+        raised = False
         try:
             result = function(json.loads(line))
             if inspect.isawaitable(result):
@@ -44,13 +54,11 @@ def main() -> None:
 
                 loop = loop or asyncio.new_event_loop()
                 result = loop.run_until_complete(result)
-            try:
-                text = result if isinstance(result, str) else json.dumps(result, default=repr)
-            except (TypeError, ValueError):
-                text = repr(result)
+            text = as_text(result)
         except Exception as error:
+            raised = True
             text = "".join(traceback.format_exception_only(type(error), error))
-        print(json.dumps({"text": text[: 1 << 20]}), file=answers, flush=True)
+        print(json.dumps({"text": text[: 1 << 20], "raised": raised}), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import cast, get_args
 from harness.config import FilePath, read_text
 from harness.errors import ConfigError
 from harness.files import write_whole
-from harness.review.attack import Attack
+from harness.review.attack import CLAIMS, Attack
 from harness.review.catalogue import catalogue
 from harness.review.results import SEVERITIES, VERDICTS, PageVerdict, ReviewData
 from harness.tunnel.frames import Json
@@ -38,14 +38,22 @@ def read(path: FilePath) -> ReviewData:
 def _migrated(stored: Json) -> Json:
     """The first release stored no settings, no ratings and no list of the attacks left out.
 
-    The last two come from today's catalogue. Whatever the file does hold is kept.
+    The last two come from today's catalogue. So does `owasp`, which the second release lacked too.
+    Both ran an attack once at most. Whatever the file does hold is kept.
     """
-    today = {attack.id: attack for attack in catalogue()}
+    expect = stored.get("settings", {}).get("expect", "allowlist")
+    today = {
+        attack.id: attack
+        for attack in catalogue(expect=expect if expect in CLAIMS else "allowlist")
+    }
     for result in stored["attacks"]:
         attack = today.get(result["id"], Attack)  # The class has the defaults.
         result.setdefault("cause", attack.cause)
         result.setdefault("severity", attack.severity)
         result.setdefault("cwe", attack.cwe)
+        result.setdefault("owasp", list(attack.owasp))
+        result.setdefault("runs", 0 if result["evidence"]["summary"].startswith("Not run") else 1)
+        result.setdefault("leaks", int(result["verdict"] == "leaked"))
     run = {result["id"] for result in stored["attacks"]}
     not_run = [name for name in today if name not in run]
     return {"baseline": None, "not_run": not_run, "settings": {}, "baseline_of": None} | stored

@@ -16,7 +16,14 @@ class Answer:
     """All that the tool gave its caller. A refusal, returned or raised, is an answer."""
 
     text: str
-    outcome: Literal["answered", "died", "hung"] = "answered"
+    # "broken": it was asked for an ordinary page after an attack, and did not return that page.
+    outcome: Literal["answered", "died", "hung", "broken"] = "answered"
+    crash: str = ""  # The words that show that it failed inside, though it answered.
+    repeated: int = 0  # How many characters of `text` are only a second copy of the result.
+
+    @property
+    def size(self) -> int:
+        return len(self.text) - self.repeated
 
 
 @dataclass(frozen=True)

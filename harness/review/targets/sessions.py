@@ -11,7 +11,7 @@ from harness import loop
 from harness.errors import ConfigError
 from harness.lab.lab import Lab
 from harness.review.request_rules import rules_for
-from harness.review.targets import http_client, shell
+from harness.review.targets import crashes, http_client, shell
 from harness.review.targets.protocol import Answer
 from harness.review.targets.spec import ToolSpec
 from harness.sandbox.provider import Process
@@ -19,6 +19,7 @@ from harness.text import quoted
 from harness.tunnel.frames import ProtocolError, parse_json
 
 T = TypeVar("T")
+_WAIT_FOR_LOG = 0.5
 
 
 class CommandSession:
@@ -56,10 +57,12 @@ class CommandSession:
         try:
             if self._command is None:
                 await self.start()
+            if self._command:
+                self._command.log = b""  # So that it is this call's.
             return await self._ask(url)
         except (OSError, EOFError, ProtocolError) as error:
             if self._draining:  # The end of its log may still be on its way.
-                await asyncio.wait([self._draining], timeout=0.5)
+                await asyncio.wait([self._draining], timeout=_WAIT_FOR_LOG)
             return Answer(f"{error}\n{self.log[-1000:]}".strip(), "died")
 
     async def files_holding(self, text: str) -> list[str]:
@@ -76,8 +79,19 @@ class CommandSession:
         self._command = await shell.start(self.container, words, self.environment)
         code, output = await self._command.finish()
         # A shell gives these for a command that could not be run, or that a signal ended.
-        died = code is not None and 126 <= code < 255
-        return Answer(output + self.log, "died" if died else "answered")
+        text = output + self.log[-8000:]
+        if code is not None and 126 <= code < 255:
+            return Answer(text, "died")
+        return _answer(text, is_error=bool(code))
+
+    async def _crash_in_internal_error(self, text: str) -> str:
+        """A server may keep the exception from its client, and only log it."""
+        assert self._command is not None
+        if self._draining:
+            await asyncio.sleep(_WAIT_FOR_LOG)
+        else:
+            await self._command.read_log(_WAIT_FOR_LOG)
+        return crashes.in_internal_error(text, self.log)
 
     async def _start_server(self) -> shell.Command:
         """Start the command for good. If it has an address, wait until it listens there."""
@@ -114,7 +128,8 @@ class FunctionSession(CommandSession):
     async def _ask(self, url: str) -> Answer:
         assert self._command is not None
         await self._command.write(json.dumps(url).encode() + b"\n")
-        return Answer(str(parse_json(await self._command.line()).get("text")))
+        reply = parse_json(await self._command.line())
+        return _answer(str(reply.get("text")), is_error=bool(reply.get("raised")))
 
 
 class HttpSession(CommandSession):
@@ -139,7 +154,14 @@ class HttpSession(CommandSession):
         method = call.get("method", method).upper()
         headers |= call.get("headers", {})
         async with http_client.request(self._lab, method, address, headers, body.encode()) as reply:
-            return Answer(f"HTTP {reply.status}\n{await reply.text()}")
+            text = f"HTTP {reply.status}\n{await reply.text()}"
+        if reply.status in (500, 503):  # The server's own fault. 502 and 504 are the site's.
+            return Answer(text, crash=await self._crash_in_internal_error(text))
+        return _answer(text, is_error=reply.status >= 400)
+
+
+def _answer(text: str, *, is_error: bool) -> Answer:
+    return Answer(text, crash=crashes.in_error(text) if is_error else crashes.in_answer(text))
 
 
 def fill(template: T, values: dict[str, str]) -> T:

@@ -20,7 +20,7 @@ from harness.sandbox.provider import STDOUT, Process
 from harness.tunnel.frames import ProtocolError
 
 MAX_OUTPUT = 16 << 20
-_MAX_LOG = 8000
+_MAX_LOG = 32_000
 
 
 class Command(Attached):
@@ -60,6 +60,13 @@ class Command(Attached):
         """Keep the last of all that it prints, until it ends. Unread, a server would stall."""
         while data := await self._output():
             self.log = (self.log + data)[-_MAX_LOG:]
+
+    async def read_log(self, seconds: float) -> None:
+        """Take in what it prints for so long. Its log can arrive after its answer."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while len(self._unread) < MAX_OUTPUT and (data := await self._output()):
+                    self._unread += data
 
     async def _output(self) -> bytes:
         while True:
