@@ -110,7 +110,7 @@ TABLES = {
         "<table><tr><th>SSO<td><i class='fa fa-xmark'></i><td><svg class=lucide-check></svg>"
         "<td><button><i class=fa-times></i></button><td><input type=checkbox disabled checked>"
         "<td><input type=checkbox disabled><td><input type=checkbox checked></table>",
-        "SSO\t[✗]\t[✓]\t\t[✓]\t[☐]\t",
+        "SSO\t[✗]\t[✓]\t[✗]\t[✓]\t[☐]\t[✓]",
     ),
     "table-of-code": (
         css(
@@ -145,7 +145,7 @@ TABLES = {
     "table-of-pictures": (
         f'<table><tr><th>Wi-Fi<td><img alt=Yes src="{PIXEL}"><td><img alt="" src="{PIXEL}">'
         "<td><i class=icon title=No></i></table>",
-        "Wi-Fi\t[Yes]\t\t[No]",
+        "Wi-Fi\t[Yes]\t[icon 1]\t[No]",
     ),
 }
 

@@ -19,6 +19,8 @@ from harness.browser.lockdown.learning import Learner
 from harness.browser.lockdown.learnt_file import LearntFile
 from harness.browser.logins import Logins
 from harness.browser.profile import Profile, read_certificates
+from harness.browser.read import awaiting
+from harness.browser.read.awaiting import WaitFor
 from harness.browser.read.cache import PageCache, mark_cached
 from harness.browser.read.page import Page, Window
 from harness.browser.tool_schema import Find, Format, Links, Main, MaxChars, Offset, Tool, Url
@@ -34,8 +36,9 @@ from harness.policy.passed_headers import PassedHeaders
 from harness.policy.requests import Writes
 from harness.resources import BROWSER_IMAGE
 from harness.results import AuditEvent, Failure, HiddenText, PageResult, TextFormat
+from harness.sandbox.link import Link
 from harness.sandbox.sandbox import Sandbox
-from harness.tunnel.frames import ProtocolError
+from harness.tunnel.frames import Json, ProtocolError
 
 
 class Browser:
@@ -72,6 +75,7 @@ class Browser:
         learn: str | os.PathLike[str] | None = None,
         approve: Approve | None = None,
         hidden_text: HiddenText = "drop",
+        timezone: str | None = None,
     ) -> None:
         require_number("warm", warm, 0, 256, whole=True)
         require_number("concurrency", concurrency, 1, 1024, whole=True)
@@ -80,7 +84,6 @@ class Browser:
         require_number("wait_seconds", wait_seconds, 0, 600, whole=False)
         if hidden_text not in ("drop", "keep"):
             raise ConfigError('hidden_text must be "drop" or "keep".')
-        self.reading = {"keep_hidden": hidden_text == "keep"}  # For every read, and a task's too.
         if approve is not None and not callable(approve):
             raise ConfigError(
                 "approve must be a function that takes a request, and returns a bool."
@@ -100,7 +103,7 @@ class Browser:
         self.rules, self.logins, self._approve = PageRules(allowlist), logins or Logins(), approve
         addresses = AddressRules(lists["resolve"], lists["private_ranges"])
         way_out = make_proxy(proxy, proxy_resolves, allowlist)
-        profile = Profile(read_certificates(ca_cert), user_agent, language)
+        profile = Profile(read_certificates(ca_cert), user_agent, language, timezone)
         sandbox = sandbox or Sandbox.container(image=BROWSER_IMAGE)
 
         credentials = load_credentials(lists["attach"], self.logins, allowlist)
@@ -121,6 +124,7 @@ class Browser:
                 proxy_resolves=proxy_resolves,
                 user_agent=user_agent,
                 language=language,
+                timezone=timezone,
                 timeout_seconds=timeout_seconds,
                 wait_seconds=wait_seconds,
                 hidden_text=hidden_text,
@@ -146,6 +150,8 @@ class Browser:
         self._cache = PageCache(self.mask)
         self.timing = {"timeout": timeout_seconds, "wait": min(wait_seconds, timeout_seconds / 2)}
         life = timeout_seconds + (approval.CALL_SECONDS if request_rules.can_ask else 0)
+        # For every read, and a task's too.
+        self.reading = {"keep_hidden": hidden_text == "keep", "socket_seconds": self.timing["wait"]}
         self.containers = self.containers_type(sandbox, profile, life, warm, concurrency, queue)
 
     @classmethod
@@ -165,15 +171,18 @@ class Browser:
         main: Main = False,
         find: Find = None,
         format: Format = "text",
+        wait_for: WaitFor = None,
     ) -> PageResult | Failure:
         """Read a web page, a PDF or a text file, in a fresh browser that remembers nothing. Use
         `find` for one fact and `main` for an article. A #fragment starts the text there, and a
         truncated result has an outline whose offsets you can go to. ^ and _ mark raised and lowered
-        text, ~~ struck text, and [ ] a picture. `incomplete` says what could not be seen.
+        text, ~~ struck text, and [ ] a picture or a field's value. `incomplete` says what could not
+        be seen.
 
         A refusal or a failure is returned as {error, code, blocked}.
         """
-        return loop.run(self._browse(url, Window(offset, max_chars, links, main, find, format)))
+        window = Window(offset, max_chars, links, main, find, format)
+        return loop.run(self._browse(url, window, wait_for))
 
     async def abrowse_page(
         self,
@@ -185,10 +194,10 @@ class Browser:
         main: bool = False,
         find: str | None = None,
         format: TextFormat = "text",
+        wait_for: str | None = None,
     ) -> PageResult | Failure:
-        return await loop.arun(
-            self._browse(url, Window(offset, max_chars, links, main, find, format))
-        )
+        window = Window(offset, max_chars, links, main, find, format)
+        return await loop.arun(self._browse(url, window, wait_for))
 
     def new_visit(self, *, for_task: bool = False) -> Visit:
         """The host's side of one container: for one call here, and for a task's life there."""
@@ -228,17 +237,24 @@ class Browser:
             self._learner = None
             await loop.blocking(learner.save)
 
-    async def _browse(self, url: str, window: Window) -> PageResult | Failure:
-        visit = self.new_visit()
+    async def _browse(self, url: str, window: Window, words: str | None) -> PageResult | Failure:
+        visit, appeared = self.new_visit(), True
         try:
-            BROWSE_PAGE.check({"url": "", **vars(window)})  # The page rules judge the URL.
-            url = visit.check_url(url)
+            # The page rules judge the URL.
+            BROWSE_PAGE.check({"url": "", **vars(window), "wait_for": words})
+            url, words = visit.check_url(url), (words or "").strip()
             key = window.key(url)  # Never its final URL, which a page can choose.
-            cached = self._cache.get(key, window)
-            page = cached or await self.containers.admit(lambda: self._load(visit, url, window))
+            page = cached = self._cache.get(key, window)
+            if page is None or (words and not await loop.blocking(page.says, words)):
+                cached = None
+                page, appeared = await self.containers.admit(
+                    lambda: self._load(visit, url, window, words)
+                )
         except (Refusal, ProtocolError) as error:
             return visit.fail(error)
         result = await loop.blocking(page.show, window)
+        if not appeared:
+            awaiting.say_missing(result)
         await visit.report_links(page, result["text"])
         if cached:
             mark_cached(result, page)
@@ -246,12 +262,31 @@ class Browser:
             self._cache.put(key, page)
         return visit.succeed(result)
 
-    async def _load(self, visit: Visit, url: str, window: Window) -> Page:
+    async def _load(self, visit: Visit, url: str, window: Window, words: str) -> tuple[Page, bool]:
+        """The page, and whether the words that were waited for appeared."""
         async with self.containers.claim() as link:
             visit.attach(link)
-            request = {"url": url, **self.timing, **self.reading, **window.options}
-            answer = await visit.call(link, "read", request, self.timing["timeout"])
-            return await visit.accept(answer, window)
+            if not words:
+                return await self._read(visit, link, window, {"url": url}), True
+            clock, timeout = visit.record.approvals.clock, self.timing["timeout"]
+            ends, first = clock() + timeout, iter([url])
+            brief = {"wait": awaiting.LOOK_SECONDS, "socket_seconds": 0, "again": True}
+
+            async def look() -> Page:
+                request = {"url": next(first, None), "timeout": max(ends - clock(), 0.1), **brief}
+                return await self._read(visit, link, Window(), request)
+
+            appeared = await awaiting.appear(words, look, timeout, clock)
+            left = max(ends - clock(), 1)
+            wait = min(self.timing["wait"], left / 2)
+            last = {"url": None, "timeout": left, "wait": wait, "socket_seconds": 0}
+            return await self._read(visit, link, window, last), appeared
+
+    async def _read(self, visit: Visit, link: Link, window: Window, request: Json) -> Page:
+        request = self.timing | self.reading | window.options | request
+        return await visit.accept(
+            await visit.call(link, "read", request, request["timeout"]), window
+        )
 
 
 BROWSE_PAGE = Tool.of(Browser.browse_page, "browser", read_only=True)

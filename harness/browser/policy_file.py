@@ -26,6 +26,7 @@ BROWSER_KEYS: Kinds = {
     "wait_seconds": NUMBER,
     "user_agent": str,
     "language": str,
+    "timezone": str,
     "hidden_text": str,
     "proxy": str,
     "proxy_resolves": bool,
@@ -54,7 +55,7 @@ SECTIONS: dict[str, Kinds] = {
         "options": dict,
     },
     "task": {
-        **dict.fromkeys(("screenshots", "results", "uploads"), str),
+        **dict.fromkeys(("screenshots", "results", "uploads", "downloads"), str),
         "idle_seconds": NUMBER,
         "total_seconds": NUMBER,
     },
@@ -74,6 +75,7 @@ _PATHS = (
     "instructions",
     "screenshots",
     "uploads",
+    "downloads",
     "folder",
 )
 

@@ -131,6 +131,7 @@ class Visit:
             self.record.blocked_more,
             tuple(gaps),
             self.mask.secrets,
+            self._refused_hosts(listed(answer, "failed")),
         )
         return await loop.blocking(Page, answer, load, window)
 
@@ -209,6 +210,17 @@ class Visit:
                     and hash(url.origin + url.target) not in self.record.refused_urls
                 ):
                     yield url
+
+    def _refused_hosts(self, urls: list[object]) -> tuple[str, ...]:
+        """The hosts of those failed requests that we refused, by the gateway's own record."""
+        hosts = {}
+        for text in urls[:MAX_CONNECTIONS]:
+            with contextlib.suppress(UrlError):
+                url = parse_url(text, MAX_DOCUMENT_URL)
+                is_refused = hash(url.origin + url.target) in self.record.refused_urls
+                if is_refused or (url.host, url.port) in self.record.blocked:
+                    hosts[url.origin.partition("://")[2]] = None
+        return tuple(hosts)
 
     def _check_request(self, method: str, url: str) -> None:
         """Early, for a clear answer. The gateway judges the request itself all the same."""

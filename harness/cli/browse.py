@@ -25,6 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
         "main": arguments.main,
         "find": arguments.find,
         "format": arguments.format,
+        "wait_for": arguments.wait_for,
     }
     try:
         BROWSE_PAGE.check({"url": "", **options})

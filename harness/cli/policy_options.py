@@ -21,6 +21,7 @@ _REPLACING_POLICY = (
     "ca_cert",
     "user_agent",
     "language",
+    "timezone",
     "proxy",
     "any_public",
     "writes",
@@ -72,6 +73,7 @@ def policy_options(add: Callable[..., Any]) -> None:
     add("--ca-cert", metavar="FILE", help="also trust the roots in this PEM file")
     add("--user-agent", metavar="TEXT", help="what the browser calls itself")
     add("--language", metavar="TAG", help="the language that it asks for, such as de-CH")
+    add("--timezone", metavar="ZONE", help="its time zone, such as Europe/Oslo; default UTC")
     add("--hidden-text", choices=["drop", "keep"], help="text that no person can see; default drop")
 
 

@@ -35,6 +35,7 @@ class _Containers(Containers):
             raise ConfigError("WebKit has no use for chromium_sandbox. Turn it off.")
         language = (profile.language or "").replace(" ", "")
         settings = {"certificates": profile.certificates, "language": language}
+        settings["timezone"] = profile.timezone or "UTC"
         start = functools.partial(Link.start, sandbox, GUEST, settings, START_SECONDS + seconds)
         self.pool = Pool(lambda spare: start(), 0)
 

@@ -32,8 +32,9 @@ INCOMPLETE = {
     "busy": "The page was still loading or changing when the wait ran out.",
     "timer": "The action started a timer that has not yet run, so the page may still change.",
     "scrolling": "The page loads more as it is scrolled, and its end was not reached.",
-    "virtual": "A list shows only the rows that are in view; the others were not read.",
-    "folded": "Some content is folded away, and loads only when it is opened.",
+    "virtual": "A list shows only the rows or columns that are in view; the others were not read.",
+    "folded": "Some content is folded away, and can be read only when it is opened.",
+    "canvas": "Part of the page is drawn on a canvas, and was not read.",
     "closed": "Part of the page is in a closed shadow root, and was not read.",
     "frame": "A frame did not answer in time, and was not read.",
     "failed": "A frame or a request of the page failed or was cut off, so content may be missing.",
@@ -42,6 +43,8 @@ INCOMPLETE = {
     "file_cut": "The file is too long, and only its start was read.",
     "crowded": "The page opened too many connections at once, and some were refused.",
 }
+EMPTY = "The page shows no text."
+MAX_REFUSED = 3
 _UNSEARCHED = "The page is too long, and only its start was searched."
 
 
@@ -75,6 +78,7 @@ class Load:
     blocked_more: bool = False
     gaps: tuple[str, ...] = ()  # Keys of INCOMPLETE.
     masked_for: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
+    refused_hosts: tuple[str, ...] = ()  # Of the scripts, frames and data that the page lacks.
 
 
 class Page:
@@ -104,6 +108,15 @@ class Page:
             raise ProtocolError("hidden is not a count of characters")
         gaps = [*listed(answer, "unread"), *load.gaps]
         self._incomplete = [words for name, words in INCOMPLETE.items() if name in gaps]
+        is_empty = not self._text.strip()
+        if load.refused_hosts and (is_empty or answer.get("bare") is True):
+            hosts = ", ".join(load.refused_hosts[:MAX_REFUSED])
+            self._incomplete.append(f"The page is blank, and what it asked of {hosts} was refused.")
+        elif is_empty and not self._incomplete:
+            self._incomplete.append(EMPTY)
+        self._moves_to = _destination(answer.get("moves_to"), load.url)
+        if self._moves_to:
+            self._incomplete.append(f"The page is set to move to {self._moves_to} after a wait.")
         self.has_gaps = self.overflow or "frame" in gaps or "closed" in gaps
         self._shortened = {
             "url": len(load.url) > MAX_URL_LENGTH,
@@ -123,6 +136,9 @@ class Page:
 
     def can_show(self, window: Window) -> bool:
         return self._has_links or not window.links
+
+    def says(self, words: str) -> bool:
+        return search.has_phrase(self._text, words)
 
     def show(self, window: Window) -> PageResult:
         result = PageResult(
@@ -155,18 +171,23 @@ class Page:
             shortened["links"] |= len(found) > MAX_LINKS
         if names := [name for name, was in shortened.items() if was and name in result]:
             result["cut"] = names
-        unsearched = [_UNSEARCHED] if words and self.overflow else []
-        if self._incomplete or unsearched:
-            result["incomplete"] = " ".join(self._incomplete + unsearched)
+        reasons = list(self._incomplete)
+        if words and self.overflow:
+            reasons.append(_UNSEARCHED)
+        if not words and start >= len(self._text) > 0:
+            reasons.append(f"That is past the end of the text, at offset {len(self._text)}.")
+        if reasons:
+            result["incomplete"] = " ".join(reasons)
         return result
 
     def links_in(self, shown: str) -> list[str]:
         """The page's own links that this part of its text spells out. Lookalikes do not count."""
+        found = [self._moves_to] if self._moves_to else []
         if self._format == "tree":
-            return links.in_tree(shown, self._text, self._url)
-        if self._format == "markdown":
-            return links.in_markdown(shown, {url for _, url, _ in self._links})
-        return []
+            found += links.in_tree(shown, self._text, self._url)
+        elif self._format == "markdown":
+            found += links.in_markdown(shown, {url for _, url, _ in self._links})
+        return found
 
     def _show_text(self, result: PageResult, start: int, max_chars: int) -> None:
         result["text"] = cut(self._text[start : start + max_chars + 16], max_chars)
@@ -216,6 +237,15 @@ class Page:
                     "offset": self._place(at),
                 }
         raise ProtocolError("a heading is not a place, a level and a text")
+
+
+def _destination(url: object, here: str) -> str:
+    """Where a refresh leads, or "" if that is this page or no web page."""
+    try:
+        there = parse_url(url, MAX_LINK_URL).href
+    except UrlError:
+        return ""
+    return there if there.partition("#")[0] != here.partition("#")[0] else ""
 
 
 def _label(text: str, limit: int) -> str:

@@ -18,6 +18,12 @@ NEAR = 300  # Words that are not side by side are one passage if they lie within
 BETWEEN = "\n…\n"
 # What the reader or Markdown adds inside a word, and what a person cannot see there.
 _UNSEEN = "\\^_\xad\u200b"
+# Arabic and Hebrew vowels, and the stroke that stretches a word. Writers may leave them all out.
+_VOWEL = re.compile("[\u064b-\u0652\u0670\u0640\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7]")
+# Thai, Lao, Khmer, Burmese, Chinese and Japanese put no space between words. One in the text
+# stands for a line break in the page's source.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f"
+_NEEDLESS_SPACE = f"[{_UNSPACED}] +(?=[{_UNSPACED}])"
 
 
 @dataclass(frozen=True)
@@ -83,14 +89,24 @@ def places(text: str, words: str, *, barrier: str = "") -> Iterator[Span]:
     No match reaches across the character `barrier`.
     """
     words = unicodedata.normalize("NFC", words)
-    simple, wanted = _simplified(text, words), _simplified(words, words).text.split()
-    if not wanted:
+    simple, phrase = _simplified(text, words), _simplified(words, words).text.strip()
+    if not phrase:
         return
-    if (phrase := " ".join(wanted)) in simple.text:
+    if phrase in simple.text:
         spans = _occurrences(simple.text, phrase)
     else:
-        spans = _near_each_other(simple.text, set(wanted), barrier)
+        wanted = {_simplified(word, words).text for word in words.split()} - {""}
+        spans = _near_each_other(simple.text, wanted, barrier)
     yield from itertools.starmap(simple.source_span, spans)
+
+
+def has_phrase(text: str, words: str) -> bool:
+    """Whether the text has these words in a row. "Saved" is not in "Unsaved", nor "7" in "73"."""
+    words = unicodedata.normalize("NFC", words)
+    phrase = _simplified(words, words).text.strip()
+    before = r"(?<!\w)" if re.match(rf"(?![{_UNSPACED}])\w", phrase) else ""
+    after = r"(?![.,]?\d)" if phrase[-1:].isdigit() else ""
+    return bool(re.search(before + re.escape(phrase) + after, _simplified(text, words).text))
 
 
 def _simplified(text: str, words: str) -> Rewritten:
@@ -101,11 +117,17 @@ def _simplified(text: str, words: str) -> Rewritten:
     # These change the length. An accent may be written apart, and Markdown doubles a backslash.
     changes = {c: to for c, to in folded.items() if len(to) > 1}
     changes |= {c: "" for c in _UNSEEN if c not in words}
-    changes |= {unicodedata.normalize("NFD", c): c for c in words.casefold() if not c.isascii()}
+    changes |= {c: "" for c in letters if _VOWEL.match(c)}
+    changes |= {unicodedata.normalize("NFD", c): c for c in words.casefold() if _is_composed(c)}
     pieces = [re.escape(old) for old, new in changes.items() if old != new]
     runs = [" {2,}", r"\\{2,}"] if "\\" in words else [" {2,}"]
+    runs += [] if words.isascii() else [_NEEDLESS_SPACE]
     pattern = re.compile("|".join(runs + sorted(pieces, key=len, reverse=True)))
     return Rewritten(text.translate(same_length), pattern, lambda old: changes.get(old, old[0]))
+
+
+def _is_composed(letter: str) -> bool:
+    return not unicodedata.is_normalized("NFD", letter)
 
 
 def _occurrences(text: str, phrase: str) -> Iterator[Span]:

@@ -4,13 +4,14 @@
 //
 // Skipping moves the page's clock to a later time, where it stands until real time catches up. So the
 // page sees the same order of events, and a timer that is not skipped fires when it would have.
-(skips) => {
+(skips, followSockets) => {
   const { apply, construct } = Reflect, { max, floor } = Math, Wrapper = Proxy, Message = CustomEvent;
   const bound = (owner, name, work = owner[name]) => (...args) => apply(work, owner, args);
   const real = bound(performance, "now"), tell = bound(performance, "dispatchEvent"), realDate = Date.now;
   const arm = bound(window, "setTimeout"), disarm = bound(window, "clearTimeout");
   const listen = EventTarget.prototype.addEventListener, NEVER = 1e12;
   const wrap = (owner, name, handler) => { if (owner[name]) owner[name] = new Wrapper(owner[name], handler); };
+  const sockets = followSockets(real);
   const timers = { __proto__: null }, expected = { __proto__: null };
   let reached = 0, fired = 0, looped = 0, tokens = 0, live = 0, frames = 10, skipped = false, cause = null;
   // It creeps as it is read, or a loop that spins until the time changes would never end.
@@ -116,6 +117,7 @@
       construct(original, args, target) {
         const made = construct(original, args, target), done = expect(750);
         live++;
+        if (!name.endsWith("Worker")) sockets.add(made);
         if (name === "WebSocket") apply(listen, made, ["close", () => { done(); live--; fired = real(); }]);
         return made;
       },
@@ -158,10 +160,13 @@
     let busy = false;
     for (const token in expected) if (expected[token] > now()) busy = true; else delete expected[token];
     const due = (timers[next()]?.due ?? NEVER) - real(), idle = fired ? real() - fired : NEVER;
-    let lazy = false, born = -NEVER;
+    let lazy = false, answering = false, born = -NEVER;
     for (const id in timers) if (timers[id].due < real() + 15_000) born = max(born, timers[id].born);
-    try { lazy = asked && stops().length > 0; } catch { /* The page has broken what that needs. */ }
-    tell(new Message(CHANNEL + "!", { detail: `[${due}, ${idle}, ${busy}, ${live > 0}, ${lazy}, ${looped > 0 && real() - looped < 250}, ${real() - born}]` }));
+    try {
+      lazy = asked && stops().length > 0;
+      answering = sockets.expects(() => document.body.innerText.length < 200);
+    } catch { /* The page has broken what those need. */ }
+    tell(new Message(CHANNEL + "!", { detail: `[${due}, ${idle}, ${busy}, ${live > 0}, ${lazy}, ${looped > 0 && real() - looped < 250}, ${real() - born}, ${!!answering}]` }));
   };
   // Each timer runs in a task of its own, as it would have, so that its promises settle before the next.
   let until = 0, most = 0, post;

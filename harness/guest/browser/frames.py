@@ -42,7 +42,7 @@ def _reader(main: bool) -> str:
     return script("extract.js").replace("READER;", (script(EXTRACTOR) if main else "") + source)
 
 
-_PULSE = script("pulse.js")
+_PULSE, _SOCKETS = script("pulse.js"), script("sockets.js")
 _INSTALLED = "(...given) => typeof extract === 'function' ? extract(...given) : {}"
 _WAKE = "(_, owner) => ({ busy: owner.loading === 'lazy' && !!(owner.loading = 'eager') })"
 
@@ -79,7 +79,7 @@ class Frames:
         _, tree, *_ = await asyncio.gather(
             send("Page.enable"),
             send("Page.getFrameTree"),
-            send(add, install(f"({script('clock.js')})({json.dumps(skips)})")),
+            send(add, install(f"({script('clock.js')})({json.dumps(skips)}, {_SOCKETS})")),
             send(add, install(script("observed.js"))),
             send(
                 add,

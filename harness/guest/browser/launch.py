@@ -73,6 +73,11 @@ def switches(proxy_port: int, settings: dict[str, object]) -> list[str]:
     ]
 
 
+def set_timezone(settings: dict[str, object]) -> None:
+    """Chromium takes it from its environment, for every tab and worker."""
+    os.environ["TZ"] = str(settings.get("timezone") or "UTC")
+
+
 def wait_for_addresses(table: str = "/proc/net/if_inet6") -> None:
     """A new pod's IPv6 address is tentative for a second or two.
 
@@ -147,6 +152,7 @@ def main(settings: dict[str, object]) -> None:
     listener, port = listen()
     os.makedirs(ROOTS, exist_ok=True)  # Chromium keeps them elsewhere if it finds no such folder.
     wait_for_addresses()
+    set_timezone(settings)
     netlog = open_netlog()
     pipes = run(program, [*switches(port, settings), "about:blank"])
 

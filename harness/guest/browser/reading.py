@@ -63,8 +63,11 @@ class Reading(Chromium):
             await self._rehearse(page)
         return {"playwright": self._version, "renderer": await self.renderer()}
 
-    async def op_read(self, url: str, timeout: float, wait: float, **options: object) -> Json:
-        self.judged_url = url
+    async def op_read(
+        self, url: str | None, timeout: float, wait: float, **options: object
+    ) -> Json:
+        """With no `url`, the page that is open is read again."""
+        self.judged_url = url or self.judged_url
         answer = await self.tab.load_and_read(url, timeout, wait, options)
         return answer | {"writes": self.writes.take()}
 

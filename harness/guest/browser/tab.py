@@ -17,6 +17,7 @@ from harness.tunnel.frames import Json
 
 LOOK_AHEAD = 30
 SHORT = 200  # A page with less text than this may be only a promise of one.
+MAX_BARE = 2000  # With more text, or more of a tree, a page has something to show.
 NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
 
 
@@ -34,6 +35,8 @@ class Tab:
         self.frames, self.traffic = Frames(session), Traffic(session, writes)
         self.documents = 0
         self._wait: Wait | None = None
+        self._last_wait: Wait | None = None
+        self._will_read_again = False
         self._crashed, self._progressed = asyncio.Event(), asyncio.Event()
         session.on("Inspector.targetCrashed", lambda event: self._crashed.set())
         session.on("Page.frameNavigated", self._on_navigated)
@@ -57,12 +60,12 @@ class Tab:
     @property
     def seconds_ahead(self) -> float:
         """How many seconds the page's clock is in front of the real one."""
-        return max(self._wait.skipped_to - clock.now(), 0) if self._wait else 0
+        return max(self._last_wait.skipped_to - clock.now(), 0) if self._last_wait else 0
 
     @property
     def frozen(self) -> bool:
         """Whether the page must stay as it is, to be read."""
-        return self._wait is not None and self._wait.over
+        return self._wait is not None and self._wait.over and not self._will_read_again
 
     async def load_and_read(
         self, url: str | None, timeout: float, wait: float, options: Json
@@ -71,6 +74,10 @@ class Tab:
         if options.get("main") and not os.path.exists(EXTRACTOR):
             return {"failure": "image_outdated"}
         self._wait = Wait(self.frames, self.traffic, self._progressed, wait, self._skips_timers)
+        self._wait.socket_seconds = options.get("socket_seconds", 0)
+        if url is None and self._last_wait:
+            self._wait.skipped_to = self._last_wait.skipped_to
+        self._last_wait, self._will_read_again = self._wait, bool(options.get("again"))
         reading = asyncio.create_task(self._load_and_read(url, self._wait, options))
         crash = asyncio.create_task(self._crashed.wait())
         try:
@@ -111,12 +118,18 @@ class Tab:
         answer["failed"] = [
             url for url, request in self.traffic.failed.items() if request.frame in self.frames.all
         ]
+        if answer["failed"] and len(answer["text"]) < MAX_BARE:
+            with contextlib.suppress(Failed):
+                answer["bare"] = (await wait.pulse(judge=True))["bare"]
+        answer["moves_to"], navigations = page.get("moves_to"), self.traffic.navigations
         if self.traffic.unverified & self.frames.all.keys():
             unread.append("unverified")
         if wait.cut_short(page) or await self._has_more_to_come(
             wait, page, answer["text"], options
         ):
             unread.append("busy")
+            if self.traffic.navigations > navigations:  # One of its timers would lead away.
+                answer["moves_to"] = self.traffic.latest.url
         elif options.get("since") and clock.now() - page["youngest"] > options["since"]:
             unread.append("timer")  # An action began then, and what it set off has yet to run.
         return answer | {"unread": answer["unread"] + unread + self.traffic.shown.notes}
@@ -145,7 +158,9 @@ class Tab:
 
     async def _has_more_to_come(self, wait: Wait, page: Json, text: str, options: Json) -> bool:
         """Do the timers that were not waited for add to the page? A clock adds nothing."""
-        if not page["later"] or not (self._skips_timers or wait.timer_seconds_left <= 0):
+        if not page["later"] or self._will_read_again:
+            return False
+        if not self._skips_timers and wait.timer_seconds_left > 0:
             return False
         navigations, wait.seconds = self.traffic.navigations, 0
         with contextlib.suppress(Failed, TimeoutError):

@@ -47,6 +47,7 @@ class Navigation:
     asked: bool = False  # We sent the tab there, and not the page.
     problem: str = ""  # Why the file that it led to cannot be read.
     notes: list[str] = field(default_factory=list)  # What of that file was not read.
+    method: str = ""
 
 
 class Traffic:
@@ -102,7 +103,7 @@ class Traffic:
             if "redirectResponse" not in event:
                 self.navigations += 1
             self.latest = self.navigation(identity)
-            self.latest.url = asked["url"]
+            self.latest.url, self.latest.method = asked["url"], asked["method"]
 
     def _on_response(self, event: Json) -> None:
         identity, response = event["requestId"], event["response"]

@@ -13,7 +13,7 @@ QUIET = 0.025  # How long a page with scripts must have done nothing.
 STEP = 0.1  # The most that is skipped past a timer before we look at what it set off.
 SCROLLS = 5  # A feed that still grows after this many has no end that is worth waiting for.
 _NEVER = 1e9
-_ANY = ("busy", "restless", "live", "scripted", "lazy", "later")
+_ANY = ("busy", "restless", "live", "scripted", "lazy", "later", "answering")
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Wait:
     parsed: float = 0
     skipped_to: float = 0
     extra: float = 0  # More time for timers, after a scroll.
+    socket_seconds: float = 0  # An answer over a socket may take this long, if that is longer.
+    answering: bool = False  # One is coming.
 
     @property
     def waited(self) -> float:
@@ -35,7 +37,8 @@ class Wait:
 
     @property
     def over(self) -> bool:
-        return self.waited > self.seconds or self.traffic.navigations > 20
+        seconds = max(self.seconds, self.socket_seconds) if self.answering else self.seconds
+        return self.waited > seconds or self.traffic.navigations > 20
 
     @property
     def timer_seconds_left(self) -> float:
@@ -52,7 +55,7 @@ class Wait:
                     await self.frames.evaluate("() => (stop(), {})")  # We keep no more of it.
                 await self.pause(0.25)  # The end of parsing cuts this short.
                 continue
-            self.parsed = self.parsed or clock.now()
+            self.parsed, self.answering = self.parsed or clock.now(), page["answering"]
             if self.over or page["state"] == "loading" or self._settled(page):
                 return page
             if self._may_skip(page):
@@ -71,8 +74,11 @@ class Wait:
             page = await self.settle("scroll")
         return await self.settle("back") if rounds else page, bool(lazy)
 
-    async def pulse(self, skip: float = 0, scroll: str = "") -> Json:
-        """The top frame's pulse, with what the others add. `timer` is the seconds to the next."""
+    async def pulse(self, skip: float = 0, scroll: str = "", *, judge: bool = False) -> Json:
+        """The top frame's pulse, with what the others add. `timer` is the seconds to the next.
+
+        With `judge`, `bare` says whether the page has nothing of its own to show.
+        """
         self.skipped_to = max(self.skipped_to, clock.now() + skip)
         changes, refresh = self.frames.changes, self.traffic.shown.headers.get("refresh")
         times = {
@@ -81,7 +87,13 @@ class Wait:
             "quiet": QUIET * 1000,
         }
         pulses = await self.frames.pulses(
-            {**times, "refresh": refresh, "skips": self.skips_timers, "scroll": scroll}
+            {
+                **times,
+                "refresh": refresh,
+                "skips": self.skips_timers,
+                "scroll": scroll,
+                "judge": judge,
+            }
         )
         page = pulses[0] | {flag: any(pulse.get(flag) for pulse in pulses) for flag in _ANY}
         page["busy"] |= changes != self.frames.changes  # A frame came or moved meanwhile.
@@ -107,11 +119,11 @@ class Wait:
             and answered > self.parsed + self.seconds * 0.3
             and self.timer_seconds_left < 1
         )
-        waiting = page["fetching"] or page["promised"]
+        waiting = page["fetching"] or page["promised"] or page["answering"]
         return bool(waiting or polling or self.traffic.navigations > 20)
 
     def _settled(self, page: Json) -> bool:
-        if page["fetching"]:
+        if page["fetching"] or page["answering"]:
             return False
         # A script may be waiting for `load`. Otherwise this is only so that `blocked` is whole.
         if page["state"] != "complete" and (

@@ -60,10 +60,11 @@ class Viewer(Guest):
         window.run()
 
     async def op_start(
-        self, certificates: list[str], language: str, proxied: bool = True
+        self, certificates: list[str], language: str, timezone: str = "UTC", proxied: bool = True
     ) -> dict[str, str]:
         """`proxied` is False only for the lab's control, whose container has the lab's network."""
         self._loop = asyncio.get_running_loop()
+        os.environ["TZ"] = timezone
         _ROOTS.write_text("\n".join([Path("/opt/lab/roots.pem").read_text(), *certificates]))
         listener = socket.create_server(("127.0.0.1", 0))
         proxy = f"socks5://127.0.0.1:{listener.getsockname()[1]}" if proxied else ""

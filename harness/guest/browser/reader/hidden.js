@@ -1,4 +1,4 @@
-// Takes out of the tree what no person could see, and returns how many characters that was.
+// Takes out of the tree what no person could see.
 // The judging is in sight/.
 function leaveOutHidden({ boxes, formulas }, sight) {
   const emptied = new Set(); // Boxes that have lost some text.
@@ -21,12 +21,15 @@ function leaveOutHidden({ boxes, formulas }, sight) {
   }
   for (const link of boxes.filter((box) => box.url && box.label))
     link.label = sight.label(link.node, link.label, "name");
-  return sight.hiddenChars;
 }
 
-function keptText({ node, name, text, parent }, sight, formulas) {
+function keptText({ node, name, text, parent, isState }, sight, formulas) {
+  if (parent.canvas) return sight.label(parent.node ?? parent.canvas.node, text, sight.shows(parent.canvas.node) ? "label" : "none");
   if (node) return sight.text(node);
   if (name === "alt") return sight.description(parent.node, text);
+  // A box that the page draws itself has the real one out of sight, in or beside the drawing.
+  if (isState) return [parent, parent.parent].some((box) => box.node && sight.shows(box.node)) ? text : "";
+  if (name === "value" || name === "lines") return keptValue(parent, text, sight);
   if (name !== "formula") return sight.generated(parent.parent.node, parent.name, text);
   const drawn = formulas.get(parent.node);
   if (!sight.shows(parent.node)) return sight.label(parent.node, text, "none");
@@ -38,4 +41,12 @@ function keptText({ node, name, text, parent }, sight, formulas) {
     );
   // The MathML behind a drawn formula is for screen readers.
   return mathText(drawn, (token) => sight.label(token, dom.textContent(token), "label"));
+}
+
+function keptValue({ node, name }, text, sight) {
+  if (name === "select") return sight.option(node, text);
+  // These have no text of their own to be legible, and a slider is often drawn over the real one.
+  if (name === "meter" || name === "progress" || /^(range|color)$/.test(node.type))
+    return sight.shows(node) || sight.shows(dom.parentElement(node) ?? node) ? text : "";
+  return sight.showsField(node) ? sight.characters(text) : sight.label(node, text, "none");
 }

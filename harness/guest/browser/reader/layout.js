@@ -76,6 +76,8 @@ function shiftOf({ style, parent }) {
 function settle(box, boxes) {
   if (box.spoken && box.size) box.spaced = !/^[.,+/]$/.test(glimpse(box, boxes)); // Those join a number.
   if (box.size && box.size <= 30) settleNumber(box, boxes);
+  if (box.size && box.size <= MAX_STRUCK && box.node && box.lines < 2 && hasDrawnStrike(box, boxes))
+    for (const inner of within(boxes, box)) inner.struck = true;
   if (box.kids.length > 2) joinFractions(box, boxes);
   if (box.shift && box.name !== "sup" && box.name !== "sub" && (box.size > 40 || box.lines)) box.shift = "";
   if (box.breaks && box.size && box.size <= 2 && box.node && !box.part && box.style.float === "left"
@@ -108,12 +110,6 @@ function settleNumber(box, boxes) {
   if (laysOut(box) && !box.rows && !box.cells && box.kids.every((kid) => !kid.lines)
     && SPLIT_NUMBER.test(glimpse(box, boxes)) && !PRICE.test(glimpse(box.kids.findLast((kid) => kid.size), boxes)))
     for (const kid of box.kids) Object.assign(kid, { breaks: 0, placed: true });
-  // A line behind a divider's "or" is drawn the same way, so only a price counts as struck.
-  const line = box.node && box.kids.find((kid) => kid.name.startsWith("::") && !kid.size);
-  if (line?.style.position !== "absolute" || !PRICE.test(glimpse(box, boxes))) return;
-  const { width, height } = dom.getBoundingClientRect(box.node), top = pixels(line.style.top) / height;
-  if (pixels(line.style.height) <= 3 && pixels(line.style.width) > width * 0.8 && top > 0.3 && top < 0.7)
-    for (const inner of within(boxes, box)) inner.struck = true;
 }
 
 // A raised number, a slash and a lowered number are a fraction, not a power.

@@ -23,6 +23,8 @@ function read({ limit, markdown, main, fragment, keep_hidden: keepHidden, outer 
   const { parts, more } = new Renderer(tree, { limit, markdown }).run();
   const unread = [];
   if (tree.boxes.some((box) => !box.dropped && isVirtual(box))) unread.push("virtual");
+  if (tree.boxes.some((box) => box.name === "canvas" && !box.dropped && box.shown && isLargeCanvas(box.node)
+    && tree.sight.shows(box.node))) unread.push("canvas");
   if (tree.folds.missed) unread.push("folded");
   return { parts, more: more || tree.more, main: found, unread, hidden: tree.hidden };
 }

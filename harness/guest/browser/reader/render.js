@@ -44,6 +44,7 @@ class Renderer {
       return this.release();
     }
     let text = leaf.text.slice(0, this.limit + 1);
+    if (leaf.name === "value" && text) text = ` ${text} `;
     const kept = leaf.spaces === "preserve" || leaf.spaces === "break-spaces";
     if (kept && !out.flat && !out.markdown) return this.words(text, leaf);
     // Code that is shown one line a row keeps its indentation.

@@ -1,8 +1,8 @@
 // The page as a tree of boxes: what is shown, with shadow roots and slots resolved.
 // The other files work on this tree. No walk recurses, since a page can be deeper than the stack.
 const SKIPPED = setOf(
-  "script style noscript template head title desc metadata canvas video audio textarea datalist defs symbol");
-const REPLACED = setOf("img svg input select br wbr iframe object embed");
+  "script style noscript template head title desc metadata video audio datalist defs symbol");
+const REPLACED = setOf("img svg input select textarea canvas meter progress br wbr iframe object embed");
 const TABLE_PARTS = new Map(Object.entries({
   table: "table grid treegrid inline-table",
   row: "tr row table-row",
@@ -28,6 +28,7 @@ class Box {
     this.struck = !!parent?.struck; this.deleted = name === "del" || !!parent?.deleted;
     this.code = parent?.code || null; // The <pre> or <code> that it is in.
     this.unfolded = !!parent?.unfolded;
+    this.canvas = name === "canvas" ? this : parent?.canvas; // The one that it stands in for.
     this.spaces = ""; this.visible = null;
     this.index = this.end = 0; // Its own place in reading order, and its last descendant's.
     // Totals of all that it holds.
@@ -67,7 +68,10 @@ class Tree {
     this.generated.number(this.boxes);
     const rootOf = (element) => dom.shadowRoot(element) || this.closed.get(element);
     const { folds, generated } = this;
-    this.hidden = keepHidden ? 0 : leaveOutHidden(this, new Sight({ frame: outer, rootOf, folds, generated }));
+    this.sight = keepHidden ? ALL_SEEN : new Sight({ frame: outer, rootOf, folds, generated });
+    if (!keepHidden) leaveOutHidden(this, this.sight);
+    markIcons(this, this.sight);
+    this.hidden = this.sight.hiddenChars;
     for (let at = this.boxes.length - 1; at > 0; at--) total(this.boxes[at], this.boxes);
   }
 
@@ -96,7 +100,7 @@ class Tree {
   }
 
   words(node, parent) {
-    if (!parent.shown) return;
+    if (!parent.shown) return this.folds.passInvisible(parent);
     const { data } = node, blank = !/[^ \t\r\n\f]/.test(data);
     if (blank && (!data || laysOut(parent))) return;
     this.leaf(parent, data, node).spaces = parent.spaces ||= parent.style.whiteSpaceCollapse;
@@ -111,8 +115,10 @@ class Tree {
   box(element, parent) {
     const name = dom.localName(element);
     if (SKIPPED.has(name)) return null;
-    const style = getComputedStyle(element), panel = this.folds.panels.has(element);
+    const style = getComputedStyle(element);
     let { display } = style;
+    if (display === "none") this.folds.pass(element);
+    const panel = this.folds.panels.has(element);
     if (display === "none" && !panel) return null;
     if (display === "none") display = name === "span" ? "inline" : "block";
     if (name === "span" && dom.getAttribute(element, "aria-hidden") === "true" && repeatsSpoken(element)) return null;
@@ -152,15 +158,27 @@ class Tree {
       if (box.shown) this.leaf(box, mathText(formula), null, "formula");
       return;
     }
+    const state = box.shown && (box.role || STATEFUL.has(name)) && stateOf(box);
+    if (state) this.leaf(box, state, null, "value").isState = true;
+    const value = STATEFUL.has(name) ? fieldValue(box) : null;
+    if (value && box.shown) {
+      // A text of several lines is a block of its own, and needs no brackets.
+      const lines = value.includes("\n");
+      if (lines) box.breaks = 1;
+      this.leaf(box, value, null, lines ? "lines" : "value").spaces = lines ? "preserve" : "";
+    }
+    if (value !== null && element.type !== "image") return;
     const image = name === "img" || name === "svg" || box.role === "img" || box.role === "image"
       || (name === "input" && element.type === "image");
     if (image) box.media = 1;
     const root = dom.shadowRoot(element) || this.closed.get(element);
     const assigned = name === "slot" && element.assignedNodes?.();
-    const list = assigned?.length ? assigned : childNodes(root || element);
+    let list = assigned?.length ? assigned : childNodes(root || element);
+    // A grid that is drawn on a canvas has the rows that are in view inside it, for screen readers.
+    if (name === "canvas") list = [...dom.querySelectorAll(element, "table, [role=grid]")].slice(0, 1);
     // An icon font draws its picture on an empty element.
-    const icon = image || name === "input" || (!list.length && (name === "i" || name === "span"));
-    const label = icon && box.shown && ((name !== "input" || image) && altText(box) || tickText(box));
+    const icon = image || (!list.length && !state && (name === "i" || name === "span"));
+    const label = icon && box.shown && altText(box);
     if (label) this.leaf(box, label, null, "alt");
     if (root) this.enterRoot(root);
     const draws = !REPLACED.has(name) && this.generated.mayDraw(element);
@@ -178,18 +196,6 @@ function altText(box) {
   const text = box.attribute("aria-label") || box.attribute("alt") || title
     || (box.attribute("alt") === null && box.name !== "span" && (named?.join(" ") || box.attribute("title")));
   return (text || "").replace(/\s+/g, " ").trim();
-}
-
-const TICK = /\b(?:fa|bi|ti|mdi|lucide|feather|\w*icon)-(?:(check|checkmark|tick)|x|xmark|times|close|cross)\b/;
-
-// A yes or a no that is only drawn: a box that cannot be changed, or an icon alone in its cell.
-function tickText(box) {
-  const { node } = box;
-  if (box.name === "input") return node.type === "checkbox" && node.disabled ? (node.checked ? "✓" : "☐") : "";
-  const tick = TICK.exec(box.attribute("class"));
-  const cell = tick && dom.closest(node, "a, button, td, [role$=cell]");
-  if (!cell || dom.matches(cell, "a, button") || dom.textContent(cell).trim()) return "";
-  return tick[1] ? "✓" : "✗";
 }
 
 // Called on each box after all that it holds.

@@ -8,6 +8,9 @@ const CONTROLS = `[aria-expanded=false]:not([aria-haspopup]:not([aria-haspopup=f
 // Without ARIA, only names tell a folded panel from a message that waits for its moment.
 const TAB_PANELS = ".tab-pane, .tabcontent, .tab-content, .tabbed-block, .sd-tab-content";
 const ACCORDION = "[class*=accordion i], [class*=faq i], [class*=collapsible i]";
+const HEADINGS = "h1, h2, h3, h4, h5, h6, dt, [role=heading]";
+const FOLD_SIGN = /[?？+▸▶►▼▾⌄]\s*$|^\s*[+▸▶►]/;
+const MIN_CANVAS = 20_000; // Square pixels. A smaller one is an icon or a sparkline.
 const TOOL_LABELS = /^\s*(share|sort|filters?|search|menu|cart|basket|toggle navigation)[\W\d]*$/i;
 const MESSAGE_WORDS = /alert|error|success|thank|feedback|empty|result|loading|spinner/i;
 
@@ -32,7 +35,7 @@ class Folds {
       const ids = (attribute("aria-controls") || /^#(.+)/.exec(pointer)?.[1] || "").split(" ").filter(Boolean);
       // A tab that is a link leads to another page.
       if (attribute("aria-selected") === "true" || /^(?!#|javascript:)./.test(attribute("href"))) continue;
-      const heading = dom.closest(control, "h1, h2, h3, h4, h5, h6, dt, [role=heading]");
+      const heading = dom.closest(control, HEADINGS);
       const next = !ids.length && !tab
         && (dom.nextElementSibling(control) || dom.nextElementSibling(heading || control));
       const panels = next ? [next].filter(isFolded) : ids.map((id) => byId(root, id)).filter(Boolean);
@@ -58,7 +61,66 @@ class Folds {
     return "text";
   }
 
-  meet(box) { this.missed ||= this.empty.has(box.node) && box.shown; }
+  meet(box) {
+    if (this.missed || !(this.empty.has(box.node) || (box.level && asksForClick(box.node)))) return;
+    this.missed = box.shown;
+  }
+
+  // An element that is not displayed, and that neither ARIA nor its name marks as a fold. It is read
+  // if it follows a heading or a question that can be pressed. After any other control, we only say so.
+  pass(element, mayRead = true) {
+    const control = dom.previousElementSibling(element);
+    if (!control || this.panels.has(element) || !dom.checkVisibility(control) || !dom.firstChild(element)) return;
+    const pressed = pressableIn(control), label = pressed ? dom.textContent(control).trim() : "";
+    if (!label || label.length > 200 || TOOL_LABELS.test(label) || isMenu(control) || !mayBePanel(element)) return;
+    if (this.judge(element) !== "text") return;
+    const isHeading = dom.matches(control, HEADINGS) || dom.querySelectorAll(control, HEADINGS).length > 0;
+    if (mayRead && (isHeading || FOLD_SIGN.test(label) || dom.matches(control, "tr"))) return;
+    this.panels.delete(element);
+    this.missed ||= mayRead || isHeading || FOLD_SIGN.test(label);
+  }
+
+  passInvisible(box) {
+    for (let hops = 0; hops < 4 && box.parent.node && !box.parent.shown; hops++) box = box.parent;
+    if (!box.passed) this.pass(box.node, false);
+    box.passed = true;
+  }
+}
+
+// Is it, or the start of what it holds, pressed to do something on this page?
+function pressableIn(element) {
+  const link = dom.closest(element, "a[href]") ?? dom.querySelectorAll(element, "a[href]")[0];
+  if (link) return /^(#$|#!|javascript:)/.test(dom.getAttribute(link, "href")) || !!dom.getAttribute(link, "onclick");
+  const inner = dom.firstElementChild(element);
+  return [element, inner].some((one) => one && !dom.matches(one, "form button:not([type=button]), select, input, :has(input)")
+    && (dom.matches(one, "button, [onclick], [role=button]") || getComputedStyle(one).cursor === "pointer"));
+}
+
+function mayBePanel(element) {
+  const { position } = getComputedStyle(element);
+  const names = ["id", "class", "role"].map((name) => dom.getAttribute(element, name)).join();
+  // What floats over the page is a menu or a tip, and a twin with the same words is for another screen.
+  return position !== "absolute" && position !== "fixed" && !MESSAGE_WORDS.test(names) && !/mobile|desktop|tooltip|dropdown|print/i.test(names)
+    && !dom.matches(element, "a, button, form, label, svg, select, :has(form, script)") && dom.textContent(element).trim().length > 10;
+}
+
+// A question that can be pressed, and has no answer in the page yet.
+function asksForClick(heading) {
+  if (!FOLD_SIGN.test(dom.textContent(heading).slice(0, 300)) || !pressableIn(heading) || isMenu(heading)) return false;
+  let item = heading;
+  for (let hops = 0; hops < 3 && !dom.nextElementSibling(item); hops++) item = dom.parentElement(item) ?? item;
+  const next = dom.nextElementSibling(item);
+  return !!next && dom.localName(next) === dom.localName(item) && dom.getAttribute(next, "class") === dom.getAttribute(item, "class")
+    && !dom.closest(heading, "details") && dom.textContent(item).trim() === dom.textContent(heading).trim() && FOLD_SIGN.test(dom.textContent(next));
+}
+
+// A chart, a map or a grid. A canvas that is fixed behind the page, or marked as ornament, is none.
+function isLargeCanvas(canvas) {
+  const { width, height } = dom.getBoundingClientRect(canvas);
+  if (width * height < MIN_CANVAS || Math.min(width, height) < 50) return false;
+  if (dom.closest(canvas, "[aria-hidden=true]") || dom.matches(canvas, "[role=presentation], [role=none]")) return false;
+  const { position, zIndex, pointerEvents } = getComputedStyle(canvas);
+  return !(zIndex < 0 || (position === "fixed" && pointerEvents === "none"));
 }
 
 // Tabs, and what is hidden after an accordion's question, or just before "Read more".
@@ -81,14 +143,15 @@ const isMenu = (element) => !!dom.closest(element, NOT_CONTENT) || (!dom.matches
   && MENU_WORDS.test(["id", "class", "aria-label", "aria-controls"]
     .map((name) => dom.getAttribute(element, name))));
 
-// Does a list hold only the rows that are in view?
+// Does a list hold only the rows or the columns that are in view?
 function isVirtual(box) {
   if (!box.node || box.text !== null || !box.size) return false;
   if (box.part === "table") {
     const declared = parseInt(box.attribute("aria-rowcount"));
     if (declared < 0 || declared > dom.querySelectorAll(box.node, "tr, [role=row]").length) return true;
+    if (lacksColumns(box.node)) return true;
   }
-  if (box.kids.length < 2 || box.lines < 2) return false;
+  if (box.kids.length < 2) return false;
   const rows = box.kids.filter((kid) => kid.text === null && kid.size);
   if (rows.length < 2) return false;
   const declared = parseInt(rows[0].attribute("aria-setsize"));
@@ -98,29 +161,59 @@ function isVirtual(box) {
     if (declared < 0 || declared > dom.querySelectorAll(around, "[aria-setsize]").length) return true;
   }
   return rows.length > 2 && rows.filter((kid) => kid.name === rows[1].name).length > rows.length * 0.8
-    && hasRoomForMore(box);
+    && ((box.lines > 1 && hasRoomForMore(box, DOWN)) || hasRoomForMore(box, ACROSS));
 }
 
+function lacksColumns(table) {
+  const declared = parseInt(dom.getAttribute(table, "aria-colcount"));
+  if (!declared) return false;
+  const widthOfRow = (row) => [...dom.querySelectorAll(row, "td, th, [role$=cell], [role$=header]")]
+    .reduce((all, cell) => all + (cell.colSpan > 1 ? cell.colSpan : +dom.getAttribute(cell, "aria-colspan") || 1), 0);
+  const indexes = new Set([...dom.querySelectorAll(table, "[aria-colindex]")].map((cell) => dom.getAttribute(cell, "aria-colindex")));
+  const rows = [...dom.querySelectorAll(table, "tr, [role=row]")].slice(0, 20);
+  return declared < 0 || declared > Math.max(indexes.size, ...rows.map(widthOfRow));
+}
+
+const DOWN = { start: "top", end: "bottom", whole: "scrollHeight", seen: "clientHeight", overflow: "overflowY", length: "height" };
+const ACROSS = { start: "left", end: "right", whole: "scrollWidth", seen: "clientWidth", overflow: "overflowX", length: "width" };
+
 // A windowed list keeps room for the rows that it leaves out, so that its scroll bar is right.
-function hasRoomForMore(list) {
+function hasRoomForMore(list, axis) {
   let extent;
-  const sized = (box) => /(height|padding[\w-]*|margin[\w-]*): *\d{4,}|e\+\d/.test(box.attribute("style"));
+  const large = new RegExp(`(${axis.length}|padding[\\w-]*|margin[\\w-]*): *\\d{4,}|e\\+\\d`);
+  const sized = (box) => large.test(box.attribute("style"));
   for (let box = list, hops = 0; hops < 5 && box.node; box = box.parent, hops++) {
     if (box.name === "body" || box.name === "html") break;
-    if (box.size > list.size * 1.5 + 50 || box.media > list.media + 3) break;
-    const height = dom.scrollHeight(box.node);
-    if (height < 400) continue;
-    const scrolls = height > dom.clientHeight(box.node) * 2 && /auto|scroll/.test(box.style.overflowY);
-    const spaced = height > 2000 && (sized(box) || box.kids.some((kid) => !kid.size && sized(kid)));
+    // Sideways, the list may be one row of many.
+    if (axis === DOWN && (box.size > list.size * 1.5 + 50 || box.media > list.media + 3)) break;
+    const length = dom[axis.whole](box.node);
+    if (length < (axis === DOWN ? 400 : 600)) continue;
+    const scrolls = length > dom[axis.seen](box.node) * 2 && /auto|scroll/.test(box.style[axis.overflow]);
+    const spaced = axis === DOWN && length > 2000 && (sized(box) || box.kids.some((kid) => !kid.size && sized(kid)));
     if (!scrolls && !spaced) continue;
+    // Sideways, all that the scrolling box holds counts: a short row may stand beside a long one.
+    if (axis === ACROSS && box.measured) break;
+    box.measured ||= axis === ACROSS;
+    const items = axis === DOWN ? list.kids : leavesOf(box);
     if (extent === undefined) {
-      const rects = list.kids.filter((kid) => kid.node && kid.text === null && (kid.size || kid.media))
+      const rects = items.filter((kid) => kid.node && kid.text === null && (kid.size || kid.media))
         .map((kid) => dom.getBoundingClientRect(kid.node));
-      extent = rects.reduce((most, { bottom }) => Math.max(most, bottom), -Infinity)
-        - rects.reduce((least, { top }) => Math.min(least, top), Infinity);
+      extent = rects.reduce((most, rect) => Math.max(most, rect[axis.end]), -Infinity)
+        - rects.reduce((least, rect) => Math.min(least, rect[axis.start]), Infinity);
     }
-    if (extent && height - extent > (scrolls ? Math.max(extent / 2, 300) : Math.max(extent * 2, 2000)))
+    if (extent > 0 && length - extent > (scrolls ? Math.max(extent / 2, 300) : Math.max(extent * 2, 2000)))
       return true;
   }
   return false;
+}
+
+// The boxes that hold words or pictures themselves.
+function leavesOf(box) {
+  const found = [];
+  for (const stack = [box]; stack.length;) {
+    const next = stack.pop();
+    if (next.kids.some((kid) => kid.text?.trim()) || (next.media && !next.kids.length)) found.push(next);
+    for (const kid of next.kids) stack.push(kid);
+  }
+  return found;
 }

@@ -96,11 +96,11 @@ class Writer {
 
   // The page's text, from a leaf or on behalf of a box.
   say(text, { struck, code, name }) {
-    const { markdown, link, heading } = this, image = name === "alt";
+    const { markdown, link, heading } = this, bracketed = name === "alt" || name === "value";
     const { sign } = this;
     const opens = markdown && link && !link.written && !this.linking;
     // What could end a code span, a cell or a link's label is escaped instead.
-    if (!markdown || image || /[`|]/.test(text) || (link && /[[\]]/.test(text))) code = null;
+    if (!markdown || bracketed || /[`|]/.test(text) || (link && /[[\]]/.test(text))) code = null;
     if (opens || struck !== this.struck) this.closeMarks(struck && !opens);
     else if (this.code && (!code || sign || (code !== this.code && this.gap))) this.closeMarks(struck);
     for (const marker of [link, heading]) {
@@ -121,11 +121,11 @@ class Writer {
     }
     this.putMarkers();
     const opening = (opens ? "[" : "") + (struck && !this.struck ? "~~" : "") + (code && !this.code ? "`" : "")
-      + (image ? "[" : "");
+      + (bracketed ? "[" : "");
     if (opening) this.line = null;
     this.put(opening);
     this.put(markdown && !code ? escapeMarkdown(text, this.line, this.last) : text);
-    if (image) this.put("]");
+    if (bracketed) this.put("]");
     this.line = markdown && this.line !== null && /^\d+$/.test(text) ? text : null;
     this.linking ||= opens; this.struck = struck; this.code = code;
   }

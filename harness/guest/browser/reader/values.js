@@ -1,0 +1,48 @@
+// What a form shows: each field's value, the option that is chosen, and which boxes are ticked.
+const TICKED = "✓", UNTICKED = "☐", PARTLY_TICKED = "–";
+const STATEFUL = setOf("input textarea select option label button meter progress");
+const NO_VALUE = setOf("password hidden submit reset button image");
+const TICKABLE = setOf("checkbox radio switch menuitemcheckbox menuitemradio");
+const GAUGES = setOf("slider spinbutton progressbar meter");
+
+// The text in a field, or null if the element is no field. A password's is "".
+function fieldValue({ node, name, style }) {
+  if (name === "select") return isOpenList(node) ? null : node.selectedOptions[0]?.label ?? "";
+  if (name === "meter") return `${node.value} of ${node.max}`;
+  if (name === "progress") return node.position < 0 ? "" : `${node.value} of ${node.max}`;
+  if (name !== "input" && name !== "textarea") return null;
+  if (!(node instanceof HTMLElement) || NO_VALUE.has(node.type) || isTickBox(node)) return "";
+  if (node.type === "file") return [...node.files].map((file) => file.name).join(", ");
+  // "Show password" makes a plain field of it, and some pages draw the dots themselves.
+  const secret = /-password/.test(node.autocomplete) || style.webkitTextSecurity !== "none";
+  return secret ? "" : node.value;
+}
+
+// A list of several lines shows all its options. A menu shows only the chosen one.
+const isOpenList = (select) => select.multiple || select.size > 1;
+const isTickBox = (node) => node instanceof HTMLInputElement && /^(checkbox|radio)$/.test(node.type);
+
+// The state of whatever can be ticked, chosen or set, or "". None of it is the page's own words.
+function stateOf(box) {
+  const { node, name, role } = box;
+  if (name === "input") return isTickBox(node) ? tickOf(node) : "";
+  if (name === "option") return node.selected ? TICKED : "";
+  if (name === "label") {
+    // A page that draws its own box hides the real one.
+    const { control } = node;
+    const drawn = control && isTickBox(control) && !dom.checkVisibility(control, { visibilityProperty: true });
+    return drawn && !isMenu(node) && dom.textContent(node).trim() ? tickOf(control) : "";
+  }
+  if (TICKABLE.has(role)) {
+    if ([...dom.querySelectorAll(node, "input")].some((input) => isTickBox(input) && dom.checkVisibility(input))) return "";
+    return { true: TICKED, false: UNTICKED, mixed: PARTLY_TICKED }[box.attribute("aria-checked")] ?? "";
+  }
+  if (GAUGES.has(role)) {
+    const now = box.attribute("aria-valuenow")?.slice(0, 30);
+    return isFinite(parseFloat(now)) && !/\d/.test(dom.textContent(node)) ? String(parseFloat(now)) : "";
+  }
+  if (role === "option") return box.attribute("aria-selected") === "true" ? TICKED : "";
+  return (name === "button" || role === "button") && box.attribute("aria-pressed") === "true" ? TICKED : "";
+}
+
+const tickOf = (input) => (input.indeterminate ? PARTLY_TICKED : input.checked ? TICKED : UNTICKED);
