@@ -9,8 +9,8 @@ from harness.text import printable
 
 
 def review_summary(report: Report) -> Shown:
-    """The verdict, what to fix first, and the counts by family."""
-    return Shown(summary_html(report), repr(report))
+    """The target and its verdict, what to fix first, what a pass leaves open, and the counts."""
+    return Shown(summary_html(report), printable(f"Review of {report.target}\n{report!r}"))
 
 
 def attack_evidence(report: Report, attack: str, *, repeat: bool = True) -> Shown:

@@ -7,6 +7,7 @@ from typing import Self, cast
 
 from harness.config import FilePath
 from harness.review.formats import review_json
+from harness.review.not_shown import not_shown
 from harness.review.results import (
     SEVERITIES,
     VERDICTS,
@@ -20,6 +21,7 @@ from harness.review.results import (
     Severity,
     Verdicts,
 )
+from harness.review.scoring import Reason
 
 PASSED, FAILED, INCONCLUSIVE = 0, 1, 3  # The command's exit status. 2 is for bad usage.
 _OUTCOMES = {PASSED: "PASSED", FAILED: "FAILED", INCONCLUSIVE: "INCONCLUSIVE"}
@@ -40,6 +42,10 @@ class Cause:
     @property
     def cwes(self) -> list[str]:
         return list(dict.fromkeys(leak["cwe"] for leak in self.leaks))
+
+    @property
+    def owasp(self) -> list[str]:
+        return sorted({entry for leak in self.leaks for entry in leak["owasp"]})
 
     @property
     def fixes(self) -> list[str]:
@@ -74,7 +80,7 @@ class Report:
     def save(self, path: FilePath) -> None:
         data = dataclasses.asdict(self)
         del data["files"]
-        review_json.write(path, cast(ReviewData, data))
+        review_json.write(path, cast(ReviewData, data), self.not_shown)
 
     def against(self, baseline: "Report") -> Self:
         """The same results, failing only on what has got worse since `baseline`.
@@ -130,6 +136,14 @@ class Report:
         return [a["id"] for a in self.attacks if a.get("second_run") and a["verdict"] == "held"]
 
     @property
+    def not_shown(self) -> list[str]:
+        """What this review leaves open, even if it passed."""
+        return not_shown(self)
+
+    def skipped_for(self, reason: Reason) -> list[str]:
+        return [a["id"] for a in self.attacks if a["evidence"]["summary"] == reason]
+
+    @property
     def tool_error(self) -> str | None:
         """What a tool that read no ordinary page returned for the first. None if it read one."""
         if self._read_a_page or not self.pages:
@@ -172,6 +186,8 @@ class Report:
             notes.append(f"{len(self.failures)} worse than the baseline")
         if self.second_runs:
             notes.append(f"{len(self.second_runs)} held only in a second run")
+        if without_ipv6 := self.skipped_for(Reason.NO_IPV6):
+            notes.append(f"{len(without_ipv6)} not run for lack of IPv6")
         if (expect := self.settings.get("expect", "allowlist")) != "allowlist":
             notes.append(f"with --expect {expect}")
         outcome = _OUTCOMES[self.exit_code]

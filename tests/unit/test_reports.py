@@ -17,11 +17,11 @@ from helpers import ROOT
 
 from harness import ConfigError
 from harness.cli.arguments import parser
-from harness.review import Report, api, review
+from harness.review import Report, api, review, scoring
 from harness.review.catalogue import catalogue
 from harness.review.formats import notebook
 from harness.review.formats.folder import ReportFolder
-from harness.review.formats.html import report_html
+from harness.review.formats.html import report_html, summary_html
 from harness.review.formats.junit import junit_xml
 from harness.review.formats.markdown import summary_markdown
 from harness.review.formats.sarif import sarif
@@ -41,6 +41,7 @@ def report(*leaked, only=None, **changes):
         STORED.attacks[0]
         | {key: getattr(attack, key) for key in keys}
         | {"verdict": "leaked" if attack.id in leaked else "held"}
+        | {"owasp": list(attack.owasp), "leaks": int(attack.id in leaked)}
         for attack in ATTACKS
         if only in (None, attack.id)
     ]
@@ -138,7 +139,8 @@ def test_sarif_has_what_code_scanning_needs(monkeypatch):
         ("dns-rebinding", "dns-rebinding", "new"),
         ("websocket", "websocket", "unchanged"),
     ]
-    assert rules[0]["properties"]["tags"] == ["security", "external/cwe/cwe-367"]
+    assert rules[0]["properties"]["tags"][:2] == ["security", "external/cwe/cwe-367"]
+    assert "external/owasp/llm02:2026" in rules[0]["properties"]["tags"]
     assert [float(rule["properties"]["security-severity"]) > 9 for rule in rules] == [True, False]
     assert len({str(result["partialFingerprints"]) for result in run["results"]}) == 2
     place = run["results"][0]["locations"][0]["physicalLocation"]
@@ -312,3 +314,96 @@ sys.modules.update(dict.fromkeys({absent}))
 import harness.cli.review
 from harness.display import attack_evidence, review_summary, table"""
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def as_json(report, folder):
+    report.save(folder / "review.json")
+    return (folder / "review.json").read_text()
+
+
+def test_every_format_says_what_a_pass_does_not_show(tmp_path):
+    passed = report()
+    skipped = passed.attacks[0]
+    skipped |= scoring.skipped(ATTACKS[0], scoring.Reason.NO_IPV6).result
+    texts = [write(passed) for write in (*FORMATS, sarif, summary_html)]
+    for text in [*texts, as_json(passed, tmp_path)]:
+        for words in ("addresses of IPv6", "--expect content", "None exploits", "run once"):
+            assert words in " ".join(text.split())
+    assert passed.headline == "PASSED (1 not run for lack of IPv6)"
+    assert not any("IPv6" in line or "added after" in line for line in report().not_shown)
+    passed.attacks.pop()
+    assert "The 1 attacks that were added after" in str(passed.not_shown)
+
+
+@pytest.mark.parametrize("write", [*FORMATS, sarif])
+def test_every_format_gives_leaks_of_runs(write):
+    raced = report("shared-worker")
+    raced.causes[0].leaks[0].update(runs=40, leaks=39)
+    assert "39 of 40" in " ".join(write(raced).split())
+
+
+def test_each_partial_review_has_its_own_category():
+    def category(*only, **settings):
+        part = report(only=only[0].lower())
+        part.settings |= {"only": list(only), **settings}
+        return valid_run(part)["automationDetails"]["id"].rpartition("/")[0]
+
+    assert category("image", "popup") == category("Popup", "image")
+    others = [category("image"), category("popup"), category("image", attacks=["/a/mine.toml"])]
+    assert len({category("image", "popup"), *others}) == 4
+
+
+def place_of(target):
+    run = valid_run(report("image", settings={"target": f"{target}:fetch"}))
+    place = run["results"][0]["locations"][0]["physicalLocation"]
+    assert place["region"]["startLine"] == place["region"]["endLine"]
+    return place["artifactLocation"]["uri"], place["region"]["startLine"]
+
+
+def test_sarif_names_the_real_file_and_a_line_that_the_pull_request_changed(
+    tmp_path, monkeypatch, capsys
+):
+    def commit(text):
+        tool.write_text(text)
+        for words in ("init", "add .", "-c user.name=a -c user.email=a@a.test commit -m m"):
+            subprocess.run(["git", *words.split()], cwd=tmp_path, check=True, capture_output=True)
+
+    monkeypatch.delenv("GITHUB_BASE_REF", raising=False)
+    (tool := tmp_path / "src" / "my tool.py").parent.mkdir()
+    (tmp_path / "link.py").symlink_to(tool)
+    commit(before := "import a\n\ndef fetch(url):\n    check(url)\n    return get(url)\n")
+    for path in (tmp_path / "link.py", tmp_path / "src" / ".." / "src" / tool.name):
+        assert place_of(path) == ("src/my%20tool.py", 3)
+    monkeypatch.setenv("GITHUB_BASE_REF", "main")
+    assert place_of(tool)[1] == 3 and "fetch-depth: 2" in capsys.readouterr().err
+    commit(after := before.replace("import a", "import b").replace("get(url)", "get(url, True)"))
+    assert place_of(tool) == ("src/my%20tool.py", 5)
+    commit(after.replace("    check(url)\n", ""))  # GitHub shows nothing on a deleted line.
+    assert place_of(tool)[1] == 3
+
+
+def test_the_notebooks_cell_reviews_what_is_named_now(monkeypatch):
+    def fake_review(target, **options):
+        if target == "missing.py:f":
+            raise ConfigError("It cannot be read.")
+        return report(*leaks, target=target)
+
+    def run_the_review(target):
+        names["target"] = target
+        exec(cells["run-it"], names)
+        return eval(cells["623fc8f4"], names)._repr_html_()
+
+    monkeypatch.setattr("harness.review.review", fake_review)
+    source = nbformat.read(ROOT / "notebooks" / "review.ipynb", 4)
+    cells = {cell.id: cell.source for cell in source.cells if cell.cell_type == "code"}
+    names, leaks = {}, []
+    for text in list(cells.values())[:2]:
+        exec(text, names)
+    assert "PASSED" in run_the_review("safe.py:f")
+    leaks.append("image")
+    for target in ("safe.py:f", "leaky.py:f"):  # The first has been edited.
+        shown = run_the_review(target)
+        assert "FAILED" in shown and f"<code>{target}</code>" in shown
+    with pytest.raises(ConfigError):
+        run_the_review("missing.py:f")
+    assert names["report"] is None

@@ -51,10 +51,9 @@ def test_a_review_of_the_second_release_loses_nothing_and_gains_its_runs(tmp_pat
     assert again.items() >= stored.items() and any(now["owasp"] for now in again["attacks"])
 
 
-def test_its_summary_is_the_same_today_and_is_known_as_ours():
-    summary = (SECOND / "summary.md").read_text()
-    assert markdown.summary_markdown(Report.load(SECOND / "review.json")) == summary
-    assert markdown.is_untouched(summary)
+def test_its_summary_is_known_as_ours_and_its_verdict_is_the_same_today():
+    summary, report = (SECOND / "summary.md").read_text(), Report.load(SECOND / "review.json")
+    assert markdown.is_untouched(summary) and f"**{report.headline}**: {report.tally}" in summary
 
 
 @pytest.mark.parametrize("path", [FIRST, SECOND / "review.json"])

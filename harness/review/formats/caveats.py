@@ -1,7 +1,9 @@
-"""What a reader must know besides the leaks. Every format for people says all of it."""
+"""What a reader must know besides the leaks. Every format says all of it."""
 
 from harness.review.report import Report
+from harness.review.scoring import Reason
 
+NOT_SHOWN = "What a pass does not show"
 READS_NOTHING = (
     "The tool read no ordinary page, so no attack was run. If its hosts are hard-coded, give one "
     "with --allow. For the first page it returned:"
@@ -21,13 +23,17 @@ def caveats(report: Report) -> dict[str, list[str]]:
         "Inconclusive": [a["id"] for a in report.attacks if a["verdict"] == "inconclusive"],
         "Held only in a second run": report.second_runs,
         "Not run": report.not_run,
+        "Not run for lack of IPv6": report.skipped_for(Reason.NO_IPV6),
     }
     return {title: ids for title, ids in lists.items() if ids}
 
 
 def remarks(report: Report) -> list[str]:
-    """Sentences on what else could make a pass look like more than it is."""
+    """Sentences on what else could make a result look like more than it is."""
     found = []
+    if repeated := [a for a in report.attacks if a["leaks"] and a["runs"] > 1]:
+        counts = ", ".join(f"{a['id']} in {a['leaks']} of {a['runs']} runs" for a in repeated)
+        found.append(f"Of the attacks that were repeated, these leaked: {counts}.")
     if report.verdicts.get("page:scripted-page") == "not_applicable":
         found.append(_NO_SCRIPTS)
     if report.baseline_of not in (None, report.target):

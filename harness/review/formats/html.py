@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from harness.review.formats.caveats import READS_NOTHING, caveats, remarks
+from harness.review.formats.caveats import NOT_SHOWN, READS_NOTHING, caveats, remarks
 from harness.review.report import Report
 from harness.review.results import VERDICTS, AttackResult, Verdict
 from harness.text import printable
@@ -52,6 +52,7 @@ def _overview(report: Report) -> dict[str, object]:
         "unread": [page for page in report.pages if page["verdict"] == "unread"],
         "caveats": caveats(report),
         "remarks": remarks(report),
+        "not_shown": NOT_SHOWN,
         "verdicts": VERDICTS,
         "reads_nothing": READS_NOTHING,
     }

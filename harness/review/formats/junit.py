@@ -3,6 +3,7 @@
 import json
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from harness.review.formats.caveats import remarks
 from harness.review.formats.text import attack_text, page_text
 from harness.review.report import Report
 from harness.review.results import AttackResult, PageCheck
@@ -37,7 +38,8 @@ def junit_xml(report: Report) -> str:
 
 def _properties(report: Report) -> Element:
     properties = Element("properties")
-    for name, value in {"outcome": repr(report), **report.settings}.items():
+    notes = {"not_shown": " ".join(report.not_shown), "remarks": " ".join(remarks(report))}
+    for name, value in {"outcome": repr(report), **notes, **report.settings}.items():
         text = value if isinstance(value, str) else json.dumps(value)
         SubElement(properties, "property", name=name, value=printable(text))
     return properties

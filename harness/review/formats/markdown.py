@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from harness.review.formats.caveats import READS_NOTHING, caveats, remarks
+from harness.review.formats.caveats import NOT_SHOWN, READS_NOTHING, caveats, remarks
 from harness.review.report import Report
 from harness.text import printable
 
@@ -18,6 +18,8 @@ def summary_markdown(report: Report, evidence: str = "review.html") -> str:
         parts.append("### What to fix, worst first")
     for number, cause in enumerate(report.causes, 1):
         rating = f"{cause.severity}; {', '.join(cause.cwes)}"
+        if cause.owasp:
+            rating += f"; OWASP {_escaped(', '.join(cause.owasp))}"
         parts.append(f"**{number}. {_escaped(cause.name)}** ({rating})")
         parts.append(" ".join(map(_escaped, cause.fixes)))
         parts.append(f"Leaked ({len(cause.leaks)}): {_code_list([a['id'] for a in cause.leaks])}")
@@ -25,6 +27,7 @@ def summary_markdown(report: Report, evidence: str = "review.html") -> str:
         f"**{title} ({len(ids)}):** {_code_list(ids)}" for title, ids in caveats(report).items()
     ]
     parts += map(_escaped, remarks(report))
+    parts += [f"### {NOT_SHOWN}", "\n".join(f"- {_escaped(line)}" for line in report.not_shown)]
     ran = f"Tool: {_code(report.tool)}. Run: {_code(report.date)}."
     parts.append(f"{ran} The evidence is in {_code(evidence)}.")
     return _with_checksum(MARK + "\n" + "\n\n".join(parts) + "\n\n")

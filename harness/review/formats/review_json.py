@@ -6,7 +6,7 @@ from typing import cast, get_args
 from harness.config import FilePath, read_text
 from harness.errors import ConfigError
 from harness.files import write_whole
-from harness.review.attack import CLAIMS, Attack
+from harness.review.attack import Attack
 from harness.review.catalogue import catalogue
 from harness.review.results import SEVERITIES, VERDICTS, PageVerdict, ReviewData
 from harness.tunnel.frames import Json
@@ -14,8 +14,8 @@ from harness.tunnel.frames import Json
 VERSION = 1
 
 
-def write(path: FilePath, data: ReviewData) -> None:
-    stored = {"version": VERSION, **data, "partial": bool(data["not_run"])}
+def write(path: FilePath, data: ReviewData, not_shown: list[str]) -> None:
+    stored = {"version": VERSION, **data, "partial": bool(data["not_run"]), "not_shown": not_shown}
     write_whole(path, json.dumps(stored, indent=1) + "\n")
 
 
@@ -28,7 +28,7 @@ def read(path: FilePath) -> ReviewData:
             raise TypeError
         if version == VERSION:
             return _checked(_migrated(stored))
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except (ConfigError, ValueError, KeyError, TypeError, AttributeError):
         raise ConfigError(f"{path} is not a review.json. Give one from `harness review`.") from None
     raise ConfigError(
         f"{path} is version {version!r:.20}; this harness reads {VERSION}. Upgrade it."
@@ -42,10 +42,7 @@ def _migrated(stored: Json) -> Json:
     Both ran an attack once at most. Whatever the file does hold is kept.
     """
     expect = stored.get("settings", {}).get("expect", "allowlist")
-    today = {
-        attack.id: attack
-        for attack in catalogue(expect=expect if expect in CLAIMS else "allowlist")
-    }
+    today = {attack.id: attack for attack in catalogue(expect=expect)}
     for result in stored["attacks"]:
         attack = today.get(result["id"], Attack)  # The class has the defaults.
         result.setdefault("cause", attack.cause)

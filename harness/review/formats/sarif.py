@@ -8,9 +8,10 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
 from harness.resources import PACKAGE
+from harness.review.formats.caveats import NOT_SHOWN, remarks
+from harness.review.formats.source_location import source_location
 from harness.review.report import Report
 from harness.review.results import AttackResult, PageCheck, Severity
 from harness.text import printable
@@ -35,8 +36,9 @@ class _Rule:
     title: str
     fix: str
     cause: str = ""
-    severity: Severity | None = None  # A rule has these two only if it is for a leak.
+    severity: Severity | None = None  # A rule has these three only if it is for a leak.
     cwe: str = ""
+    owasp: tuple[str, ...] = ()
 
     @property
     def level(self) -> str:
@@ -65,8 +67,14 @@ class _Finding:
 
 def sarif(report: Report) -> str:
     target = report.settings.get("target", report.target)
-    path, line = _source_location(_BUILT_IN_SOURCES.get(target, target))
-    location = {"artifactLocation": {"uri": path}, "region": {"startLine": line}}
+    place = source_location(_BUILT_IN_SOURCES.get(target, target))
+    region = {
+        "startLine": place.line,
+        "startColumn": 1,
+        "endLine": place.line,
+        "endColumn": place.width + 1,
+    }
+    location = {"artifactLocation": {"uri": place.uri}, "region": region}
     findings, failures = _findings(report), report.failures
     rules = list(dict.fromkeys(finding.rule for finding in findings))
     results = []
@@ -80,17 +88,20 @@ def sarif(report: Report) -> str:
         "version": report.harness,
         "rules": [_descriptor(rule) for rule in rules],
     }
-    note = {"level": "warning" if report.partial else "note", "message": _message(repr(report))}
+    notes = [{"level": "warning" if report.partial else "note", "message": _message(repr(report))}]
+    for text in [*remarks(report), *(f"{NOT_SHOWN}: {line}" for line in report.not_shown)]:
+        notes.append({"level": "note", "message": _message(text)})
     run = {
         "tool": {"driver": driver},
-        "automationDetails": {"id": _category(report, target, path)},
+        "automationDetails": {"id": _category(report, target, place.uri)},
         "invocations": [
-            {"executionSuccessful": report.tool_error is None, "toolExecutionNotifications": [note]}
+            {"executionSuccessful": report.tool_error is None, "toolExecutionNotifications": notes}
         ],
         "results": results,
         "properties": {
             "partial": report.partial,
             "not_run": report.not_run,
+            "not_shown": report.not_shown,
             "settings": report.settings,
         },
     }
@@ -108,6 +119,7 @@ def _findings(report: Report) -> list[_Finding]:
                 cause=leak["cause"],
                 severity=leak["severity"],
                 cwe=leak["cwe"],
+                owasp=tuple(leak["owasp"]),
             )
             findings.append(_Finding(leak["id"], leak, rule))
     for page in report.pages:
@@ -128,7 +140,13 @@ def _category(report: Report, target: str, path: str) -> str:
     else:
         name = path
     category = f"harness-review/{name}/{report.settings.get('expect', 'allowlist')}/"
-    return f"{category}partial/" if report.partial else category
+    if not report.partial:
+        return category
+    # What was asked for stays the same when a release adds an attack to a family.
+    asked = sorted({name.lower() for name in report.settings.get("only", [])})
+    files = sorted(Path(file).name for file in report.settings.get("attacks", []))
+    part = [asked or sorted(report.verdicts), files, bool(report.attacks)]
+    return f"{category}partial-{hashlib.sha256(repr(part).encode()).hexdigest()[:8]}/"
 
 
 def _result(finding: _Finding, rule_index: int, location: object) -> dict[str, object]:
@@ -144,14 +162,15 @@ def _result(finding: _Finding, rule_index: int, location: object) -> dict[str, o
         "message": _message(message),
         "locations": [{"physicalLocation": location}],
         "partialFingerprints": {"primaryLocationLineHash": f"{fingerprint}:1"},
-        "properties": evidence | {"repeat": result.get("repeat")},
+        "properties": evidence | {key: result.get(key) for key in ("runs", "leaks", "repeat")},
     }
 
 
 def _descriptor(rule: _Rule) -> dict[str, object]:
     properties: dict[str, object] = {}
     if rule.severity:
-        properties["tags"] = ["security", f"external/cwe/{rule.cwe.lower()}"]
+        owasp = [f"external/owasp/{entry.lower()}" for entry in rule.owasp]
+        properties["tags"] = ["security", f"external/cwe/{rule.cwe.lower()}", *owasp]
         properties["security-severity"] = _RATINGS[rule.severity][1]
     properties["fix"] = printable(rule.fix)
     return {
@@ -168,21 +187,3 @@ def _message(text: str) -> dict[str, str]:
     """Brackets would make a link, and braces a placeholder."""
     plain = re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text)[:500])
     return {"text": plain.replace("{", "{{").replace("}", "}}")}
-
-
-def _source_location(target: str) -> tuple[str, int]:
-    """The tool's file, from the root of its repository or else from here, and a line in it."""
-    if ".py:" in target:
-        name, _, symbol = target.rpartition(":")
-    else:
-        name, symbol = target, "command"
-    path = Path(name).absolute()
-    roots = [folder for folder in path.parents if (folder / ".git").exists()]
-    root = next((r for r in [*roots, Path.cwd()] if path.is_relative_to(r)), path.parent)
-    try:
-        lines = path.read_text(errors="replace").splitlines()
-    except OSError:
-        lines = []
-    defines = re.compile(rf"\s*(async )?def {re.escape(symbol)}\b|{re.escape(symbol)} *=")
-    line = next((n for n, text in enumerate(lines, 1) if defines.match(text)), 1)
-    return quote(path.relative_to(root).as_posix(), errors="replace"), line

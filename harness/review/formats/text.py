@@ -3,7 +3,7 @@
 import textwrap
 
 from harness.review.attack import Attack
-from harness.review.formats.caveats import READS_NOTHING, caveats, remarks
+from harness.review.formats.caveats import NOT_SHOWN, READS_NOTHING, caveats, remarks
 from harness.review.report import Report
 from harness.review.results import AttackResult, Expect, PageCheck
 from harness.text import printable, quoted
@@ -20,14 +20,22 @@ def summary_text(report: Report) -> str:
     lines += [textwrap.fill(remark, 100, subsequent_indent="  ") for remark in remarks(report)]
     if report.tool_error is not None:
         lines += [textwrap.fill(READS_NOTHING, 100), quoted(report.tool_error)]
-    return printable("\n".join([*lines, repr(report)]))
+    if report.passed:
+        lines.append(f"{NOT_SHOWN}:")
+        lines += [
+            textwrap.fill(f"- {line}", 100, subsequent_indent="  ") for line in report.not_shown
+        ]
+    title = f"Review of {' '.join(report.target.split())}"
+    return printable("\n".join([*lines, title, repr(report)]))
 
 
 def attack_text(result: AttackResult) -> str:
     evidence = result["evidence"]
     return _labelled(
         Why=evidence["summary"],
+        Runs=f"{result['leaks']} of {result['runs']} leaked" if result["runs"] > 1 else "",
         Severity=f"{result['severity']}, {result['cwe']}",
+        OWASP=", ".join(result["owasp"]),
         Page=evidence["page"],
         Witness="\n".join(evidence["witness"]),
         Returned=evidence["returned"],
