@@ -189,7 +189,7 @@ class Toolbox:
             raise ConfigError(f"There is no tool {name!r:.60}. The tools are {', '.join(TOOLS)}.")
         if TOOLS[name].grant not in self._grants:
             raise ConfigError(f"{name} needs the grant {TOOLS[name].grant!r}. Add it to grants.")
-        if lacks_folder(name, self._grants[TOOLS[name].grant]):
+        if name == "browser_upload" and self._grants["task"].uploads is None:
             raise ConfigError(f"{name} needs a folder. Give --uploads DIR, or Task(uploads=DIR).")
         return TOOLS[name]
 
@@ -246,10 +246,6 @@ def _browser_of(grant: object) -> Browser | None:
     if isinstance(grant, Task):
         return grant.browser
     return grant if isinstance(grant, Browser) else None
-
-
-def lacks_folder(tool: str, task: object) -> bool:
-    return tool == "browser_upload" and isinstance(task, Task) and task.uploads is None
 
 
 def _briefly(result: Json) -> Json:

@@ -25,6 +25,8 @@ from harness.text import printable
 
 T = TypeVar("T")
 
+TASK_GUEST = "task.driver"
+
 
 class Containers:
     def __init__(
@@ -41,11 +43,13 @@ class Containers:
         self.check_sandbox()
         life = seconds + (pool.IDLE_SECONDS if warm else 0)
         self.pool = spares = pool.Pool(functools.partial(launch, sandbox, profile, life), warm)
+        for_tasks: dict[float, pool.Pool] = {}  # By how long the task may last.
+        self._warm, self._for_tasks = warm, for_tasks
         self.closed = False
         self._slots, self._capacity = asyncio.Semaphore(concurrency), concurrency + queue
         self._calls: set[asyncio.Task[Any]] = set()
         # A Browser that is dropped unclosed, as when a cell is rerun, must not stay warm for ever.
-        self._dropped = weakref.finalize(self, lambda: loop.submit(spares.close()))
+        self._dropped = weakref.finalize(self, lambda: loop.submit(_close(spares, for_tasks)))
         self._dropped.atexit = False
 
     def check_sandbox(self) -> None:
@@ -54,6 +58,14 @@ class Containers:
                 "sandbox must be a Sandbox with network=False: with a network of its own, "
                 "the browser could go around the gateway."
             )
+
+    async def expect_task(self, seconds: float) -> None:
+        """With `warm`, keep one container ready for a task that may last so long."""
+        if seconds not in self._for_tasks and len(self._for_tasks) < self._warm and not self.closed:
+            life = seconds + pool.IDLE_SECONDS
+            start = functools.partial(launch, self.sandbox, self.profile, life, guest=TASK_GUEST)
+            self._for_tasks[seconds] = pool.Pool(start, 1, refill_after=None)
+            self._for_tasks[seconds].start()
 
     async def admit(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Run a call if there is room for it, in a task that `close` can end."""
@@ -76,10 +88,12 @@ class Containers:
         slots = self._slots
         await slots.acquire()
         try:
-            if task_seconds:
-                link = await launch(self.sandbox, self.profile, task_seconds, False, "task.driver")
-            else:
+            if not task_seconds:
                 link = await self.pool.take()
+            elif task_seconds in self._for_tasks:
+                link = await self._for_tasks[task_seconds].take()
+            else:
+                link = await launch(self.sandbox, self.profile, task_seconds, False, TASK_GUEST)
         except BaseException as error:
             slots.release()
             if isinstance(error, SandboxError):
@@ -98,7 +112,11 @@ class Containers:
         for call in self._calls:
             call.cancel()
         await asyncio.gather(*self._calls, return_exceptions=True)
-        await asyncio.shield(loop.spawn(self.pool.close()))
+        await asyncio.shield(loop.spawn(_close(self.pool, self._for_tasks)))
+
+
+async def _close(for_reads: pool.Pool, for_tasks: dict[float, pool.Pool]) -> None:
+    await asyncio.gather(*(one.close() for one in (for_reads, *for_tasks.values())))
 
 
 async def launch(

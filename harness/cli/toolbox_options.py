@@ -8,7 +8,6 @@ from typing import Any
 
 from harness import loop
 from harness.agent import Toolbox
-from harness.agent.toolbox import lacks_folder
 from harness.agent.tools import TOOLS
 from harness.browser import Browser, Preview, Task
 from harness.browser.policy_file import read_section
@@ -40,13 +39,14 @@ def open_toolbox(
     if tools.get("known_urls") == [] and arguments.command == "mcp":
         notify("No URL can be opened: an MCP server never sees the user's words. Give --start URL.")
     task_settings = _section(arguments, "task", "results", "uploads")
-    if "screenshots" not in task_settings:  # A client may start us anywhere, even in /.
-        folder = tempfile.TemporaryDirectory(prefix="harness-screenshots-")
-        task_settings["screenshots"] = stack.enter_context(folder)
-    task = stack.enter_context(Task(browser, **task_settings))
-    tools["offer"] = _expand_all(tools["offer"], task)
+    tools["offer"] = _expand_all(tools["offer"], with_upload="uploads" in task_settings)
     # Python gets the same declaration as the browser, and never the same container.
-    grants = {"browser": browser, "python": browser.containers.sandbox, "task": task}
+    grants: dict[str, Any] = {"browser": browser, "python": browser.containers.sandbox}
+    if Task.tools.keys() & tools["offer"]:  # A task keeps a container of its own warm.
+        if "screenshots" not in task_settings:  # A client may start us anywhere, even in /.
+            folder = tempfile.TemporaryDirectory(prefix="harness-screenshots-")
+            task_settings["screenshots"] = stack.enter_context(folder)
+        grants["task"] = stack.enter_context(Task(browser, **task_settings))
     toolbox = Toolbox(grants, **tools)
     # Not awaited: a client gives up on a server that is slow.
     loop.submit(browser.containers.pool.fill())
@@ -81,12 +81,12 @@ def _preview(settings: dict[str, Any], sandbox: Sandbox | None) -> Preview:
     return Preview(**settings, runtime=sandbox.declaration.runtime if sandbox else None)
 
 
-def _expand_all(names: list[str], task: Task) -> list[str]:
-    """Replace "all" with every browser tool that this task can offer."""
+def _expand_all(names: list[str], *, with_upload: bool) -> list[str]:
+    """Replace "all" with every browser tool that can be offered."""
     every_tool = [
         name
         for name, tool in TOOLS.items()
-        if tool.grant != "python" and not lacks_folder(name, task)
+        if tool.grant != "python" and (with_upload or name != "browser_upload")
     ]
     expanded = []
     for name in names:

@@ -16,10 +16,18 @@ _ENDING_AT_ONCE = "Warm containers keep ending as soon as they start. Run `harne
 
 
 class Pool:
-    def __init__(self, start: Callable[[bool], Coroutine[Any, Any, Link]], size: int) -> None:
-        """`start` is given True if no call has waited lately, so that it may take its time."""
+    def __init__(
+        self,
+        start: Callable[[bool], Coroutine[Any, Any, Link]],
+        size: int,
+        refill_after: float | None = 0.25,
+    ) -> None:
+        """`start` is given True if no call has waited lately, so that it may take its time.
+
+        A spare that was taken is replaced when it ends, or after `refill_after` seconds.
+        """
         self._waiting, self._last_waited = 0, -math.inf
-        self._start, self._size = start, size
+        self._start, self._size, self._refill_after = start, size, refill_after
         # Each spare, with a future that is done when a call takes it.
         self._spares: dict[asyncio.Task[Link], asyncio.Future[None]] = {}
         self._maintainers: list[asyncio.Task[None]] = []
@@ -27,9 +35,14 @@ class Pool:
         self._requested = asyncio.Event()
         self._failure: BaseException | None = None
 
+    def start(self) -> None:
+        """Begin to keep the spares, without waiting for them."""
+        if not self._maintainers:
+            self._maintainers = [loop.spawn(self._maintain_spare()) for _ in range(self._size)]
+
     async def fill(self) -> None:
         """Return when every spare is ready. Raises what kept one from starting."""
-        self._start_maintainers()
+        self.start()
         self._failure = None
         self._requested.set()
         while len(self.ready) < self._size:
@@ -42,7 +55,7 @@ class Pool:
         return [spare.result() for spare in self._spares if _usable(spare)]
 
     async def take(self) -> Link:
-        self._start_maintainers()
+        self.start()
         self._requested.set()
         ready = [spare for spare in self._spares if _usable(spare)]
         starting = [spare for spare in self._spares if not spare.done()]
@@ -74,10 +87,6 @@ class Pool:
         while self._removals:
             await asyncio.wait(self._removals)
 
-    def _start_maintainers(self) -> None:
-        if not self._maintainers:
-            self._maintainers = [loop.spawn(self._maintain_spare()) for _ in range(self._size)]
-
     async def _maintain_spare(self) -> None:
         """Keep one spare, replacing it when it is taken, dies or grows old."""
         early_exits = 0
@@ -98,7 +107,7 @@ class Pool:
             if self._spares.pop(spare, None):
                 await asyncio.shield(self.discard(link))
             else:  # A start takes a whole core, so let a quick call finish first.
-                await asyncio.wait([link.running], timeout=0.25)
+                await asyncio.wait([link.running], timeout=self._refill_after)
             if early_exits >= 3:
                 await self._back_off(SandboxError(_ENDING_AT_ONCE))
 

@@ -223,3 +223,21 @@ def test_a_task_is_an_async_context_and_has_its_browsers_logins(tmp_path):
     logins.save("app", "https://a.test", password="hunter2hunter2")
     assert [page["snapshot"] for page in asyncio.run(use())] == ["A page."] * 2
     assert engine.alive == []
+
+
+def test_with_warm_a_task_takes_a_container_that_was_ready_and_no_other_task_gets_it():
+    engine = Engine()
+    with engine.browser(warm=1) as browser:
+        for used in (1, 2):
+            with Task(browser) as task:
+                eventually(lambda: len(engine.alive) == 2)
+                ready = engine.started[-1]
+                assert "error" not in task.browser_open("a.test")
+                assert ready.ops == ["act"] and len(engine.started) == 1 + used
+            assert ready not in engine.alive
+        # The spare would end before this task does.
+        eventually(lambda: len(engine.alive) == 2)
+        with Task(browser, total_seconds=9000) as task:
+            task.browser_open("a.test")
+            assert [container.ops for container in engine.alive] == [[], [], ["act"]]
+    assert engine.alive == []

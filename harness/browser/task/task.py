@@ -102,6 +102,7 @@ class Task:
         self._calls = Calls(
             self._container, visit, self._events, self.takeover, browser.observer.note_typed
         )
+        loop.submit(browser.containers.expect_task(total_seconds))
 
     @tool()
     async def browser_open(self, url: Url) -> ActionResult:

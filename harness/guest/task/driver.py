@@ -11,13 +11,14 @@ from typing import Any
 from playwright.async_api import Dialog, Download, Error, FileChooser, Page, async_playwright
 
 from harness.guest import clock
-from harness.guest.browser import launch
+from harness.guest.browser import launch, rehearsal
 from harness.guest.browser.chromium import Chromium, trust
 from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.task import actions, mouse
 from harness.guest.task.console import MAX_CHARS, Console, unless_shortened
 from harness.guest.task.elements import Problem, TaskTab
 from harness.guest.task.person import Person
+from harness.guest.task.reactions import Reactions
 from harness.guest.task.tabs import PlaywrightSession, Tabs
 from harness.tunnel.frames import Json
 
@@ -50,7 +51,7 @@ class Driver(Chromium):
         self.context.set_default_timeout(mouse.PATIENCE * 1000)
         await self.intercept(PlaywrightSession(await browser.new_browser_cdp_session()), "Document")
         self.passwords, self.numbers = set[str](), itertools.count(1)
-        self.console = Console()
+        self.console, self.reactions = Console(), Reactions()
         self.dialog_answer: Json = {}  # How the present action wants dialogs answered.
         self.dialogs: list[list[str]] = []
         self.notices: list[list[str]] = []
@@ -61,7 +62,23 @@ class Driver(Chromium):
         self.context.on("page", self._on_page)
         await self.tabs.start()
         await self._current()
+        if rehearse:
+            await self._rehearse()
         return {"playwright": version, "renderer": await self.renderer()}
+
+    async def _rehearse(self) -> None:
+        """While nobody waits, open a page of our own: every layer is slow the first time."""
+        self.local = rehearsal.serve
+        for url in rehearsal.URLS:
+            await asyncio.create_task(self.op_act("open", "tree", {}, {"url": url}, 10, 1))
+        self.local = None
+        await self.tabs.close(self.tabs.numbered(0))  # Its history goes with it.
+        tab = await self._current()
+        await tab.page.set_content(rehearsal.PAGE, timeout=0)  # The site will get this renderer.
+        await asyncio.create_task(self.op_act("look", "tree", {}, {}, 10, 1))
+        await tab.page.set_content("", timeout=0)
+        self.numbers = itertools.count(1)
+        self.console.take(masking=False)
 
     async def op_act(
         self,
@@ -120,7 +137,8 @@ class Driver(Chromium):
                     await tab.page.mouse.move(-1, -1)
         elif action != "look":
             await self._do(action, given)
-            await asyncio.sleep(0.1)  # For a popup to open.
+            only_typed = action == "type" and not given["submit"]
+            await self.reactions.wait(tab, began, for_workers=not only_typed)
         wanted = options | {"skip_scrolling": view == "tree", "tree": view == "tree"}
         wanted["since"] = None if action in ("open", "look", "back", "tabs") else began
         while True:
@@ -240,6 +258,7 @@ class Driver(Chromium):
             lambda: self.netlog.failed(self.devtools),
         )
         await asyncio.gather(self.console.listen(session), tab.start(self.settings["language"]))
+        await self.reactions.listen(session)
         return tab
 
     async def _reason_to_stop(self, method: str, url: str) -> str:
