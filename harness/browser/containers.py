@@ -130,6 +130,7 @@ async def launch(
     sandboxed = sandbox.declaration.chromium_sandbox
     language = (profile.language or "").replace(" ", "")
     early = {"sandboxed": sandboxed, "user_agent": profile.user_agent, "language": language}
+    early["timezone"] = profile.timezone
     link = await Link.start(
         sandbox.changed(hosts_file=False), guest, settings, START_SECONDS + seconds, repr(early)
     )

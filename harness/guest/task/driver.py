@@ -38,6 +38,7 @@ class Driver(Chromium):
         await self.listen_socks(listener)
         launch.wait_for_addresses()
         await self.netlog.open(launch.open_netlog())
+        launch.set_timezone(self.settings)
         os.environ["NODE_COMPILE_CACHE"] = "/opt/lab/node-cache"
         browser = await (await async_playwright().start()).chromium.launch(
             ignore_default_args=True,
@@ -141,6 +142,8 @@ class Driver(Chromium):
             await self.reactions.wait(tab, began, for_workers=not only_typed)
         wanted = options | {"skip_scrolling": view == "tree", "tree": view == "tree"}
         wanted["since"] = None if action in ("open", "look", "back", "tabs") else began
+        if wait < 1:  # A brief look, of which more will follow.
+            wanted["socket_seconds"] = 0
         while True:
             tab, slot = await self._current(), self.tabs.current
             assert slot
