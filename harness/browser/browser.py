@@ -244,12 +244,14 @@ class Browser:
             BROWSE_PAGE.check({"url": "", **vars(window), "wait_for": words})
             url, words = visit.check_url(url), (words or "").strip()
             key = window.key(url)  # Never its final URL, which a page can choose.
-            page = cached = self._cache.get(key, window)
-            if page is None or (words and not await loop.blocking(page.says, words)):
+            cached = self._cache.get(key, window)
+            if words and not (cached and await loop.blocking(cached.says, words)):
                 cached = None
                 page, appeared = await self.containers.admit(
-                    lambda: self._load(visit, url, window, words)
+                    lambda: self._load_and_wait(visit, url, window, words)
                 )
+            else:
+                page = cached or await self.containers.admit(lambda: self._load(visit, url, window))
         except (Refusal, ProtocolError) as error:
             return visit.fail(error)
         result = await loop.blocking(page.show, window)
@@ -262,18 +264,23 @@ class Browser:
             self._cache.put(key, page)
         return visit.succeed(result)
 
-    async def _load(self, visit: Visit, url: str, window: Window, words: str) -> tuple[Page, bool]:
-        """The page, and whether the words that were waited for appeared."""
+    async def _load(self, visit: Visit, url: str, window: Window) -> Page:
         async with self.containers.claim() as link:
             visit.attach(link)
-            if not words:
-                return await self._read(visit, link, window, {"url": url}), True
+            return await self._read(visit, link, window, {"url": url})
+
+    async def _load_and_wait(
+        self, visit: Visit, url: str, window: Window, words: str
+    ) -> tuple[Page, bool]:
+        """The page, and whether the words appeared on it."""
+        async with self.containers.claim() as link:
+            visit.attach(link)
             clock, timeout = visit.record.approvals.clock, self.timing["timeout"]
-            ends, first = clock() + timeout, iter([url])
+            ends, urls = clock() + timeout, iter([url])  # Only the first look loads it.
             brief = {"wait": awaiting.LOOK_SECONDS, "socket_seconds": 0, "again": True}
 
             async def look() -> Page:
-                request = {"url": next(first, None), "timeout": max(ends - clock(), 0.1), **brief}
+                request = {"url": next(urls, None), "timeout": max(ends - clock(), 0.1), **brief}
                 return await self._read(visit, link, Window(), request)
 
             appeared = await awaiting.appear(words, look, timeout, clock)

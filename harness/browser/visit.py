@@ -213,7 +213,7 @@ class Visit:
 
     def _refused_hosts(self, urls: list[object]) -> tuple[str, ...]:
         """The hosts of those failed requests that we refused, by the gateway's own record."""
-        hosts = {}
+        hosts: dict[str, None] = {}
         for text in urls[:MAX_CONNECTIONS]:
             with contextlib.suppress(UrlError):
                 url = parse_url(text, MAX_DOCUMENT_URL)

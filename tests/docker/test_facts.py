@@ -7,7 +7,7 @@ import pytest
 from sample_pages import MAIN, MARKDOWN, TEXT, UNREAD
 
 from harness.browser import Task
-from harness.browser.read.page import INCOMPLETE
+from harness.browser.read.gaps import INCOMPLETE
 
 pytestmark = pytest.mark.xdist_group("facts")
 

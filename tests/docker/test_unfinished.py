@@ -11,7 +11,7 @@ from raw_site import RawSite, reply
 from harness import Browser
 from harness.browser import Task
 from harness.browser.read.awaiting import MISSING
-from harness.browser.read.page import EMPTY, INCOMPLETE
+from harness.browser.read.gaps import EMPTY, INCOMPLETE
 
 APP = """<a href=#m>Skip to main content</a><main id=m></main><script>
 const socket = new WebSocket(`ws://${location.host}/socket`);

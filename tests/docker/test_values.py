@@ -3,7 +3,7 @@
 import pytest
 
 from harness.browser import Task
-from harness.browser.read.page import INCOMPLETE
+from harness.browser.read.gaps import INCOMPLETE
 
 pytestmark = pytest.mark.xdist_group("values")
 
@@ -28,6 +28,10 @@ TEXT = {
     "boxes": ("<input type=checkbox checked> Paid <input type=checkbox> Sent", "[✓] Paid [☐] Sent"),
     "radios": ("<input type=radio name=r>A<input type=radio name=r checked>B", "[☐] A [✓] B"),
     "drawn box": ("<input id=c type=checkbox checked hidden><label for=c>Paid</label>", "[✓] Paid"),
+    "box after its label": (
+        "<label for=a style=display:block>A</label><input id=a type=checkbox checked><div>B</div>",
+        "[✓] A\nB",
+    ),
     "clear box": ("<label><input type=checkbox checked style=opacity:0>Paid</label>", "[✓] Paid"),
     "switch": ("Alerts <button role=switch aria-checked=false></button>", "Alerts [☐]"),
     "gauges": (

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from harness.browser.answers import field, listed
 from harness.browser.read import links, search
+from harness.browser.read.gaps import Gaps
 from harness.browser.read.tree import Tree
 from harness.browser.tool_schema import MAX_TREE
 from harness.policy.urls import MAX_URL_LENGTH, UrlError, parse_url
@@ -27,24 +28,6 @@ MAX_LINK_URL = 2048
 MAX_LINK_TEXT = 100
 MAX_OUTLINE = 100
 MAX_HEADING = 100
-# Why a page was not all seen. The container names the reason, and the words are ours.
-INCOMPLETE = {
-    "busy": "The page was still loading or changing when the wait ran out.",
-    "timer": "The action started a timer that has not yet run, so the page may still change.",
-    "scrolling": "The page loads more as it is scrolled, and its end was not reached.",
-    "virtual": "A list shows only the rows or columns that are in view; the others were not read.",
-    "folded": "Some content is folded away, and can be read only when it is opened.",
-    "canvas": "Part of the page is drawn on a canvas, and was not read.",
-    "closed": "Part of the page is in a closed shadow root, and was not read.",
-    "frame": "A frame did not answer in time, and was not read.",
-    "failed": "A frame or a request of the page failed or was cut off, so content may be missing.",
-    "unverified": "The site sent content in a way that does not show whether all of it came.",
-    "scanned": "Some pages of the PDF are pictures with no text, and were not read.",
-    "file_cut": "The file is too long, and only its start was read.",
-    "crowded": "The page opened too many connections at once, and some were refused.",
-}
-EMPTY = "The page shows no text."
-MAX_REFUSED = 3
 _UNSEARCHED = "The page is too long, and only its start was searched."
 
 
@@ -76,7 +59,7 @@ class Load:
     url: str  # It has been judged.
     blocked: list[Blocked]
     blocked_more: bool = False
-    gaps: tuple[str, ...] = ()  # Keys of INCOMPLETE.
+    gaps: tuple[str, ...] = ()  # Keys of gaps.INCOMPLETE.
     masked_for: frozenset[str] = dataclasses.field(default=frozenset(), repr=False)
     refused_hosts: tuple[str, ...] = ()  # Of the scripts, frames and data that the page lacks.
 
@@ -107,16 +90,7 @@ class Page:
         if type(self._hidden) is not int or not 0 <= self._hidden <= MAX_HIDDEN:
             raise ProtocolError("hidden is not a count of characters")
         gaps = [*listed(answer, "unread"), *load.gaps]
-        self._incomplete = [words for name, words in INCOMPLETE.items() if name in gaps]
-        is_empty = not self._text.strip()
-        if load.refused_hosts and (is_empty or answer.get("bare") is True):
-            hosts = ", ".join(load.refused_hosts[:MAX_REFUSED])
-            self._incomplete.append(f"The page is blank, and what it asked of {hosts} was refused.")
-        elif is_empty and not self._incomplete:
-            self._incomplete.append(EMPTY)
-        self._moves_to = _destination(answer.get("moves_to"), load.url)
-        if self._moves_to:
-            self._incomplete.append(f"The page is set to move to {self._moves_to} after a wait.")
+        self._gaps = Gaps(answer, self._text, load.url, gaps, load.refused_hosts)
         self.has_gaps = self.overflow or "frame" in gaps or "closed" in gaps
         self._shortened = {
             "url": len(load.url) > MAX_URL_LENGTH,
@@ -171,7 +145,7 @@ class Page:
             shortened["links"] |= len(found) > MAX_LINKS
         if names := [name for name, was in shortened.items() if was and name in result]:
             result["cut"] = names
-        reasons = list(self._incomplete)
+        reasons = list(self._gaps.sentences)
         if words and self.overflow:
             reasons.append(_UNSEARCHED)
         if not words and start >= len(self._text) > 0:
@@ -182,7 +156,7 @@ class Page:
 
     def links_in(self, shown: str) -> list[str]:
         """The page's own links that this part of its text spells out. Lookalikes do not count."""
-        found = [self._moves_to] if self._moves_to else []
+        found = list(self._gaps.urls)
         if self._format == "tree":
             found += links.in_tree(shown, self._text, self._url)
         elif self._format == "markdown":
@@ -237,15 +211,6 @@ class Page:
                     "offset": self._place(at),
                 }
         raise ProtocolError("a heading is not a place, a level and a text")
-
-
-def _destination(url: object, here: str) -> str:
-    """Where a refresh leads, or "" if that is this page or no web page."""
-    try:
-        there = parse_url(url, MAX_LINK_URL).href
-    except UrlError:
-        return ""
-    return there if there.partition("#")[0] != here.partition("#")[0] else ""
 
 
 def _label(text: str, limit: int) -> str:

@@ -58,6 +58,7 @@ class Frame:
     url: str = ""
     failed: bool = False  # It shows Chromium's error page.
     woken: bool = False
+    file: str = ""  # The address of a file that it was sent to, and does not show.
     world: int | None = None
 
 

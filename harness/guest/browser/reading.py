@@ -1,40 +1,18 @@
 """A container that reads one page. It speaks DevTools to Chromium, with no driver between."""
 
 import asyncio
-import base64
-import contextlib
 
+from harness.guest.browser import rehearsal
 from harness.guest.browser.chromium import Chromium, trust
 from harness.guest.browser.devtools import Connection, PipeSession
 from harness.guest.browser.tab import Tab
 from harness.guest.runtime import spawn
 from harness.tunnel.frames import Json
 
-REHEARSAL = (
-    "<!doctype html><style>p::after { content: '.' } nav { display: flex; font: 1em sans-serif }"
-    "</style><nav><a href=/>A link</a><input><button>Go</button><svg><path d=M0,0L9,9></svg></nav>"
-    + "<h2>Ready</h2><p>Some <b>text</b>, <i>more</i> and <code>code</code><ol><li>An item</ol>"
-    "<table><tr><th>A<td>table</table><img alt=picture>" * 20
-)
-_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n"
-
-
-def _half_a_handshake() -> bytes:
-    """A TLS server's hello and any certificate. To refuse it, Chromium must load its roots."""
-
-    def sized(width: int, data: bytes) -> bytes:
-        return len(data).to_bytes(width) + data
-
-    with open("/etc/ssl/certs/ca-certificates.crt") as roots:
-        certificate = base64.b64decode(roots.read(8000).split("-----")[2])
-    hello = b"\3\3" + bytes(33) + b"\xc0\x2f\0"  # TLS 1.2, no session, ECDHE-RSA-AES128-GCM.
-    messages = {2: hello, 11: sized(3, sized(3, certificate)), 14: b""}
-    return b"\x16\3\3" + sized(
-        2, b"".join(bytes([kind]) + sized(3, m) for kind, m in messages.items())
-    )
-
 
 class Reading(Chromium):
+    shows_pictures = False
+
     def __init__(
         self, settings: Json, version: str, listener: int, netlog: int, answers: int, commands: int
     ) -> None:
@@ -88,19 +66,9 @@ class Reading(Chromium):
 
     async def _rehearse(self, page: str) -> None:
         """While nobody waits, read a page of our own: every layer is slow the first time."""
-
-        async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            with contextlib.closing(writer), contextlib.suppress(OSError, EOFError):
-                if await reader.readexactly(1) == b"\x16":
-                    writer.write(_half_a_handshake())
-                    await reader.read()
-                else:
-                    await reader.readuntil(b"\r\n\r\n")
-                    writer.write(_HEAD + REHEARSAL.encode())
-
-        self.local = serve
-        for scheme in ("https", "http"):
-            read = await self.op_read(f"{scheme}://rehearsal.invalid/", 10, 1)
+        self.local = rehearsal.serve
+        for url in rehearsal.URLS:
+            read = await self.op_read(url, 10, 1)
         if "Ready" not in read.get("text", "") and read.get("failure") != "timeout":
             raise RuntimeError(f"This Chromium cannot read a page of our own: {read!r:.300}")
         self.local = None
@@ -108,6 +76,6 @@ class Reading(Chromium):
         fresh = await self.devtools.send("Target.createTarget", {"url": "about:blank"})
         await self.devtools.send("Target.closeTarget", {"targetId": page})
         await self._attach(fresh["targetId"])
-        content = {"frameId": fresh["targetId"], "html": REHEARSAL}
+        content = {"frameId": fresh["targetId"], "html": rehearsal.PAGE}
         await self.tab.session.send("Page.setDocumentContent", content)
         await self.tab.load_and_read(None, 10, 1, {})

@@ -1,6 +1,8 @@
 // Marks for drawings that have no label and still say something: a tick in a table, a cross in a list.
 // Equal drawings get equal marks, such as "icon 1, green", and different ones get different marks.
 const TICK_NAME = /\b(?:fa|bi|ti|mdi|lucide|feather|\w*icon)-(?:(check|checkmark|tick)|x|xmark|times|close|cross)\b/;
+const CONTROLS_AND_MENUS = `a, button, summary, nav, footer, [aria-haspopup], [aria-expanded],
+  [role=button], [role=tab], [role^=menu], [role=combobox], [role=navigation], [role=toolbar]`;
 const MAX_ICON = 64; // Pixels.
 const MAX_STATES = 5; // More kinds than this in a list are ornaments, one for each item.
 const HUES = [[15, "red"], [45, "orange"], [70, "yellow"], [170, "green"], [255, "blue"], [330, "purple"], [361, "red"]];
@@ -50,14 +52,14 @@ function listAround(row, worded) {
 
 // The icons of a list's items, if they tell those items apart. Bullets and ornaments do not.
 function statesIn(list, blanks, boxes, worded) {
-  if (blanks.length < 2 || !list.node || dom.closest(list.node, `a, button, ${NOT_CONTENT}`)) return [];
+  if (blanks.length < 2 || !list.node || dom.closest(list.node, CONTROLS_AND_MENUS)) return [];
   const byItem = Map.groupBy(blanks, ({ item }) => item), first = blanks[0].item;
   const items = list.kids.filter((kid) => kid.name === first.name && (worded[kid.index] || byItem.has(kid)));
   const isRow = (item) => !isHeader(item) && !item.level && item.end - item.index < 60;
   if (byItem.size < items.length / 4 || ![...byItem.keys()].every((item) => item.name === first.name && isRow(item))) return [];
   const placeOf = (blank) => (blank.parent === list ? 0 : blank.parent.kids.filter((kid) => kid.style).indexOf(blank));
   const rows = items.map((item) => (byItem.get(item) ?? [])
-    .filter(({ blank }) => !dom.closest((blank.node ?? blank.parent.node), "a, button"))
+    .filter(({ blank }) => !dom.closest(blank.node ?? blank.parent.node, CONTROLS_AND_MENUS))
     .flatMap(({ blank }) => iconsIn(blank, boxes).map((icon) => ({ ...icon, column: placeOf(blank) }))));
   const icons = rows.flat(), kinds = new Set(icons.map(({ look }) => look)).size;
   const patterns = new Set(rows.map((row) => row.map(({ column, look }) => column + look).join()));

@@ -25,13 +25,12 @@ const isTickBox = (node) => node instanceof HTMLInputElement && /^(checkbox|radi
 // The state of whatever can be ticked, chosen or set, or "". None of it is the page's own words.
 function stateOf(box) {
   const { node, name, role } = box;
-  if (name === "input") return isTickBox(node) ? tickOf(node) : "";
+  if (name === "input") return isTickBox(node) && !labelOf(node) ? tickOf(node) : "";
   if (name === "option") return node.selected ? TICKED : "";
   if (name === "label") {
-    // A page that draws its own box hides the real one.
     const { control } = node;
-    const drawn = control && isTickBox(control) && !dom.checkVisibility(control, { visibilityProperty: true });
-    return drawn && !isMenu(node) && dom.textContent(node).trim() ? tickOf(control) : "";
+    if (!isTickBox(control) || labelOf(control) !== node) return "";
+    return isMenu(node) && !dom.checkVisibility(control) ? "" : tickOf(control); // That one opens a menu.
   }
   if (TICKABLE.has(role)) {
     if ([...dom.querySelectorAll(node, "input")].some((input) => isTickBox(input) && dom.checkVisibility(input))) return "";
@@ -43,6 +42,13 @@ function stateOf(box) {
   }
   if (role === "option") return box.attribute("aria-selected") === "true" ? TICKED : "";
   return (name === "button" || role === "button") && box.attribute("aria-pressed") === "true" ? TICKED : "";
+}
+
+// A tick is given before its label, wherever it is drawn. On a line between two, it could be either's.
+function labelOf(input) {
+  const cellOf = (element) => dom.closest(element, "td, th, [role$=cell]");
+  return [...input.labels].find((label) => dom.textContent(label).trim() && cellOf(label) === cellOf(input)
+    && (dom.checkVisibility(label, { visibilityProperty: true }) || !dom.checkVisibility(input)));
 }
 
 const tickOf = (input) => (input.indeterminate ? PARTLY_TICKED : input.checked ? TICKED : UNTICKED);
