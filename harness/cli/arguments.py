@@ -33,6 +33,7 @@ def parser() -> argparse.ArgumentParser:
     add = command("mcp", "serve the tools to an MCP client, over standard input and output")
     policy_options(add)
     _tool_options(add)
+    add("--print-entry", action="store_true", help="print a client's entry for this, and stop")
 
     add = command("serve", "chat with an agent that has the tools, in your browser")
     policy_options(add)
