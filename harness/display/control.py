@@ -21,9 +21,9 @@ MESSAGE = "harness_live_view"
 _widgets = weakref.WeakValueDictionary[str, "ControlWidget"]()
 
 
-def script(name: str) -> str:
-    """A front end's source, after the `sender` function that it uses."""
-    return "\n".join((Path(__file__).parent / file).read_text() for file in ("control.js", name))
+def script(*names: str) -> str:
+    """A front end's files, after the `sender` function that it uses."""
+    return "\n".join((Path(__file__).parent / file).read_text() for file in ("control.js", *names))
 
 
 class ControlWidget(anywidget.AnyWidget):

@@ -24,7 +24,7 @@ _asked_in = weakref.WeakKeyDictionary[Task, QuestionBox]()
 
 
 class _View(ControlWidget):
-    _esm = script("live.js")
+    _esm = script("live_input.js", "live_windows.js", "live.js")
     seen = traitlets.Dict().tag(sync=True)
     picture = traitlets.Bytes().tag(sync=True)
 

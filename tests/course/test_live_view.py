@@ -15,12 +15,19 @@ PAGE = """<meta charset=utf-8><style>body > * { position: absolute; width: 200px
 <textarea style='left:0;top:0' oninput='say(value.length > 99 ? value.length : value)'></textarea>
 <select style='left:300px;top:0' onchange='say(value)'><option>small<option>large</select>
 <button style='left:600px;top:0' onclick='say(prompt(`<b>Name?</b>`, `Ada`) + confirm(`Sure?`))'>Ask</button>
-<button style='left:900px;top:0' onclick='window.open(`/sso`)'>Single sign-on</button>
+<button style='left:900px;top:0' onclick='window.open(`/sso`, `p`, `width=480,height=600`)'>Single sign-on</button>
 <p style='left:0;top:200px' onmouseenter='say(`hovered`)' ondblclick='say(`twice`)'>Folder</p>
 <p style='left:300px;top:200px' draggable=true>Card</p>
 <p style='left:600px;top:200px' ondragover='return false' ondrop='say(`dropped`)'>Done</p>
-<a style='left:900px;top:200px' href=//other.test/>Away</a>"""
-POPUP = "<body style='height:100vh' onclick='opener.say(`signed-in`); window.close()'>Sign in"
+<a style='left:900px;top:200px' href=//other.test/>Away</a>
+<input type=date style='left:0;top:400px' onchange='say(value)'>
+<button style='left:0;top:490px;height:300px' onclick='say(`deleted`)'>Delete account</button>
+<input type=file style='left:300px;top:400px' onchange='say(files[0].name + files[0].size)'>
+<p style='left:600px;top:400px' onmouseup='say(`button` + event.button + event.shiftKey)'>Row</p>
+<a style='left:900px;top:400px' href=/next>Next</a>"""
+NEXT = "<script>history.replaceState(0, '', '?' + performance.getEntriesByType('navigation')[0].type)</script>"
+POPUP = """<body style='background:#def'><button style='position:absolute;left:400px;top:540px;width:70px;height:40px'
+onclick='opener.say(`signed-in`); window.close()'>Sign in</button>"""
 CELLS = [
     f"""import os, time
 from harness.browser import Task
@@ -29,6 +36,7 @@ from harness.lab import Lab
 lab = Lab().start()
 task = Task(lab.browser(), idle_seconds=3600)
 lab.serve("/sso", {POPUP!r})
+lab.serve("/next", {NEXT!r})
 task.browser_open(url := lab.serve("/p", {PAGE!r}))
 live_view(task)""",
     'print("The call went on:", task.browser_snapshot()["status"])',
@@ -59,16 +67,12 @@ def test_a_person_watches_takes_over_and_hands_back(page, tmp_path):  # noqa: F8
     def press(name):
         page.get_by_role("button", name=name, exact=True).click()
 
-    def at(x, y):
+    def at(x, y, width=1280):
         box = screen.bounding_box()
-        return box["x"] + x * box["width"] / 1280, box["y"] + y * box["height"] / 800
+        return box["x"] + x * box["width"] / width, box["y"] + y * box["width"] / width
 
     def says(words):
         expect(status.filter(has_text=re.compile(re.escape(words) + "$"))).to_be_visible()
-
-    def until(action, words):
-        """For what takes a moment to be drawn before it can be clicked."""
-        eventually(lambda: action() or page.wait_for_timeout(700) or words in page.content(), 60)
 
     with running(tmp_path, "lab", ".") as (_, url):
         page.goto(url.replace("00_start_here", "live"))
@@ -109,23 +113,56 @@ def test_a_person_watches_takes_over_and_hands_back(page, tmp_path):  # noqa: F8
         page.mouse.up()
         says("?dropped")
         page.mouse.click(*at(400, 40))
-        page.wait_for_timeout(1500)
+        expect(page.get_by_label("The page's menu")).to_be_focused()
         page.screenshot(path=ROOT / "out" / "live_menu.png")
-        page.mouse.click(*at(400, 120))
+        page.get_by_role("option", name="large").click()
         says("?large")
+        page.mouse.click(*at(192, 441))
+        page.get_by_label("Your answer").fill("2030-02-03")
+        page.screenshot(path=ROOT / "out" / "live_date.png")
+        press("OK")
+        says("?2030-02-03")
+
+        page.mouse.click(*at(330, 410))
+        for size in (7_000_001, 7_000_000):
+            file = {"name": "a.bin", "mimeType": "application/zip", "buffer": bytes(size)}
+            page.get_by_label("Your answer").set_input_files(file)
+            page.screenshot(path=ROOT / "out" / "live_file.png")
+            press("OK")
+            expect(page.get_by_text("No file was given")).to_have_count(size - 7_000_000)
+        says("?a.bin7000000")
+        page.mouse.click(*at(700, 440), button="middle")
+        says("?button1false")
+        page.keyboard.down("Shift")
+        page.mouse.click(*at(700, 440))
+        page.keyboard.up("Shift")
+        says("?button0true")
+
+        page.mouse.click(*at(920, 410))
+        says("/next?navigate")
+        press("Reload")
+        says("/next?reload")
+        page.keyboard.press("Alt+ArrowLeft")
+        says("?button0true")
+        press("Forward")
+        says("/next?back_forward")
+        press("Back")
+        says("?button0true")
 
         page.mouse.click(*at(700, 40))
         expect(page.get_by_text("The page says: <b>Name?</b>")).to_be_visible()
         page.get_by_label("Your answer").fill("Bo")
         page.screenshot(path=ROOT / "out" / "live_dialog.png")
-        press("OK")
+        page.keyboard.press("Enter")
         expect(page.get_by_text("The page says: Sure?")).to_be_visible()
         press("OK")
         says("?Botrue")
         page.mouse.click(*at(1000, 40))
-        says("/sso")
+        expect(screen).to_have_js_property("naturalWidth", 480)
         page.screenshot(path=ROOT / "out" / "live_popup.png")
-        until(lambda: page.mouse.click(*at(100, 600)), "?signed-in")
+        page.mouse.click(*at(435, 560, width=480))
+        says("?signed-in")
+        expect(screen).to_have_js_property("naturalWidth", 1280)
         page.mouse.click(*at(920, 210))
         expect(page.get_by_text("Blocked: a page from other.test")).to_be_visible()
 

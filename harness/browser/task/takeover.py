@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Callable
 
 from harness import loop
-from harness.browser.answers import field
+from harness.browser.answers import field, listed
 from harness.browser.approver import Approve
 from harness.browser.task import events
 from harness.browser.task.container import TaskContainer
@@ -15,7 +15,10 @@ from harness.browser.visit import Visit
 from harness.errors import Refusal
 from harness.tunnel.frames import Json, ProtocolError
 
-_PRESSES = ("down", "key", "text", "accept", "dismiss")
+_PRESSES = ("down", "key", "text", "accept", "dismiss", "back", "forward", "reload")
+_FIELDS = ("select", "date", "time", "datetime-local", "month", "week", "color")
+_PICKERS = (*_FIELDS, "file", "files", "folder", "reload")
+MAX_ROWS = 10_000  # Of a menu.
 
 
 class Takeover:
@@ -33,6 +36,7 @@ class Takeover:
         self._agent_may_act.set()
         self._taking = asyncio.Lock()
         self._picture = "", b""  # The last one, as it came and as it is shown.
+        self._shown: int | None = None  # The tab in that picture. Mouse events name it.
         self._view: Json = {}
 
     @property
@@ -98,6 +102,8 @@ class Takeover:
         elif event["kind"] in _PRESSES:
             self._note_typed(text if event["kind"] == "accept" else self._typing, True)
             self._typing = ""
+        for file in event.get("files", []):
+            self._note_typed(file["name"], True)
         self._note_typed(self._typing, False)  # A page may save a draft at each key.
 
     async def _show(self, answer: Json) -> bool:
@@ -105,7 +111,15 @@ class Takeover:
         try:
             if "image" in answer and (image := field(answer, "image", str)) != self._picture[0]:
                 self._picture = image, (await loop.blocking(redraw, image, "jpeg"))[0]
-            self._view = {"tabs": events.tabs(answer), "loading": "image" not in answer}
+            if "shown" in answer:
+                self._shown = field(answer, "shown", int)
+            self._view = {
+                "tabs": events.tabs(answer),
+                "shown": self._shown,
+                "loading": "image" not in answer and "picker" not in answer,
+            }
+            if "picker" in answer:
+                self._view["picker"] = _picker(field(answer, "picker", dict))
         except (ProtocolError, Refusal):
             return False
         match answer.get("dialog"):
@@ -113,3 +127,22 @@ class Takeover:
                 asked = {"type": kind, "message": message, "text": usual}
                 self._view["dialog"] = {key: events.words(text) for key, text in asked.items()}
         return True
+
+
+def _picker(told: Json) -> Json:
+    """A menu, a calendar or the like, which the live view shows in Chromium's stead."""
+    if told.get("type") not in _PICKERS:
+        raise ProtocolError("a picker has no known type")
+    names = told.keys() & {"type", "value", "min", "max", "step", "accept"}
+    picker: Json = {name: events.words(field(told, name, str)) for name in sorted(names)}
+    match told.get("at"):
+        case [int(left), int(top)]:
+            picker["at"] = [left, top]
+    picker["rows"] = []
+    for row in listed(told, "rows")[:MAX_ROWS]:
+        match row:
+            case [int(number), str(label), bool(disabled)]:
+                picker["rows"].append([number, events.words(label, 200), disabled])
+            case _:
+                raise ProtocolError("a menu's row is not a number, a label and a flag")
+    return picker
