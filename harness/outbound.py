@@ -4,6 +4,7 @@ This machine is reached directly, whatever proxy the environment names. No error
 """
 
 import re
+import urllib.request
 from ipaddress import IPv6Address
 
 from harness.policy.urls import UrlError, as_address, parse_url
@@ -21,6 +22,16 @@ def is_loopback(url: str) -> bool:
     if isinstance(address, IPv6Address) and address.ipv4_mapped:
         address = address.ipv4_mapped
     return address.is_loopback or address.is_unspecified
+
+
+def proxy_for(url: str) -> str | None:
+    """The one proxy that the environment names for this http(s) URL, if it names any."""
+    scheme, _, place = parse_url(url).origin.partition("://")
+    if is_loopback(url) or urllib.request.proxy_bypass(place):
+        return None
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 def fits_in_header(secret: str) -> bool:

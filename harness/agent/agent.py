@@ -3,22 +3,26 @@
 import asyncio
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from harness import loop
 from harness.agent import history
-from harness.agent.endpoint import ContextFull, Endpoint, ModelError
-from harness.agent.messages import Message, ToolCall, ToolDefinition, text_of
+from harness.agent.endpoint import ContextFull, Endpoint, ModelError, Reply
+from harness.agent.messages import Message, ToolCall, ToolDefinition, has_valid_arguments, text_of
 from harness.agent.stand_in import StandIn
 from harness.agent.toolbox import Call, Toolbox
 from harness.config import FilePath, read_text
 from harness.errors import require_number
-from harness.text import well_formed
+from harness.text import shorten, well_formed
 
 INSTRUCTIONS = Path(__file__).parent / "instructions.md"
 _REPEATED = "This same call was made already, and its result is above; use that."
+_CUT_CALL = "The call was cut off at the limit on a reply's length, and not made. Write less."
+_CUT_NOTE = "A call was cut off by the model's limit on length, or by its context, and not made."
+OnCall = Callable[[Call], None]
+OnProgress = Callable[[list[Call]], None]
 
 
 @dataclass
@@ -57,20 +61,28 @@ class Agent:
         self.model = self._endpoint.model
         self._busy = asyncio.Lock()
 
-    def ask(self, question: str, on_call: Callable[[Call], None] | None = None) -> Turn:
-        return loop.run(self._ask(question, on_call))
+    def ask(self, question: str, on_call: OnCall | None = None) -> Turn:
+        return loop.run(self._ask(question, on_call, None))
 
-    async def aask(self, question: str, on_call: Callable[[Call], None] | None = None) -> Turn:
-        return await loop.arun(self._ask(question, on_call))
+    async def aask(
+        self, question: str, on_call: OnCall | None = None, on_progress: OnProgress | None = None
+    ) -> Turn:
+        """`on_progress` is given this question's calls whenever one starts or ends.
 
-    async def _ask(self, question: str, on_call: Callable[[Call], None] | None) -> Turn:
+        One that has not ended has an empty `result`.
+        """
+        return await loop.arun(self._ask(question, on_call, on_progress))
+
+    async def _ask(
+        self, question: str, on_call: OnCall | None, on_progress: OnProgress | None
+    ) -> Turn:
         turn = Turn()
         async with self._busy:
             before = list(self.history)
             self.history.append({"role": "user", "content": well_formed(question)})
             self.toolbox.note_message(question)
             try:
-                await self._steps(turn, on_call or (lambda call: None))
+                await self._steps(turn, on_call or _ignore, on_progress or _ignore)
             except BaseException as error:  # A question that stayed could fail all later ones.
                 self.history[:] = before
                 if not isinstance(error, ModelError):
@@ -79,27 +91,29 @@ class Agent:
                 turn.notes = ["That question was dropped from the conversation."]
         return turn
 
-    async def _steps(self, turn: Turn, on_call: Callable[[Call], None]) -> None:
+    async def _steps(self, turn: Turn, on_call: OnCall, on_progress: OnProgress) -> None:
         stuck = 0
         for _ in range(self.max_steps):
             if stuck == 2:  # It was told that it repeats itself, and did so again.
                 turn.notes.append("The model kept repeating a call, so it was made to answer.")
-                return self._finish(turn, *await self._complete(turn, plain=True))
-            message, finish = await self._complete(turn)
-            if not (requests := message.get("tool_calls")):
-                return self._finish(turn, message, finish)
-            calls = await asyncio.gather(*(self._call(request, turn) for request in requests))
-            # Added together: the API refuses a history in which a call has no result.
-            self.history += [message, *await loop.blocking(history.results, requests, calls)]
+                return self._finish(turn, await self._complete(turn, plain=True))
+            reply = await self._complete(turn)
+            if "tool_calls" not in reply.message:
+                return self._finish(turn, reply)
+            calls = await self._calls(reply, turn, on_progress)
+            self.history += await loop.blocking(history.step, reply.message, calls)
             stuck = stuck + 1 if all(self._is_repeat(call, turn) for call in calls) else 0
             turn.calls += calls
             for call in calls:
                 on_call(call)
         turn.error = f"Stopped at the limit of {self.max_steps} steps. Ask again to go on."
 
-    def _finish(self, turn: Turn, message: Message, finish_reason: str) -> None:
-        if finish_reason in ("length", "content_filter"):
-            turn.error = f"The model's answer was cut short ({finish_reason})."
+    def _finish(self, turn: Turn, reply: Reply) -> None:
+        message = reply.message
+        if reply.finish_reason in ("length", "content_filter"):
+            turn.error = f"The model's answer was cut short ({reply.finish_reason})."
+        if _is_cut_call(reply):
+            raise ModelError(f"{_CUT_NOTE} Raise max_completion_tokens, or the context.")
         if "tool_calls" in message or _copies_a_result(message):
             raise ModelError("The model repeated a call or a result, and gave no answer.")
         if not text_of(message).strip():
@@ -107,12 +121,32 @@ class Agent:
         self.history.append(message)
         turn.text = text_of(message)
 
-    async def _call(self, request: ToolCall, turn: Turn) -> Call:
+    async def _calls(self, reply: Reply, turn: Turn, on_progress: OnProgress) -> list[Call]:
+        requests = reply.message["tool_calls"]
+        calls = list(map(_started, requests))
+
+        async def make(number: int) -> None:
+            calls[number] = await self._call(requests[number], reply.finish_reason, turn)
+            on_progress(turn.calls + calls)
+
+        on_progress(turn.calls + calls)
+        await asyncio.gather(*map(make, range(len(calls))))
+        return calls
+
+    async def _call(self, request: ToolCall, finish_reason: str, turn: Turn) -> Call:
         name, arguments = request["function"]["name"], request["function"]["arguments"]
         if earlier := self._same_read(name, arguments, turn):
             result = {"error": _REPEATED, "code": "repeated_call", "blocked": []}
             return Call(name, earlier.arguments, "denied", _REPEATED, result)
-        return await self.toolbox.acall(name, arguments, agent=self.name)
+        call = await self.toolbox.acall(name, arguments, agent=self.name)
+        if has_valid_arguments(request) or call.result.get("code") != "invalid_argument":
+            return call
+        # The history will not hold what the model wrote, so the error does.
+        reason = f"That was not a valid JSON object: {shorten(arguments, 200)} {call.reason}"
+        if finish_reason == "length":
+            reason = _CUT_CALL
+            turn.notes.append(_CUT_NOTE)
+        return replace(call, reason=reason, result=call.result | {"error": reason})
 
     def _same_read(self, name: str, arguments: str, turn: Turn) -> Call | None:
         """An earlier call that read this whole page, if the model still has its result."""
@@ -148,7 +182,7 @@ class Agent:
             return True
         return call in earlier and not self._is_action(call)
 
-    async def _complete(self, turn: Turn, *, plain: bool = False) -> tuple[Message, str]:
+    async def _complete(self, turn: Turn, *, plain: bool = False) -> Reply:
         """With `plain`, the model has no tools, and is told to answer from what was read."""
         if plain:  # The last two steps were only repeats.
             history.drop_last_step(self.history)
@@ -157,9 +191,10 @@ class Agent:
             messages = history.without_calls(self.history) if plain else self.history
             tools = [] if plain else self._tool_definitions()
             try:
-                message, finish = await self._endpoint.complete(self._briefed(messages), tools)
-                if plain or not (turn.calls and _copies_a_result(message)):
-                    return message, finish
+                reply = await self._endpoint.complete(self._briefed(messages), tools, turn.notes)
+                is_copy = not _is_cut_call(reply) and _copies_a_result(reply.message)
+                if plain or not (turn.calls and is_copy):
+                    return reply
                 plain = True
                 turn.notes.append("The model only copied a result, so it was made to answer.")
             except ContextFull:
@@ -186,6 +221,21 @@ class Agent:
         if first["role"] == "system" and (briefing := self.toolbox.briefing()):
             first = {**first, "content": f"{text_of(first)}\n{briefing}"}
         return [first, *rest]
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+def _started(request: ToolCall) -> Call:
+    name, written = request["function"]["name"], request["function"]["arguments"]
+    arguments = json.loads(written) if has_valid_arguments(request) else written
+    return Call(name, arguments, "allowed", "", {})
+
+
+def _is_cut_call(reply: Reply) -> bool:
+    """llama.cpp gives a call as text if it was cut off before its name."""
+    return reply.finish_reason == "length" and "<tool_call>" in text_of(reply.message)
 
 
 def _copies_a_result(message: Message) -> bool:

@@ -1,4 +1,4 @@
-"""One request to an OpenAI-compatible endpoint, and a sentence for each way that it fails."""
+"""An OpenAI-compatible endpoint: what it takes, and a sentence for each way that it fails."""
 
 import asyncio
 import json
@@ -6,22 +6,26 @@ import os
 import re
 import secrets
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, cast
 
-from harness.agent.messages import Message, ToolCall, ToolDefinition
+from harness.agent import fitting
+from harness.agent.messages import (
+    REASONING_FIELDS,
+    Message,
+    ToolCall,
+    ToolDefinition,
+    is_screenshot,
+)
 from harness.agent.stand_in import StandIn
 from harness.errors import ConfigError, require_number
-from harness.outbound import fits_in_header, is_loopback, mask
+from harness.outbound import fits_in_header, mask, proxy_for
 from harness.policy.urls import UrlError, parse_url
 from harness.tunnel.frames import Json
 
 DEFAULT_MODEL = "gpt-6-luna"
-# On this API, that model takes tools only with its reasoning off.
-_DEFAULT_OPTIONS = {"reasoning_effort": "none"}
 MAX_PARALLEL_CALLS = 16
 _NO_KEY = "none"  # The client insists on a key, even for an endpoint that needs none.
-# Some endpoints refuse a history in which their own reasoning is missing.
-_REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 _REMEDIES = {
     401: "The endpoint refused the key. Check OPENAI_API_KEY.",
     403: "The key may not use this model. Check its permissions.",
@@ -31,6 +35,15 @@ _REMEDIES = {
 _CONTEXT_FULL = re.compile(  # Endpoints share no error code for this.
     r"(?i)context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens"
     r"|maximum (prompt length|number of tokens)|token limit|reduce the length|too many images"
+    r"|no user query found"  # Ollama has dropped the question, and the chat template misses it.
+)
+_TOO_LARGE = re.compile(r"(?i)request too large")  # A 429 for more than a whole minute's tokens.
+_NO_PICTURES = re.compile(r"(?i)image|\bvision|multi-?modal|content\W* must be a string")
+_WITHOUT_PICTURES = "This model takes no pictures, so it went on without the screenshot."
+_CUT = (
+    "The conversation was too long for the model's context, and its server dropped the start. The "
+    "question is at the end, but the answer may miss what came before it. Give the model a "
+    "larger context: in Ollama, set OLLAMA_CONTEXT_LENGTH."
 )
 
 
@@ -40,6 +53,19 @@ class ModelError(Exception):
 
 class ContextFull(ModelError):
     """A shorter conversation may succeed."""
+
+
+class _Refused(Exception):
+    def __init__(self, status: int, text: str) -> None:
+        self.status, self.text = status, text
+
+
+@dataclass
+class Reply:
+    message: Message
+    finish_reason: str
+    prompt_tokens: int  # 0 if the endpoint does not say.
+    from_ollama: bool
 
 
 def has_model() -> bool:
@@ -71,25 +97,70 @@ class Endpoint:
             raise ConfigError(
                 "OPENAI_BASE_URL is not a URL. Write it like http://127.0.0.1:8081/v1."
             ) from None
-        defaults = _DEFAULT_OPTIONS if self.model == DEFAULT_MODEL else {}
-        self._seconds, self._options = seconds, defaults | _checked_options(options)
+        self._seconds, self._options = seconds, _checked_options(options)
+        self._takes_pictures, self._may_cut = True, False  # Until it shows otherwise.
+        self._counts = fitting.TokenCounts()
 
     async def complete(
-        self, messages: list[Message], tools: list[ToolDefinition]
-    ) -> tuple[Message, str]:
-        """The assistant's message, and why it ended. Raises ModelError."""
+        self, messages: list[Message], tools: list[ToolDefinition], notes: list[str]
+    ) -> Reply:
+        """Adds to `notes` what the model did not get to see. Raises ModelError."""
+        while True:
+            shown = messages if self._takes_pictures else fitting.without_pictures(messages)
+            sent = fitting.with_question_last(shown) if self._may_cut else shown
+            try:
+                reply = await self._request(fitting.in_turns(sent), tools)
+            except _Refused as refused:
+                self._give_way(refused, any(map(is_screenshot, shown)))
+                continue
+            if not self._takes_pictures and is_screenshot(messages[-1]):
+                _add_once(notes, _WITHOUT_PICTURES)
+            was_cut = self._counts.is_short(shown, tools, reply.prompt_tokens) or _is_full(reply)
+            if was_cut:
+                _add_once(notes, _CUT)
+            self._may_cut |= was_cut or reply.from_ollama
+            if not was_cut or sent == fitting.with_question_last(shown):
+                return reply
+
+    def _give_way(self, refused: _Refused, had_pictures: bool) -> None:
+        """Change what the endpoint refused, from now on, or raise ModelError."""
+        status, text = refused.status, refused.text
+        if _is_too_long(status, text):
+            raise ContextFull(
+                "The question is more than the model takes at once, even alone. Shorten it, or "
+                f"give the model a larger context. The endpoint said: {self._quote(text)}"
+            ) from None
+        if status == 400 and "reasoning_effort" in text and "reasoning_effort" not in self._options:
+            self._options["reasoning_effort"] = "none"  # Some models take tools only so.
+        elif had_pictures and _NO_PICTURES.search(text):
+            self._takes_pictures = False
+        else:
+            failed = f"The endpoint failed: {self._quote(text)}"
+            raise ModelError(_REMEDIES.get(status, failed)) from None
+
+    async def _request(self, messages: list[Message], tools: list[ToolDefinition]) -> Reply:
         import httpx2  # `harness mcp` needs no client, and should not wait for one to import.
         import openai
 
         statuses: list[int] = []
 
-        async def note_status(response: httpx2.Response) -> None:
-            statuses.append(response.status_code)
+        async def on_response(response: httpx2.Response) -> None:
+            statuses.append(status := response.status_code)
+            if status >= 400:
+                text = (await response.aread()).decode(errors="replace")
+                if _is_too_long(status, text) or _NO_PICTURES.search(text):
+                    response.headers["x-should-retry"] = "false"  # Waiting would not cure it.
 
-        # Given a transport, the client takes no proxy from the environment.
-        direct = httpx2.AsyncHTTPTransport() if is_loopback(self._url) else None
+        try:  # Given a transport, the client does not look at the environment's other proxies.
+            transport = httpx2.AsyncHTTPTransport(proxy=proxy_for(self._url))
+        except (ImportError, ValueError, httpx2.InvalidURL):
+            raise ModelError(
+                f"The environment's proxy for {self._origin} cannot be used. Set HTTPS_PROXY (or "
+                "HTTP_PROXY) to an http:// proxy, or name the host in NO_PROXY. For a socks5:// "
+                "proxy, as in ALL_PROXY, run: pip install socksio"
+            ) from None
         http = openai.DefaultAsyncHttpxClient(
-            transport=direct, event_hooks={"response": [note_status]}
+            transport=transport, event_hooks={"response": [on_response]}
         )
         # The client retries a rate limit or a server error. The time limit covers all its tries.
         client = openai.AsyncOpenAI(
@@ -103,17 +174,16 @@ class Endpoint:
                 reply = await client.chat.completions.create(
                     model=self.model, messages=cast(Any, messages), extra_body=body
                 )
-            choice = reply.choices[0]
-            return _message(choice.message.to_dict(warnings=False)), choice.finish_reason
+            return _reply(reply.to_dict(warnings=False))
         except TimeoutError:
             if statuses and statuses[-1] >= 400:
-                raise self._refusal(statuses[-1], f"status {statuses[-1]}") from None
+                raise _Refused(statuses[-1], f"status {statuses[-1]}") from None
             raise ModelError(
                 f"The model did not answer within {self._seconds:g} seconds. Ask again, or allow "
                 "it longer with --timeout (timeout_seconds)."
             ) from None
         except openai.APIStatusError as error:
-            raise self._refusal(error.status_code, f"{error.message} {error.code or ''}") from None
+            raise _Refused(error.status_code, f"{error.message} {error.code or ''}") from None
         except openai.APIConnectionError as error:
             cause = self._quote(str(error.__cause__ or error))
             raise ModelError(
@@ -125,18 +195,27 @@ class Endpoint:
                 "The endpoint gave no answer that could be used. Check OPENAI_BASE_URL."
             ) from None
 
-    def _refusal(self, status: int, text: str) -> ModelError:
-        if status == 413 or (status not in _REMEDIES and _CONTEXT_FULL.search(text)):
-            return ContextFull(
-                "The question does not fit in the model's context, even alone. Shorten it, or "
-                f"give the model a larger context. The endpoint said: {self._quote(text)}"
-            )
-        return ModelError(_REMEDIES.get(status, f"The endpoint failed: {self._quote(text)}"))
-
     def _quote(self, text: str) -> str:
         if self._key != _NO_KEY:
             text = mask(text, self._key, "[key]")
         return text[:300].strip()
+
+
+def _is_too_long(status: int, text: str) -> bool:
+    if status == 429:
+        return bool(_TOO_LARGE.search(text))
+    return status == 413 or (status not in _REMEDIES and bool(_CONTEXT_FULL.search(text)))
+
+
+def _is_full(reply: Reply) -> bool:
+    """Ollama cuts one long message to its context, a power of two, or to just over half."""
+    sizes = (1 << power for power in range(10, 19))
+    return reply.from_ollama and any(-1 <= reply.prompt_tokens - size <= 3 for size in sizes)
+
+
+def _add_once(notes: list[str], note: str) -> None:
+    if note not in notes:
+        notes.append(note)
 
 
 def _setting(name: str) -> str:
@@ -155,27 +234,40 @@ def _checked_options(options: Mapping[str, Any]) -> Json:
     return copy
 
 
-def _message(reply: Json) -> Message:
+def _reply(body: Json) -> Reply:
+    choice, tokens = body["choices"][0], (body.get("usage") or {}).get("prompt_tokens")
+    finish_reason = choice.get("finish_reason") or ""
+    return Reply(
+        _message(choice["message"], finish_reason == "length"),
+        finish_reason,
+        tokens if isinstance(tokens, int) else 0,
+        body.get("system_fingerprint") == "fp_ollama",
+    )
+
+
+def _message(reply: Json, was_cut: bool) -> Message:
     """The model's message, in the one form that every endpoint accepts back."""
     content = reply.get("content") or reply.get("refusal") or ""
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content)
-    reasoning = {name: reply[name] for name in _REASONING_FIELDS if reply.get(name) is not None}
+    reasoning = {name: reply[name] for name in REASONING_FIELDS if reply.get(name) is not None}
     message = cast(Message, {"role": "assistant", "content": str(content), **reasoning})
     if calls := reply.get("tool_calls"):
-        message["tool_calls"] = [_tool_call(call) for call in calls[:MAX_PARALLEL_CALLS]]
+        message["tool_calls"] = [_tool_call(call, was_cut) for call in calls[:MAX_PARALLEL_CALLS]]
     return message
 
 
-def _tool_call(call: Json) -> ToolCall:
+def _tool_call(call: Json, was_cut: bool) -> ToolCall:
     """Fill in what is missing. The endpoint's own fields stay, since it may want them back."""
     function = call.get("function") or {}
+    # A call that was cut off before its arguments must not run as one that has none.
+    arguments = function.get("arguments") or ("{" if was_cut else "{}")
     required: ToolCall = {
         "id": call.get("id") or f"call_{secrets.token_hex(6)}",
         "type": "function",
         "function": {
             "name": str(function.get("name")),
-            "arguments": function.get("arguments") or "{}",
+            "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
         },
     }
     return cast(ToolCall, {**call, **required})

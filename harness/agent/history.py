@@ -4,7 +4,15 @@ import base64
 import json
 from pathlib import Path
 
-from harness.agent.messages import ImagePart, Message, ToolCall, is_question, is_screenshot, text_of
+from harness.agent.messages import (
+    ImagePart,
+    Message,
+    ToolCall,
+    has_valid_arguments,
+    is_question,
+    is_screenshot,
+    text_of,
+)
 from harness.agent.toolbox import NOTICE, Call
 from harness.browser.task.screenshots import for_models
 from harness.text import shorten
@@ -13,12 +21,22 @@ _ANSWER_NOW = "The reading has been done for you, above. Use it to answer me, in
 _TOO_LONG = {"error": "This result was dropped: the context is full. Use a smaller max_chars."}
 
 
-def results(requests: list[ToolCall], calls: list[Call]) -> list[Message]:
-    messages: list[Message] = [
+def step(message: Message, calls: list[Call]) -> list[Message]:
+    """The model's message and the results of its calls. The API refuses a call with no result."""
+    requests = list(map(_replayable, message["tool_calls"]))
+    results: list[Message] = [
         {"role": "tool", "tool_call_id": request["id"], "content": call.for_model()}
         for request, call in zip(requests, calls, strict=True)
     ]
-    return messages + [_screenshot(call.screenshot) for call in calls if call.screenshot]
+    pictures = [_screenshot(call.screenshot) for call in calls if call.screenshot]
+    return [{**message, "tool_calls": requests}, *results, *pictures]
+
+
+def _replayable(request: ToolCall) -> ToolCall:
+    """llama.cpp and Ollama parse each call in a history, and refuse all of it if one is broken."""
+    if has_valid_arguments(request):
+        return request
+    return {**request, "function": {**request["function"], "arguments": "{}"}}
 
 
 def _screenshot(file: Path) -> Message:

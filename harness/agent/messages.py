@@ -1,7 +1,11 @@
 """The messages of a conversation, as the Chat Completions API has them."""
 
+import json
 from collections.abc import Mapping
 from typing import Literal, NotRequired, TypedDict
+
+# Some endpoints refuse a history in which their own reasoning is missing.
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "extra_content")
 
 
 class FunctionDefinition(TypedDict):
@@ -17,7 +21,7 @@ class ToolDefinition(TypedDict):
 
 class FunctionCall(TypedDict):
     name: str
-    arguments: str  # As the model wrote them, so perhaps not JSON.
+    arguments: str  # As the model wrote them, so perhaps not JSON. In a history, always JSON.
 
 
 class ToolCall(TypedDict):
@@ -56,3 +60,13 @@ def is_screenshot(message: Message) -> bool:
 
 def is_question(message: Message) -> bool:
     return message["role"] == "user" and not is_screenshot(message)
+
+
+def has_valid_arguments(call: ToolCall) -> bool:
+    """Whether they are a JSON object to a strict parser, with no NaN or lone surrogate."""
+    try:
+        arguments = json.loads(call["function"]["arguments"])
+        json.dumps(arguments, allow_nan=False, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(arguments, dict)
