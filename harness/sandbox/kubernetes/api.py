@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 
 from kubernetes import client
 from kubernetes.stream.ws_client import create_websocket
+from urllib3 import BaseHTTPResponse, Retry
 
 from harness.errors import SandboxError
 from harness.sandbox.kubernetes.credentials import Credentials
@@ -37,6 +38,17 @@ class Conflict(SandboxError):
     """Nothing was changed, as when two creations race to update the quota."""
 
 
+class _WhenBusy(Retry):
+    """As kubectl does, ask again when the cluster turns a request away, whatever its method."""
+
+    def is_retry(self, method: str, status_code: int, has_retry_after: bool = False) -> bool:
+        return status_code == 429 or (status_code >= 500 and has_retry_after)
+
+    def get_retry_after(self, response: BaseHTTPResponse) -> float:
+        asked = super().get_retry_after(response)
+        return 1 if asked is None else min(asked, 10)
+
+
 class Cluster:
     """Every method blocks."""
 
@@ -45,7 +57,9 @@ class Cluster:
         self._credentials = Credentials(context)
         self._settings = self._credentials.settings
         self._settings.connection_pool_maxsize = 256
-        self._settings.retries = 1
+        self._settings.retries = _WhenBusy(
+            total=None, connect=1, read=1, other=1, redirect=1, status=10, raise_on_status=False
+        )
         self._client = client.ApiClient(self._settings)
 
     def call(self, method: _Method, path: str, body: Json | None = None, **query: object) -> Json:
@@ -109,6 +123,8 @@ class Cluster:
         with contextlib.suppress(ValueError, KeyError, TypeError):
             message = str(json.loads(body)["message"])
         remedy = next((text for cause, text in _REMEDIES.items() if cause in message), APPLY)
+        if status == 429:
+            remedy = "It stayed too busy. Call again, or lower `warm` and `concurrency`."
         error = {404: NotFound, 409: Conflict}.get(status, SandboxError)
         return error(f"The cluster refused: {self._quote(message)[:600]}\n{remedy}")
 

@@ -38,7 +38,7 @@ class Pod:
         while not await self._wait_until(lambda: states.settled(self.state) or self._disruption, 2):
             about = f"involvedObject.name={self.id},reason=FailedCreatePodSandBox"
             listed = await loop.blocking(self._cluster.call, "GET", "events", fieldSelector=about)
-            if listed["items"] or time.monotonic() > deadline:
+            if states.lacks_runtime(listed["items"]) or time.monotonic() > deadline:
                 raise SandboxError(states.why_pending(self.state, listed["items"]))
         if problem := self._disruption or states.why_not_running(self.state):
             raise SandboxError(problem)

@@ -1,11 +1,14 @@
 """What a pod's state means, in words that name the remedy. No I/O."""
 
+import re
+
 from harness.resources import SECCOMP
 from harness.sandbox.kubernetes.spec import SECCOMP_ON_NODE, START_SECONDS
 from harness.text import printable
 from harness.tunnel.frames import Json
 
 _STILL_STARTING = (None, "ContainerCreating", "PodInitializing")
+_NO_RUNTIME = re.compile("no runtime for|find runtime handler")  # From containerd, and from CRI-O.
 
 
 def _container(pod: Json, state: str) -> Json:
@@ -53,9 +56,19 @@ def why_not_running(pod: Json) -> str:
     return ""
 
 
+def lacks_runtime(failures: list[Json]) -> Json:
+    """The kubelet tries again after any failure to make a pod, but this one cannot pass."""
+    return next((one for one in failures if _NO_RUNTIME.search(one.get("message", ""))), {})
+
+
 def why_pending(pod: Json, failures: list[Json]) -> str:
+    if failure := lacks_runtime(failures):
+        return f"The node could not make the pod ({_describe(failure)}). Check `runtime`."
     if failures:
-        return f"The node could not make the pod ({_describe(failures[0])}). Check `runtime`."
+        return (
+            f"The node could not make the pod in {START_SECONDS} s ({_describe(failures[-1])}). "
+            "Check the node, and its network plugin."
+        )
     detail = _describe(_condition(pod, "PodScheduled", "False") or _container(pod, "waiting"))
     return f"The pod did not start in {START_SECONDS} s ({detail}). Add nodes, or lower the budget."
 
