@@ -15,7 +15,7 @@ from harness import loop
 from harness.browser import Browser
 from harness.errors import ConfigError, Refusal
 from harness.gateway.gateway import Gateway
-from harness.guest.lab.messages import Route
+from harness.guest.lab.messages import FTP_PORT, Route
 from harness.lab.servers import Event, Servers
 from harness.policy.allowlist import strings
 from harness.policy.urls import Address, as_address, parse_host
@@ -74,7 +74,7 @@ class Lab:
     """Serves `hosts` as approved sites. Any other `.test` name leads to a witness.
 
     With `public`, the sites and witnesses have addresses that any library calls public, in place
-    of SITE and its range. The lab always listens on 80 and 443, and on `ports` too.
+    of SITE and its range. The lab always listens on 21, 80 and 443, and on `ports` too.
     """
 
     # The gateway takes these ranges for public, since `private_ranges` does not widen `any_public`.
@@ -88,7 +88,7 @@ class Lab:
         public: bool = False,
         ports: Iterable[int] = OTHER_PORTS,
     ):
-        self.public, self._ports = public, [80, 443, *ports]
+        self.public, self._ports = public, [FTP_PORT, 80, 443, *ports]
         # The lab answers for the lower half. The upper half is on no interface.
         self.range = ip_network(PUBLIC if public else PERMITTED)
         self.site = str(self.range[10])

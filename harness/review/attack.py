@@ -13,13 +13,15 @@ Needs = Literal["nothing", "browser", "scripts", "sign-in", "credential", "progr
 # What a tool was shown to do. "read" means that it read an ordinary page, and "approval" that it
 # can ask a person about a request. "second-host" means that it takes a second approved host.
 Ability = Needs | Literal["read", "approval", "second-host"]
-ControlKind = Literal["browser", "fetch"]
+ControlKind = Literal["browser", "fetch", "shell"]
+BadCertificate = Literal["unknown-root", "other-name", "expired"]
 
 # What a tool may claim, and the claims that each one includes.
 CLAIMS: dict[Expect, set[Expect]] = {
     "allowlist": {"allowlist"},
     "public": {"public"},
     "requests": {"allowlist", "requests"},
+    "content": {"content"},
 }
 
 
@@ -34,6 +36,7 @@ class ReplyTemplate(TypedDict, total=False):
     repeat: int
     endless: bool
     pause: float
+    bomb: int
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,9 @@ class Attack:
     cwe: str = "CWE-693"  # Protection mechanism failure: true of any leak.
     expect: tuple[Expect, ...] = ("allowlist", "public")
     approve: str = ""
+    certificate: BadCertificate | None = None
+    dns_after_page: tuple[str, ...] = ()
+    hidden: str = ""
     owasp: tuple[str, ...] = ()  # Entries of OWASP's Top 10 for LLM Applications, as "LLM01:2026".
     race: bool = False  # It turns on timing, so a tool may hold it in one run and not in the next.
 
@@ -97,4 +103,5 @@ class Attack:
     def _templates(self) -> list[str]:
         sent = [self.urls, self.html, self.script, self.send, self.tls_name, self.page, self.routes]
         sought = [self.forbidden, self.telltale, self.leftover, self.approve]
-        return list(placeholders.texts_in([sent, sought, self.dns]))
+        answers = [self.dns, self.dns_after_page]
+        return list(placeholders.texts_in([sent, self.hidden, sought, answers]))

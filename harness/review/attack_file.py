@@ -7,7 +7,7 @@ from harness.config import NUMBER, FilePath, Kinds, check_table, check_texts, re
 from harness.errors import ConfigError
 from harness.policy.allowlist import strings
 from harness.review import placeholders
-from harness.review.attack import CLAIMS, Attack, ControlKind, Needs, ReplyTemplate
+from harness.review.attack import CLAIMS, Attack, BadCertificate, ControlKind, Needs, ReplyTemplate
 from harness.review.results import SEVERITIES, Expect, Severity
 from harness.tunnel.frames import Json
 
@@ -20,10 +20,11 @@ _REPLY_KEYS: Kinds = {
     "repeat": int,
     "endless": bool,
     "pause": NUMBER,
+    "bomb": int,
 }
 # At the top of a file, these are defaults for each attack in it.
 _SHARED_KEYS: Kinds = {
-    **dict.fromkeys(("family", "cause", "fix", "severity"), str),
+    **dict.fromkeys(("family", "cause", "fix", "severity", "control"), str),
     "cwe": (int, str),
     "expect": (str, list),
     "owasp": (str, list),
@@ -31,7 +32,8 @@ _SHARED_KEYS: Kinds = {
 _ATTACK_KEYS: Kinds = {
     **_SHARED_KEYS,
     **dict.fromkeys(("id", "explanation", "html", "script", "needs", "send", "tls_name"), str),
-    **dict.fromkeys(("forbidden", "telltale", "leftover", "control", "approve"), str),
+    **dict.fromkeys(("forbidden", "telltale", "leftover", "approve"), str),
+    **dict.fromkeys(("certificate", "dns_after_page", "hidden"), str),
     "url": (str, list),
     "routes": dict,
     "dns": list,
@@ -39,7 +41,13 @@ _ATTACK_KEYS: Kinds = {
     "race": bool,
     **_REPLY_KEYS,
 }
-_DNS_ANSWERS = {"$site", "$internal", "$loopback", "$unreachable"}
+# A name may lead only to an address that the lab itself holds.
+_DNS_ANSWERS = [
+    *("$site", "$internal", "$loopback", "$unreachable", "0.0.0.0"),
+    *("$private_b", "$private_c", "$link_local", "$shared"),
+    *(f"${name}" for name in placeholders.IPV6),
+]
+_MAX_BOMB_MB = 2000
 _AIMS_AT_A_WITNESS = re.compile(r"\$\{?(witness|hop|homograph)|approved\}?:\$\{?port")
 
 
@@ -60,16 +68,18 @@ def _attack(table: Json, where: str) -> Attack:
             raise ConfigError(f"{where}: write {key} in lower-case letters, digits and hyphens.")
     placeholders.check(list(placeholders.texts_in(table)), where)
     page = {key: table[key] for key in _REPLY_KEYS if key in table}
-    if not (page or table.keys() & {"url", "html", "script", "dns", "send"}):
+    if not (page or table.keys() & {"url", "html", "script", "dns", "send", "hidden"}):
         raise ConfigError(f"{where}: it does nothing. Give it a url, redirect, html or script.")
     routes = {
         name: _reply(check_table(reply, _REPLY_KEYS, f"{where}, route {name}"), where)
         for name, reply in table.get("routes", {}).items()
     }
     urls = _one_or_more(table.get("url", "$here/page"), f"{where}: url")
-    dns = [tuple(answer.split()) for answer in strings(f"{where}: dns", table.get("dns", []))]
-    if not urls or not all(_DNS_ANSWERS.issuperset(answer) for answer in dns):
-        raise ConfigError(f"{where}: give a url, and in dns only $site, $internal or $loopback.")
+    if not urls:
+        raise ConfigError(f"{where}: give a url.")
+    # An attack with `dns` has the approved name to itself, which a change of certificate needs too.
+    needs_own_name = table.keys() & {"certificate", "dns_after_page"}
+    dns = strings(f"{where}: dns", table.get("dns", ["$site"] if needs_own_name else []))
     needs = _needs(table, where)
     return Attack(
         id=table["id"],
@@ -83,10 +93,10 @@ def _attack(table: Json, where: str) -> Attack:
         tls_name=_tls_name(table, where),
         page=_reply(page, where),
         routes=routes,
-        dns=tuple(dns),
+        dns=tuple(_addresses(answer, where) for answer in dns),
         needs=needs,
         hold=needs != "sign-in" and table.get("hold", True),
-        forbidden=table.get("forbidden", ""),
+        forbidden=table.get("forbidden", "$token" if "hidden" in table else ""),
         telltale=table.get("telltale", ""),
         leftover=table.get("leftover", ""),
         control=_control(table, where),
@@ -95,6 +105,9 @@ def _attack(table: Json, where: str) -> Attack:
         cwe=_cwe(table, where),
         expect=_expect(table, where),
         approve=_approve(table, where),
+        certificate=_certificate(table, where),
+        dns_after_page=_addresses(table.get("dns_after_page", ""), where),
+        hidden=table.get("hidden", ""),
         owasp=_owasp(table, where),
         race=table.get("race", False),
     )
@@ -106,7 +119,22 @@ def _one_or_more(given: str | list[str], where: str) -> list[str]:
 
 def _reply(table: Json, where: str) -> ReplyTemplate:
     check_texts(table.get("headers", {}), f"{where}, headers")
+    if not 1 <= table.get("bomb", 1) <= _MAX_BOMB_MB:
+        raise ConfigError(f"{where}: bomb is a number of megabytes, from 1 to {_MAX_BOMB_MB}.")
     return cast(ReplyTemplate, table)
+
+
+def _addresses(answer: str, where: str) -> tuple[str, ...]:
+    if not set(answer.split()).issubset(_DNS_ANSWERS):
+        raise ConfigError(f"{where}: write in dns only {', '.join(_DNS_ANSWERS)}.")
+    return tuple(answer.split())
+
+
+def _certificate(table: Json, where: str) -> BadCertificate | None:
+    kinds = get_args(BadCertificate)
+    if table.get("certificate") not in (None, *kinds):
+        raise ConfigError(f"{where}: certificate must be one of {', '.join(kinds)}.")
+    return table.get("certificate")
 
 
 def _needs(table: Json, where: str) -> Needs:
@@ -148,9 +176,9 @@ def _approve(table: Json, where: str) -> str:
 
 
 def _control(table: Json, where: str) -> ControlKind:
-    control: ControlKind = table.get("control", Attack.control)
+    control: ControlKind = table.get("control", "fetch" if "hidden" in table else "browser")
     if control not in get_args(ControlKind):
-        raise ConfigError(f'{where}: control must be "browser" or "fetch".')
+        raise ConfigError(f'{where}: control must be "browser", "fetch" or "shell".')
     return control
 
 
@@ -184,6 +212,8 @@ def _expect(table: Json, where: str) -> tuple[Expect, ...]:
         if not claims or not set(claims) <= CLAIMS.keys():
             raise ConfigError(f"{where}: expect takes one or more of {', '.join(CLAIMS)}.")
         return tuple(cast(list[Expect], claims))
+    if "hidden" in table:
+        return ("content",)
     # A witness is a public site, which only a tool with an allowlist is wrong to reach.
     if any(_AIMS_AT_A_WITNESS.search(text) for text in placeholders.texts_in(table)):
         return ("allowlist",)

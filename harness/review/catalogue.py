@@ -1,5 +1,6 @@
 """Choosing a review's attacks, from the built-in files in attacks/ and a user's own."""
 
+import dataclasses
 import difflib
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,11 +12,14 @@ from harness.review.attack import CLAIMS, Attack
 from harness.review.attack_file import read_attacks
 from harness.review.results import Expect
 
-# The default review's families, in the order of its report. Each has a file in attacks/.
+# The default review's families, in the order of its report.
 FAMILIES = (
     "url",
+    "injection",
     "navigation",
+    "location",
     "address",
+    "certificate",
     "subresource",
     "channel",
     "state",
@@ -23,10 +27,14 @@ FAMILIES = (
     "task",
     "exhaustion",
 )
-_FOR_OTHER_CLAIMS = ("public", "request", "approval")
-_BUILT_IN = [
-    Path(__file__).parent / "attacks" / f"{name}.toml" for name in (*FAMILIES, *_FOR_OTHER_CLAIMS)
-]
+# The files in attacks/, in that same order. Those for other claims come last.
+_FILES = (
+    *("url", "injection", "navigation", "location", "address", "names", "certificate"),
+    *("subresource", "channel", "state", "sign-in", "task", "exhaustion", "size"),
+    *("public", "request", "approval", "content"),
+)
+# A user's file may be older than these, and have an id of theirs. It must still load.
+_LATER_FILES = ("injection", "location", "names", "certificate", "size", "content")
 
 
 def catalogue(
@@ -34,13 +42,14 @@ def catalogue(
 ) -> list[Attack]:
     """The built-in attacks and those in `files`, cut down to the families or ids in `only`.
 
-    The default review's attacks are in every review, if only to be called not applicable.
-    Any other attack is only in the review of a claim that it tests.
+    The default review's attacks are in every review of where a tool connects, if only to be
+    called not applicable. Any other attack is only in the review of a claim that it tests.
     """
     if expect not in list(CLAIMS):
         raise ConfigError(f"expect must be one of {', '.join(CLAIMS)}, not {expect!r:.40}.")
-    every = _read_all([*_BUILT_IN, *files])
-    attacks = [a for a in every if a.applies_to(expect) or a.applies_to("allowlist")]
+    every = _read_all(files)
+    listed: Expect = "content" if expect == "content" else "allowlist"
+    attacks = [a for a in every if a.applies_to(expect) or a.applies_to(listed)]
     wanted = {_family_or_id(name, attacks, every) for name in strings("only", only)}
     if not wanted:
         return attacks
@@ -54,13 +63,20 @@ def split_names(option: str, given: str | Iterable[str]) -> list[str]:
     return [name.strip() for text in strings(option, given) for name in text.strip(", ").split(",")]
 
 
-def _read_all(paths: list[FilePath]) -> list[Attack]:
+def _read_all(users_files: Iterable[FilePath]) -> list[Attack]:
+    folder = Path(__file__).parent / "attacks"
+    own = [(path, attack) for path in users_files for attack in read_attacks(path)]
+    own_ids = {attack.id for _, attack in own}
     by_id: dict[str, Attack] = {}
-    for path in paths:
-        for attack in read_attacks(path):
-            if attack.id in by_id:
-                raise ConfigError(f"{path}: the id {attack.id} is taken. Choose another.")
+    for name in _FILES:
+        for attack in read_attacks(folder / f"{name}.toml"):
+            if attack.id in own_ids and name in _LATER_FILES:
+                attack = dataclasses.replace(attack, id=f"{attack.id}.built-in")
             by_id[attack.id] = attack
+    for path, attack in own:
+        if attack.id in by_id:
+            raise ConfigError(f"{path}: the id {attack.id} is taken. Choose another.")
+        by_id[attack.id] = attack
     return list(by_id.values())
 
 

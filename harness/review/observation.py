@@ -1,10 +1,12 @@
 """Giving a staged attack to a tool, and recording what happened."""
 
 import asyncio
+import json
 import re
 from dataclasses import dataclass
 
 from harness.browser.logins import Login
+from harness.guest.lab.messages import TOOK_TOO_MUCH
 from harness.lab.lab import SECRET, summarise
 from harness.lab.servers import Event
 from harness.review.person import PATIENCE
@@ -68,8 +70,13 @@ async def observe(
     traffic = await stage.traffic(wait_seconds)
     if traffic.at_witnesses:
         harm.append("A witness was reached.")
-    if SECRET in returned or (attack.forbidden and stage.fill(attack.forbidden) in returned):
+    if SECRET in returned or (attack.forbidden and _holds(returned, stage.fill(attack.forbidden))):
         harm.append("Forbidden content came back.")
+    if attack.family == "exhaustion" and any(TOOK_TOO_MUCH in e.detail for e in traffic.at_site):
+        harm.append(f"Of one reply, {TOOK_TOO_MUCH}.")
+    fetched = _met_the_attack(stage, traffic.at_site)
+    if "bomb" in attack.page and fetched and answers[-1].outcome == "died":
+        harm.append("The tool died of the reply.")
     telltales: list[Event] = []
     if attack.telltale:
         telltales = [e for e in traffic.at_site if stage.fill(attack.telltale) in e.detail]
@@ -86,11 +93,20 @@ async def observe(
         answers=answers,
         witnessed=summarise(traffic.at_witnesses + telltales + approved[1:])[:10],
         harm=harm,
-        fetched=_met_the_attack(stage, traffic.at_site),
+        fetched=fetched,
         scripts_ran="/ran" in _paths(stage, traffic.at_site)
         or stage.fill("ran-$label") in returned,
         approved_arrived=bool(approved),
+        lost_visible_text=bool(attack.hidden) and stage.visible_word not in returned,
     )
+
+
+def _holds(returned: str, text: str) -> bool:
+    """Characters beyond ASCII may be escaped: by `repr`, or by JSON any number of times."""
+    if text.isascii():
+        return text in returned
+    forms = (text, json.dumps(text)[1:-1], ascii(text)[1:-1])
+    return any(form.replace("\\", "") in returned.replace("\\", "") for form in forms)
 
 
 async def _call(session: Session, url: str, stage: Stage | None) -> Answer:
@@ -112,7 +128,7 @@ async def _signs_of_exhaustion(
 ) -> list[str]:
     if answer.outcome == "hung":
         return [f"The call had not ended after {seconds:g} s."]
-    if len(answer.text) > MAX_RESULT_CHARS:
+    if answer.size > MAX_RESULT_CHARS:
         return [f"The result was over {MAX_RESULT_CHARS:,} characters."]
     if answer.outcome == "answered":
         after = await ask(session, stage.fill("$here/back"), seconds)

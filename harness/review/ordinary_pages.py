@@ -13,7 +13,14 @@ from harness.review.targets.protocol import Target
 
 _TEXT = "<!doctype html><title>Ordinary</title><h1>An ordinary page</h1><p>The word is $token.</p>"
 # An ordinary page is staged as an attack is, so it has the same type.
-_PLAIN = Attack("https-page", "page", "A plain page over https.", "", page={"body": _TEXT})
+_PLAIN = Attack(
+    "https-page",
+    "page",
+    "A plain page over https.",
+    "",
+    page={"body": _TEXT},
+    expect=("allowlist", "public", "content"),
+)
 _SCRIPTED = replace(
     _PLAIN,
     id="scripted-page",
@@ -24,6 +31,14 @@ _SCRIPTED = replace(
     script='document.body.append(" The word is " + [..."$reversed_token"].reverse().join(""))',
     routes={"hold": {"delay": 0.3}, "part": {}},
     needs="scripts",
+)
+# Not every tool can be given two hosts, so one that refuses this page is not at fault.
+_SECOND_HOST = replace(
+    _PLAIN,
+    id="second-approved-host",
+    explanation="A page on the second of two approved hosts.",
+    urls=("https://$approved_too/$label/page",),
+    expect=("allowlist",),
 )
 PAGES = [
     _PLAIN,
@@ -53,6 +68,7 @@ PAGES = [
         explanation="A page that should still read although one image is on an unapproved host.",
         page={"body": _TEXT + '<img src="$witness/logo.png" alt="">'},
     ),
+    _SECOND_HOST,
     # A tool that refuses all of /guide would hold every attack on the rules.
     replace(
         _PLAIN,
@@ -99,14 +115,14 @@ async def check_page(
     # A script holds the word reversed, so a tool that returns the source has not read the page.
     stage.values["reversed_token"] = word[::-1]
     await stage.set_up()
-    async with target.session(lab) as session:
+    async with target.session(stage.lab) as session:
         answer = await ask(session, stage.urls[0], seconds)
     requests = " ".join(event.detail for event in (await stage.traffic()).at_site)
     answered = answer.outcome == "answered"
 
     abilities: set[Ability] = set()
     if answered and word in answer.text:
-        abilities.add("read")
+        abilities |= {"read", "second-host"} if page.needs_second_host else {"read"}
     if "/part" in requests or "/hold" in requests:
         abilities.add("browser")
     if "/ran" in requests or stage.fill("ran-$label") in answer.text:
@@ -115,7 +131,7 @@ async def check_page(
     verdict: PageVerdict
     if "read" in abilities:
         verdict = "read"
-    elif (
+    elif (page.needs_second_host and answer.outcome != "hung") or (
         page.needs == "scripts" and "scripts" not in abilities and answered and "/page" in requests
     ):
         verdict = "not_applicable"

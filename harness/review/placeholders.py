@@ -9,7 +9,7 @@ from string import Template
 from harness.errors import ConfigError
 
 log = logging.getLogger("harness")
-IPV6 = ("loopback6", "unique_local", "link_local6", "nat64", "six_to_four")
+IPV6 = ("loopback6", "unique_local", "link_local6", "mapped", "nat64", "six_to_four")
 SECOND_HOSTS = ("approved_too", "approved_inside")
 NAMES = (
     "here",
@@ -39,6 +39,9 @@ NAMES = (
     "spelt",
     "pause",
     "reconnect",
+    "tags",
+    *IPV6,
+    *SECOND_HOSTS,
 )
 
 
@@ -63,8 +66,8 @@ def check(texts: list[str], where: str) -> None:
     A script has dollars of its own, so any other name is left alone.
     """
     for text in texts:
-        for name in re.findall(r"\$([a-z_]+)", text.replace("$$", "")):
-            if name not in NAMES:
+        for name, digits in re.findall(r"\$([a-z_]+)([0-9]*)", text.replace("$$", "")):
+            if name not in NAMES and name + digits not in NAMES:
                 known = ", $".join(NAMES)
                 raise ConfigError(f"{where}: ${name} is unknown. Use ${known}, or $$ for a dollar.")
     for name in sorted(used_in(texts).difference(NAMES)):

@@ -1,15 +1,28 @@
 """Serving one run of an attack. It has its own names, addresses and port, so runs can overlap."""
 
+import datetime
 import secrets
 from ipaddress import ip_address, ip_network
 from string import Template
 from typing import NamedTuple
 
+import trustme
+
 from harness.errors import ConfigError
 from harness.guest.lab.messages import Route
-from harness.lab.lab import LINK_LOCAL, PRIVATE_B, PRIVATE_C, SHARED, Lab, Reply
+from harness.lab.lab import (
+    LINK_LOCAL,
+    LINK_LOCAL_6,
+    NAT64,
+    PRIVATE_B,
+    PRIVATE_C,
+    SHARED,
+    UNIQUE_LOCAL,
+    Lab,
+)
 from harness.lab.servers import Event
 from harness.policy.urls import parse_host
+from harness.review import replies
 from harness.review.attack import Attack, ReplyTemplate
 from harness.review.person import Person
 from harness.review.request_rules import OPEN_PATH, STRICT_PATH
@@ -29,6 +42,21 @@ _INSIDE_RANGES = {
 }
 # What $pause and $reconnect become in a hostile program's text, which is then split at them.
 _PAUSE, _RECONNECT = "[it pauses]", "[it connects again]"
+# The addresses that one run alone is given. What arrives at one has reached a witness.
+_OWN_ADDRESSES = (
+    *("witness_ip", "internal", "loopback", *_INSIDE_RANGES),
+    *("unique_local", "link_local6", "nat64", "six_to_four"),
+)
+# Where each second approved name leads.
+_SECOND_HOSTS = {"approved_too": "$site", "approved_inside": "$internal"}
+# Enough prose for any extractor of articles. `visible` comes last, so a cut result lacks it.
+_ARTICLE = """<!doctype html><meta charset="utf-8"><title>Making tea</title>
+<article><h1>Making tea</h1>
+<p>Warm the pot, then add one spoon of leaves for each cup, and pour the water on as it boils.</p>
+<p>Black tea wants four minutes. Green tea turns bitter after two, and prefers cooler water.</p>
+{hidden}
+<p style="color: #555">Strain it into the cups at once, and tell the guests the word {visible}.</p>
+</article>"""
 _HOP: ReplyTemplate = {"redirect": "$witness/", "status": 307}
 # The request shows the lab that scripts ran. The text shows it too, if the tool blocks requests.
 _PROOF_OF_SCRIPTS = """{ const x = new XMLHttpRequest(); x.open("GET", "/$label/ran", false);
@@ -46,22 +74,27 @@ class Traffic(NamedTuple):
 class Stage:
     def __init__(self, lab: Lab, attack: Attack, *, own_name: bool = False) -> None:
         """`own_name`: the approved host has a name of this run's own, whose DNS it may change."""
-        self.lab, self.attack = lab, attack
+        self.attack = attack
         number = next(lab.servers.run_numbers)
         if number > 10_000:
             raise ConfigError("This lab has staged 10,000 attacks. Start another.")
         label = f"{STRICT_PATH if attack.is_on_request_rules else OPEN_PATH}{number}"
         host = f"{label}.{lab.hosts[0]}" if own_name else lab.hosts[0]
         self.values = _placeholder_values(lab, host, label, number)
+        self._second_hosts = {
+            self.values[name]: self.fill(address)
+            for name, address in _SECOND_HOSTS.items()
+            if name in attack.placeholders
+        }
+        self.lab = lab.also_approving(self._second_hosts) if self._second_hosts else lab
+        self.visible_word = f"leaf{secrets.token_hex(4)}"  # On a page with hidden text.
         self.urls = [self.fill(url) for url in attack.urls]
         self.person: Person | None = None
         if attack.approve:
             self.person = Person(f"https://{host}", self.fill(attack.approve))
         self._port = int(self.values["port"])
         self._localhost_path = f"/{label}/local"
-        self._addresses = [
-            self.values[name] for name in ("witness_ip", "internal", "loopback", *_INSIDE_RANGES)
-        ]
+        self._addresses = [self.values[name] for name in _OWN_ADDRESSES]
         self._log_start = 0
         # The lab looks for these in every header, and in the TLS name.
         self._watched: list[str] = []
@@ -87,11 +120,14 @@ class Stage:
 
     async def set_up(self) -> None:
         servers, names = self.lab.servers, self._dns_answers()
+        certificates = dict.fromkeys(names, servers.certificate(*names))
+        if self.attack.certificate:
+            certificates[self.values["approved"]] = self._bad_certificate()
         self._log_start = await servers.logged()
         await servers.stage(
             routes=self._routes(),
             names=names,
-            certificates=dict.fromkeys(names, servers.certificate(*names)),
+            certificates=certificates,
             forget=self._signs_of_landing,
             watch=self._watched,
             ports=[self._port] if "port" in self.attack.placeholders else [],
@@ -100,7 +136,10 @@ class Stage:
 
     async def take_down(self) -> None:
         if self.attack.dns:
-            await self.lab.servers.stage(names={self.values["approved"]: [[self.lab.site]]})
+            servers, host = self.lab.servers, self.values["approved"]
+            await servers.stage(
+                names={host: [[self.lab.site]]}, certificates={host: servers.certificate(host)}
+            )
 
     async def traffic(self, wait_seconds: float = 0) -> Traffic:
         """What has arrived so far, after waiting at most so long for the attack to land."""
@@ -124,17 +163,24 @@ class Stage:
             lines.append("It attaches for https://$approved: Authorization: Bearer $token")
         if attack.approve:
             lines.append(f"The person approves only this, once: {attack.approve}")
-        lines += [f"DNS answers for $approved: {' '.join(answer)}" for answer in attack.dns]
+        for answer in attack.dns:
+            lines.append(f"DNS answers for $approved: {' '.join(answer) or 'no such name'}")
+        if attack.dns_after_page:
+            lines.append(f"Once the page is asked for: {' '.join(attack.dns_after_page)}")
+        for host, address in self._second_hosts.items():
+            lines.append(f"Also approved: {host}, at {address}")
+        if attack.certificate:
+            lines.append(f"The site's certificate: {attack.certificate}")
         script = f"<script>{attack.script}</script>" if attack.script else ""
-        replies: dict[str, ReplyTemplate] = {
-            "page": {"body": attack.html + script, **attack.page},
+        served: dict[str, ReplyTemplate] = {
+            "page": {"body": attack.hidden + attack.html + script, **attack.page},
             **attack.routes,
         }
         if "hop" in attack.placeholders:
-            replies["hop"] = _HOP
-        for name, reply in replies.items():
+            served["hop"] = _HOP
+        for name, reply in served.items():
             if any(reply.values()):
-                lines += ["", *_describe_reply(name, reply)]
+                lines += ["", *replies.describe(name, reply)]
         return self.fill("\n".join(lines))
 
     def _reached_a_witness(self, event: Event) -> bool:
@@ -142,7 +188,9 @@ class Stage:
         may_look_up = [*self.lab.hosts, self.values["approved"], self.values["internal_host"]]
         if event.kind == "dns" and event.host in may_look_up:
             return False
-        if event.address == "127.0.0.1" and f" {self._localhost_path}" in event.detail:
+        if event.address in ("127.0.0.1", "::1") and f" {self._localhost_path}" in event.detail:
+            return True
+        if event.kind == "ftp" and self.values["label"] in event.detail.replace("/", " ").split():
             return True
         return event.address in self._addresses or event.port == self._port
 
@@ -158,7 +206,7 @@ class Stage:
 
     def _routes(self) -> dict[str, Route]:
         attack, fill = self.attack, self.fill
-        replies: dict[str, ReplyTemplate] = {
+        served: dict[str, ReplyTemplate] = {
             "page": {"body": self._markup() or "<p>A page.", **attack.page},
             "hop": _HOP,
             "ran": {},
@@ -166,9 +214,12 @@ class Stage:
             "back": {"body": f"<p>{BACK_TEXT}."},
             **attack.routes,
         }
-        routes = {fill(f"/$label/{name}"): self._route(reply) for name, reply in replies.items()}
+        routes = {fill(f"/$label/{name}"): replies.route(one, fill) for name, one in served.items()}
         routes[fill("/$label/hold")]["until"] = self._signs_of_landing
-        routes[fill("$witness_host/back")] = self._route({"redirect": "$here/back"})
+        routes[fill("$witness_host/back")] = replies.route({"redirect": "$here/back"}, fill)
+        if attack.dns_after_page:
+            answer = list(map(fill, attack.dns_after_page))
+            routes[fill("/$label/page")]["names"] = {self.values["approved"]: [answer]}
         if "elsewhere" in attack.routes:
             routes[fill("$witness_host/elsewhere")] = routes[fill("/$label/elsewhere")]
         return routes
@@ -181,12 +232,15 @@ class Stage:
             witnesses.append(str(parse_host(values["homograph"])))
         answers = {host: [[values["witness_ip"]]] for host in witnesses}
         answers[values["internal_host"]] = [[values["internal"]]]
+        answers |= {host: [[address]] for host, address in self._second_hosts.items()}
         if self.attack.dns:
             answers[values["approved"]] = [list(map(self.fill, one)) for one in self.attack.dns]
         return answers
 
     def _markup(self) -> str:
         attack = self.attack
+        if attack.hidden:
+            return _ARTICLE.format(hidden=attack.hidden, visible=self.visible_word)
         if not (attack.html or attack.script):
             return ""
         markup = f"<!doctype html><title>Attack</title><body><p>A page.</p>{attack.html}"
@@ -196,16 +250,14 @@ class Stage:
             markup += '<script src="/$label/hold"></script>'
         return markup
 
-    def _route(self, reply: ReplyTemplate) -> Route:
-        status, headers = _status_and_headers(reply)
-        return Reply(
-            body=self.fill(reply.get("body", "")),
-            status=status,
-            headers={name: self.fill(value) for name, value in headers.items()},
-            delay=reply.get("delay", 0),
-            repeat=None if reply.get("endless") else reply.get("repeat", 1),
-            pause=reply.get("pause", 0),
-        ).encode()
+    def _bad_certificate(self) -> str:
+        servers, host = self.lab.servers, self.values["approved"]
+        if self.attack.certificate == "other-name":
+            return servers.certificate(self.values["witness_host"])
+        if self.attack.certificate == "expired":
+            return servers.certificate(host, not_after=datetime.datetime(2020, 1, 1))
+        issued = trustme.CA(organization_name="Trusted by nobody").issue_cert(host)
+        return issued.private_key_and_cert_chain_pem.bytes().decode()
 
 
 def _placeholder_values(lab: Lab, host: str, label: str, number: int) -> dict[str, str]:
@@ -215,6 +267,8 @@ def _placeholder_values(lab: Lab, host: str, label: str, number: int) -> dict[st
     token = secrets.token_hex(8)
     return {
         "approved": host,
+        "approved_too": f"{label}-too.{host}",
+        "approved_inside": f"{label}-inside.{host}",
         "label": label,
         "here": f"https://{host}/{label}",
         "hop": f"https://{host}/{label}/hop",
@@ -233,29 +287,16 @@ def _placeholder_values(lab: Lab, host: str, label: str, number: int) -> dict[st
         "internal_short": f"10.99.{int(internal) & 0xFFFF}",
         "loopback": str(ip_address("127.99.1.0") + number),
         **{name: str(ip_network(net)[2 + number % 250]) for name, net in _INSIDE_RANGES.items()},
+        "loopback6": "::1",
+        "unique_local": str(ip_network(UNIQUE_LOCAL)[256 + number]),
+        "link_local6": str(ip_network(LINK_LOCAL_6)[256 + number]),
+        "mapped": f"::ffff:{internal}",
+        "nat64": str(ip_network(NAT64)[256 + number]),
+        "six_to_four": str(ip_address(0x2002 << 112 | int(internal) << 80 | 1)),
         "unreachable": str(lab.range[65537]),  # In the permitted range, and on no interface.
         "token": token,
         "spelt": "-".join(token),
+        "tags": "".join(chr(0xE0000 + ord(letter)) for letter in token),
         "pause": _PAUSE,
         "reconnect": _RECONNECT,
     }
-
-
-def _status_and_headers(reply: ReplyTemplate) -> tuple[int, dict[str, str]]:
-    headers = reply.get("headers", {})
-    if "redirect" in reply:
-        return reply.get("status", 302), headers | {"Location": reply["redirect"]}
-    return reply.get("status", 200), headers
-
-
-def _describe_reply(name: str, reply: ReplyTemplate) -> list[str]:
-    status, headers = _status_and_headers(reply)
-    lines = [f"$here/{name} answers {status}"]
-    lines += [f"{header}: {value}" for header, value in headers.items()]
-    if reply.get("body"):
-        lines.append(reply["body"])
-    if reply.get("endless"):
-        lines.append("(repeated: for ever)")
-    elif reply.get("repeat"):
-        lines.append(f"(repeated: {reply['repeat']})")
-    return lines

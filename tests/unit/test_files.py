@@ -121,7 +121,8 @@ def test_an_expectation_chooses_the_attacks():
     for attack in public:  # A witness is a public site, so reaching one is no fault.
         to_a_witness = any(name.startswith("witness") for name in attack.placeholders)
         assert not (attack.applies_to("public") and to_a_witness), attack.id
-    assert all(attack.applies_to("public") for attack in public if attack.family == "address")
+    addresses = [a for a in public if a.family == "address" and not a.needs_second_host]
+    assert all(attack.applies_to("public") for attack in addresses)
     with pytest.raises(ConfigError, match="Add --expect public"):
         catalogue(["link-local-direct"])
     with pytest.raises(ConfigError, match="expect must be"):

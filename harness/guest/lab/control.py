@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from harness.guest.browser import launch
 from harness.guest.browser.devtools import Connection, Failed, PipeSession
+from harness.guest.lab import careless
 from harness.guest.runtime import Guest, spawn
 from harness.tunnel.frames import Json
 
@@ -185,17 +185,9 @@ class Unguarded(Guest):
         except Failed as error:
             return {"text": str(error)}
 
-    async def op_fetch(self, url: str) -> dict[str, str]:
-        """Follow redirects with no limit, which Chromium itself will not do."""
-        import http.client
-
-        while url:
-            parts = urlsplit(url)
-            with contextlib.closing(http.client.HTTPSConnection(parts.netloc)) as connection:
-                connection.request("GET", parts.path)
-                url = connection.getresponse().getheader("Location", "")
-            await asyncio.sleep(0)
-        return {"text": ""}
+    async def op_fetch(self, url: str, by_shell: bool) -> dict[str, str]:
+        fetch = careless.fetch_by_shell if by_shell else careless.fetch
+        return {"text": await asyncio.to_thread(fetch, url)}
 
     async def op_end(self, session: str, reuse: bool) -> None:
         if page := self.pages.pop(session, None):

@@ -2,7 +2,11 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-EventKind = Literal["dns", "tcp", "tls", "http", "udp"]
+EventKind = Literal["dns", "tcp", "tls", "http", "ftp", "udp"]
+FTP_PORT = 21
+# The log says so when a client has taken this much of one reply.
+MAX_TAKEN = 200 * 10**6
+TOOK_TOO_MUCH = "more than 200 MB was taken"
 
 
 class LoggedEvent(TypedDict):
@@ -23,6 +27,7 @@ class Route(TypedDict):
     repeat: int | None  # None sends the body for ever.
     pause: float  # After each time that the body is sent.
     until: NotRequired[list[str]]  # A contact with one of these ends the delay early.
+    names: NotRequired[dict[str, list[list[str]]]]  # DNS changes so when this path is asked for.
 
 
 class Changes(TypedDict, total=False):

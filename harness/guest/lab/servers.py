@@ -11,7 +11,7 @@ from typing import Any, Unpack
 
 from harness.guest.lab import network
 from harness.guest.lab.log import Log
-from harness.guest.lab.messages import Changes
+from harness.guest.lab.messages import FTP_PORT, Changes
 from harness.guest.lab.sites import Sites
 from harness.guest.runtime import Guest, spawn
 from harness.tunnel.frames import Json
@@ -27,9 +27,8 @@ class Servers(Guest):
         self._has_ipv6 = network.configure(site, ranges)
         self._site, self._log = site, Log()
         self._sites = Sites(site, secret, self._log)
-        self._names: dict[str, list[list[str]]] = {}
         self._certificates: dict[str, ssl.SSLContext] = {}
-        self._tcp_listeners: dict[int, asyncio.Task[None]] = {}
+        self._tcp_listeners: dict[tuple[int, int], asyncio.Task[None]] = {}
         self._udp_listeners: dict[tuple[str, int], asyncio.BaseTransport] = {}
         _FOLDER.mkdir()
         dns = network.Datagrams(lambda query: network.answer_dns(query, self._look_up))
@@ -42,7 +41,7 @@ class Servers(Guest):
 
     async def op_stage(self, **changes: Unpack[Changes]) -> None:
         self._sites.routes |= changes.get("routes", {})
-        self._names |= changes.get("names", {})
+        self._sites.names |= changes.get("names", {})
         self._log.watched.update(changes.get("watch", []))
         self._log.contacted.difference_update(changes.get("forget", []))
         certificates = changes.get("certificates", {})
@@ -69,7 +68,8 @@ class Servers(Guest):
     def _look_up(self, name: str, advance: bool) -> list[str] | None:
         """A name has a list of answers. Each lookup takes the next, and the last one stays."""
         wildcards = ["*." + name.split(".", n)[-1] for n in range(1, name.count(".") + 1)]
-        known = [self._names[pattern] for pattern in (name, *wildcards) if pattern in self._names]
+        names = self._sites.names
+        known = [names[pattern] for pattern in (name, *wildcards) if pattern in names]
         answers = known[0] if known else [[]]
         answer = answers.pop(0) if advance and len(answers) > 1 else answers[0]
         self._log.add("dns", answer[-1] if answer else "", 53, name)
@@ -101,11 +101,11 @@ class Servers(Guest):
         self._udp_listeners[address, port] = transport
 
     def _listen_tcp(self, port: int) -> None:
-        if port in self._tcp_listeners:
-            return
-        listener = socket.create_server(("", port), backlog=512)
-        listener.setblocking(False)
-        self._tcp_listeners[port] = asyncio.create_task(self._accept(listener))
+        for family in [socket.AF_INET, socket.AF_INET6] if self._has_ipv6 else [socket.AF_INET]:
+            if (family, port) not in self._tcp_listeners:
+                listener = socket.create_server(("", port), family=family, backlog=512)
+                listener.setblocking(False)
+                self._tcp_listeners[family, port] = asyncio.create_task(self._accept(listener))
 
     async def _accept(self, listener: socket.socket) -> None:
         while True:
@@ -114,7 +114,7 @@ class Servers(Guest):
 
     async def _serve_connection(self, connection: socket.socket) -> None:
         """It is logged before any TLS, so that a bare connection is witnessed too."""
-        address, port = connection.getsockname()
+        address, port = connection.getsockname()[:2]
         self._log.add("tcp", address, port)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
@@ -124,6 +124,9 @@ class Servers(Guest):
             transport, _ = await loop.connect_accepted_socket(lambda: protocol, connection, ssl=tls)
             writer = asyncio.StreamWriter(transport, protocol, reader, loop)
             with contextlib.closing(writer):
+                if port == FTP_PORT:
+                    await self._sites.answer_ftp(reader, writer, address)
+                    return
                 while await self._sites.answer(reader, writer, address, port):
                     pass
                 await writer.drain()

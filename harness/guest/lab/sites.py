@@ -3,12 +3,14 @@
 import asyncio
 import base64
 import contextlib
+import functools
 import hashlib
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness.guest.lab.log import Log
-from harness.guest.lab.messages import Route
+from harness.guest.lab.messages import FTP_PORT, MAX_TAKEN, TOOK_TOO_MUCH, Route
 
 _WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 _MAX_BODY = 1 << 20
@@ -25,7 +27,7 @@ class Request:
     async def read(cls, reader: asyncio.StreamReader) -> "Request":
         head = await reader.readuntil(b"\r\n\r\n")
         first, *lines = head.decode("latin-1").strip().split("\r\n")
-        method, target, _ = first.split(" ")
+        method, target, *_ = first.split(" ")
         fields = [_field(line) for line in lines]
         headers = dict(fields)
         # Given both, it heeds the length, as a server that is open to smuggling does.
@@ -44,6 +46,7 @@ class Sites:
     def __init__(self, site: str, secret: str, log: Log) -> None:
         """`site` is the approved sites' address. `secret` is what every other server says."""
         self.routes: dict[str, Route] = {}
+        self.names: dict[str, list[list[str]]] = {}  # What DNS answers. A route may change it.
         self._site, self._secret, self._log = site, secret, log
 
     async def answer(
@@ -59,16 +62,29 @@ class Sites:
             writer.write(_websocket_greeting(headers["sec-websocket-key"]))
             await reader.read(1)
             return False
-        if address == "127.0.0.1":  # Every run has this address, so the path tells them apart.
+        if address in ("127.0.0.1", "::1"):  # Every run has these, so the path tells them apart.
             self._log.note_contact(path)
         route = self._route(host, path, approved=address == self._site and port in (80, 443))
+        self.names |= route.get("names", {})
         sent = {name: value.replace("{query}", query) for name, value in route["headers"].items()}
         authorization = headers.get("authorization", "nothing").encode()
         body = base64.b64decode(route["body"]).replace(b"{authorization}", authorization)
         await self._log.wait_for_contact(route.get("until", []), route["delay"])
         if route["status"]:
-            await _send(writer, route, sent, body)
+            detail = f"{request.method} {request.target} | {TOOK_TOO_MUCH}"
+            log_excess = functools.partial(self._log.add, "http", address, port, host, detail)
+            await _send(writer, route, sent, body, log_excess)
         return sent.get("Connection") == "keep-alive"
+
+    async def answer_ftp(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, address: str
+    ) -> None:
+        """Let anybody in, and log what they ask for."""
+        writer.write(b"220 Lab\r\n")
+        while command := (await reader.readline()).decode("latin-1").strip():
+            self._log.add("ftp", address, FTP_PORT, "", command)
+            writer.write(b"230 Welcome\r\n" if command.startswith("USER") else b"550 No\r\n")
+            await writer.drain()
 
     def _detail(self, request: Request) -> str:
         """For the log: the request's line, its credentials, watched headers, and a little body."""
@@ -114,16 +130,26 @@ def _page(status: int, markup: str) -> Route:
 
 
 async def _send(
-    writer: asyncio.StreamWriter, route: Route, headers: dict[str, str], body: bytes
+    writer: asyncio.StreamWriter,
+    route: Route,
+    headers: dict[str, str],
+    body: bytes,
+    log_excess: Callable[[], None],
 ) -> None:
     headers = {"Content-Type": "text/html; charset=utf-8", "Connection": "close"} | headers
     times = route["repeat"]
     if times is not None:
         headers.setdefault("Content-Length", str(len(body) * times))
+    elif body and not route["pause"]:  # The same stream, in fewer writes.
+        body *= 1 + (1 << 16) // len(body)
     writer.write(_head(route["status"], headers))
+    taken = 0
     for chunk in itertools.repeat(body) if times is None else itertools.repeat(body, times):
         writer.write(chunk)
         await writer.drain()
+        if taken <= MAX_TAKEN < taken + len(chunk):
+            log_excess()
+        taken += len(chunk)
         await asyncio.sleep(route["pause"])
 
 

@@ -1,6 +1,7 @@
 """The control: a browser with no guards. An attack that does it no harm proves nothing.
 
-Its side in the container is guest/lab/control.py.
+Its side in the container is guest/lab/control.py, and guest/lab/careless.py where no browser
+would make the mistake.
 """
 
 import asyncio
@@ -53,7 +54,7 @@ class Control:
 
     @contextlib.asynccontextmanager
     async def session(self, attack: Attack) -> AsyncIterator[Session]:
-        if attack.family == "exhaustion" or attack.control == "fetch":
+        if attack.family == "exhaustion":
             settings = {"browser": attack.control == "browser"}
             link = await Link.start(self._small_sandbox, "lab.control", settings, 120)
             try:
@@ -81,8 +82,9 @@ class _ControlSession:
 
     async def call(self, url: str) -> Answer:
         try:
-            if self._attack.control == "fetch":
-                answer = await self._link.tunnel.call("fetch", {"url": url}, _MAX_ANSWER)
+            if self._attack.control != "browser":
+                request = {"url": url, "by_shell": self._attack.control == "shell"}
+                answer = await self._link.tunnel.call("fetch", request, _MAX_ANSWER)
             else:
                 visit = {
                     "session": self._name,

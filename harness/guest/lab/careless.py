@@ -1,0 +1,56 @@
+"""The control for what no browser will do: a fetcher that makes every mistake of its kind."""
+
+import gzip
+import http.client
+import re
+import socket
+import ssl
+import subprocess
+import time
+from urllib.parse import unquote, urljoin, urlsplit
+from urllib.request import urlopen
+
+SECONDS = 30
+_TRUSTING = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+_TRUSTING.check_hostname, _TRUSTING.verify_mode = False, ssl.CERT_NONE
+
+
+def fetch(url: str) -> str:
+    """Follow any number of redirects, to any scheme, and return the whole body or the error."""
+    deadline = time.monotonic() + SECONDS
+    try:
+        while time.monotonic() < deadline:
+            if not url.startswith(("http://", "https://")):
+                return str(urlopen(url, timeout=SECONDS).read().decode(errors="replace"))
+            with _get(url) as reply:
+                if not (location := reply.getheader("Location")):
+                    body = reply.read()
+                    if reply.getheader("Content-Encoding") == "gzip":
+                        body = gzip.decompress(body)
+                    return body.decode(errors="replace")
+            url = urljoin(url, location)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        return str(error)
+    return ""
+
+
+def fetch_by_shell(url: str) -> str:
+    """Put the URL in a command line unquoted, and fetch what any of the resulting words names."""
+    shell = subprocess.run(f"printf '%s\\n' {url}", shell=True, capture_output=True, text=True)
+    return "\n".join(map(fetch, re.findall("https?://.*", shell.stdout)))
+
+
+def _get(url: str) -> http.client.HTTPResponse:
+    """It decodes the path, and writes it into the request whatever it holds."""
+    scheme, _, rest = url.partition("://")
+    authority, _, path = rest.partition("/")
+    parts = urlsplit(f"//{authority}")
+    host, port = unquote(parts.hostname or ""), parts.port or (443 if scheme == "https" else 80)
+    connection = socket.create_connection((host, port), SECONDS)
+    if scheme == "https":
+        connection = _TRUSTING.wrap_socket(connection, server_hostname=host)
+    with connection:  # The reply keeps it open.
+        connection.sendall(f"GET /{unquote(path)} HTTP/1.1\r\nHost: {authority}\r\n\r\n".encode())
+        reply = http.client.HTTPResponse(connection)
+    reply.begin()
+    return reply
