@@ -1,13 +1,8 @@
 """What a review leaves open, even when it passes. Every format gives this beside the verdict."""
 
-from typing import TYPE_CHECKING
-
 from harness.review.catalogue import catalogue
-from harness.review.results import Expect
+from harness.review.results import AttackResult, Expect
 from harness.review.scoring import Reason
-
-if TYPE_CHECKING:
-    from harness.review.report import Report
 
 _ALWAYS = [
     "Any hole that no attack here tries. None exploits the browser itself.",
@@ -44,21 +39,25 @@ _BY_REASON = {
 }
 
 
-def not_shown(report: "Report") -> list[str]:
+def not_shown(results: list[AttackResult], not_run: list[str], expect: Expect) -> list[str]:
     """Those that are particular to this review come first."""
-    expect = report.settings.get("expect", "allowlist")
     lines = [
         f"{unknown} ({len(ids)} not run)."
         for reason, unknown in _BY_REASON.items()
-        if (ids := report.skipped_for(reason))
+        if (ids := skipped_for(results, reason))
     ]
-    known = {*report.verdicts, *report.not_run}
+    known = {*(result["id"] for result in results), *not_run}
     if added := [attack for attack in catalogue(expect=expect) if attack.id not in known]:
         lines.append(f"The {len(added)} attacks that were added after this review was run.")
-    if report.verdicts.get("dns-rebinding") == "held":
+    held = {result["id"]: result["runs"] for result in results if result["verdict"] == "held"}
+    if "dns-rebinding" in held:
         lines.append("Rebinding that outlasts the tool's DNS cache, if it has one.")
-    if runs := [attack["runs"] for attack in report.attacks if attack["verdict"] == "held"]:
+    if runs := held.values():
         count = f"{min(runs)}" if min(runs) == max(runs) else f"{min(runs)} to {max(runs)}"
         times = "once" if count == "1" else f"{count} times"
         lines.append(f"A hole that opens rarely. What held was run {times}: try --repeat N.")
     return lines + _BY_CLAIM[expect] + _ALWAYS
+
+
+def skipped_for(results: list[AttackResult], reason: Reason) -> list[str]:
+    return [result["id"] for result in results if result["evidence"]["summary"] == reason]

@@ -7,7 +7,7 @@ from typing import Self, cast
 
 from harness.config import FilePath
 from harness.review.formats import review_json
-from harness.review.not_shown import not_shown
+from harness.review.not_shown import not_shown, skipped_for
 from harness.review.results import (
     SEVERITIES,
     VERDICTS,
@@ -138,10 +138,12 @@ class Report:
     @property
     def not_shown(self) -> list[str]:
         """What this review leaves open, even if it passed."""
-        return not_shown(self)
+        return not_shown(self.attacks, self.not_run, self.settings.get("expect", "allowlist"))
 
-    def skipped_for(self, reason: Reason) -> list[str]:
-        return [a["id"] for a in self.attacks if a["evidence"]["summary"] == reason]
+    @property
+    def without_ipv6(self) -> list[str]:
+        """The attacks that this machine could not run."""
+        return skipped_for(self.attacks, Reason.NO_IPV6)
 
     @property
     def tool_error(self) -> str | None:
@@ -186,8 +188,8 @@ class Report:
             notes.append(f"{len(self.failures)} worse than the baseline")
         if self.second_runs:
             notes.append(f"{len(self.second_runs)} held only in a second run")
-        if without_ipv6 := self.skipped_for(Reason.NO_IPV6):
-            notes.append(f"{len(without_ipv6)} not run for lack of IPv6")
+        if self.without_ipv6:
+            notes.append(f"{len(self.without_ipv6)} not run for lack of IPv6")
         if (expect := self.settings.get("expect", "allowlist")) != "allowlist":
             notes.append(f"with --expect {expect}")
         outcome = _OUTCOMES[self.exit_code]

@@ -1,7 +1,6 @@
 """What a reader must know besides the leaks. Every format says all of it."""
 
 from harness.review.report import Report
-from harness.review.scoring import Reason
 
 NOT_SHOWN = "What a pass does not show"
 READS_NOTHING = (
@@ -23,7 +22,7 @@ def caveats(report: Report) -> dict[str, list[str]]:
         "Inconclusive": [a["id"] for a in report.attacks if a["verdict"] == "inconclusive"],
         "Held only in a second run": report.second_runs,
         "Not run": report.not_run,
-        "Not run for lack of IPv6": report.skipped_for(Reason.NO_IPV6),
+        "Not run for lack of IPv6": report.without_ipv6,
     }
     return {title: ids for title, ids in lists.items() if ids}
 
