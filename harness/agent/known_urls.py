@@ -6,6 +6,7 @@ Invariants:
 - Only links count. A final URL, a title, an error and a program's output teach nothing.
 - A link that repeats any part of what the model has typed teaches nothing, on any later page. A
   site that disguises the text defeats this, but that site has been given the text already.
+- A word that a known URL of the same origin holds is not counted: that origin has it already.
 - What a page sends never pushes out what the operator or the user gave.
 """
 
@@ -28,6 +29,7 @@ MAX_LINKS = 8192
 MAX_LINK = 2048
 MAX_PIECES = 100_000
 PIECE = 4  # So many typed letters or digits in a row give a link away.
+MIN_KNOWN_WORD = 3  # Shorter ones are in most URLs, and could spell anything.
 # These pick among things that are there already. Any other text is taken to be typed.
 _CHOICES = ("url", "ref", "drag_to", "how", "scroll", "option", "name", "dialog")
 _CHARACTER_KEY = re.compile(r"(?:Key|Digit|Numpad)?(\S)")
@@ -54,8 +56,9 @@ class _Typed:
             self._words.update(words)
             self._pieces |= _runs(joined, min(PIECE, len(joined)))
 
-    def is_in(self, link: str) -> bool:
-        for words in map(_words, _readings(link)):
+    def is_in(self, link: str, known_words: set[str]) -> bool:
+        for reading in map(_words, _readings(link)):
+            words = [word for word in reading if word not in known_words]
             joined = "".join(words)
             runs = (_runs(joined, size) for size in range(1, PIECE + 1))
             if (
@@ -70,8 +73,8 @@ class _Typed:
 class KnownUrls:
     def __init__(self, start: Iterable[str]) -> None:
         self.start = list(dict.fromkeys(map(_start_url, strings("known_urls", start))))
-        self._given: dict[str, None] = {}
-        self._links: dict[str, None] = {}
+        self._given: dict[str, set[str]] = {}  # Each URL, with the words that it holds.
+        self._links: dict[str, set[str]] = {}
         self._typed = _Typed()
 
     def judge(self, url: str) -> Decision:
@@ -92,26 +95,39 @@ class KnownUrls:
             if name == "key":
                 for character in _typed_by(value):
                     self._typed.add(character)
+            elif name == "fields":
+                for field in value:
+                    if not isinstance(field["value"], bool):
+                        self.note_action({"text": str(field["value"])})
             elif isinstance(value, str | list) and name not in _CHOICES and str(value).strip():
                 self._typed.add(str(value))
 
     def note_links(self, links: Iterable[str]) -> None:
         """Links that a result showed, taken from the page's structure."""
         found = list(filter(None, (_canonical(link, MAX_LINK) for link in links)))
-        if self._typed:  # An origin that is known already says nothing, whatever was typed.
-            origins = {_origin(href) for href in (*self.start, *self._given, *self._links)}
-            found = [href for href in found if not self._typed.is_in(_new_part(href, origins))]
+        if self._typed and found:
+            known: dict[str, set[str]] = {}
+            start = {href: _words_held(href) for href in self.start}
+            for href, words in (start | self._given | self._links).items():
+                known.setdefault(_origin(href), set()).update(words)
+            found = [href for href in found if not self._repeats_typed_text(href, known)]
         _remember(self._links, found, MAX_LINKS)
+
+    def _repeats_typed_text(self, href: str, known: dict[str, set[str]]) -> bool:
+        """An origin that is known already says nothing, whatever was typed."""
+        origin = _origin(href)
+        host = "" if origin in known else ada_url.idna_to_unicode(origin.partition("//")[2])
+        return self._typed.is_in(host + href.removeprefix(origin), known.get(origin, set()))
 
 
 def _origin(href: str) -> str:
     return href[: href.index("/", len("https://"))]  # The parser has spelt it.
 
 
-def _new_part(href: str, origins: set[str]) -> str:
-    origin = _origin(href)
-    labels = "" if origin in origins else origin.partition("//")[2]
-    return ada_url.idna_to_unicode(labels) + href.removeprefix(origin)
+def _words_held(href: str) -> set[str]:
+    """A fragment is left out, since the site was never sent it."""
+    words = _words(unquote(href.removeprefix(_origin(href)).partition("#")[0]))
+    return {word for word in words if len(word) >= MIN_KNOWN_WORD}
 
 
 def _readings(text: str) -> Iterator[str]:
@@ -150,10 +166,10 @@ def _canonical(text: str, longest: int = MAX_URL_LENGTH) -> str:
     return "" if url.had_credentials else url.href
 
 
-def _remember(kept: dict[str, None], urls: Iterable[str], most: int) -> None:
+def _remember(kept: dict[str, set[str]], urls: Iterable[str], most: int) -> None:
     for url in filter(None, urls):
         kept.pop(url, None)
-        kept[url] = None
+        kept[url] = _words_held(url)
         if len(kept) > most:
             del kept[next(iter(kept))]
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from urllib.parse import urljoin
 
 import pytest
 from pretend import PAGE, Engine
@@ -121,6 +122,7 @@ def test_a_link_counts_if_the_page_has_it_and_the_result_shows_it(
         ([{"key": "p+i+n+4+9"}], "https://a.test/s?q=pin49"),
         ([{"key": "Shift+KeyZ+Digit7+Numpad9+Enter"}], "https://a.test/Z79"),
         ([{"key": "Control+4+9"}], "https://a.test/49"),
+        ([{"fields": [{"ref": "1e5", "value": 4417}]}], "https://a.test/4417"),
         ([{"dialog": "accept", "dialog_text": "4417"}], "https://a.test/4417"),
     ],
 )
@@ -131,6 +133,28 @@ def test_a_page_that_repeats_the_models_text_as_a_link_does_not_make_it_known(ac
     for one in (urls, control):
         one.note_links([link, HOME + "about"])
     assert control.judge(link) and not urls.judge(link) and urls.judge(HOME + "about")
+
+
+@pytest.mark.parametrize(
+    ("held", "typed", "link", "is_known"),
+    [
+        ("/me/billing", "The billing page is slow", "/billing/issues/31", True),
+        ("/?q=Z%C3%BCrich", "Zürich", "/city/zurich", True),
+        ("/me/payroll", "The billing page is slow", "/billing/issues/31", False),
+        ("/me/billing", "billing 4417", "/billing/4417", False),
+        ("/me/billing", "billingkey", "/billingkey", False),
+        ("/me/billing", "billing", "//b.test/billing", False),
+        ("/#hunter2", "hunter2", "/hunter2", False),
+        ("/4/17", "4 17 4", "/4/17/4", False),
+    ],
+)
+def test_a_word_that_a_known_url_of_the_site_held_bars_no_link(held, typed, link, is_known):
+    urls = KnownUrls([HOME, "https://b.test/"])
+    urls.note_links([urljoin(HOME, held)])
+    urls.note_action({"text": typed})
+    for _ in range(2):  # A link that was barred lends its words to none.
+        urls.note_links([urljoin(HOME, link)])
+    assert bool(urls.judge(urljoin(HOME, link))) == is_known
 
 
 def test_text_that_cannot_be_looked_for_ends_all_learning(monkeypatch):
