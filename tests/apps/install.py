@@ -69,11 +69,11 @@ def wagtail(folder):
     run(PYTHON, "manage.py", "migrate", cwd=folder)
 
 
-def npm(folder):
+def npm(folder, source=HERE):
     command = (program("npm"), "ci", "--ignore-scripts", "--no-audit", "--no-fund")
     folder.mkdir()
     for name in ("package.json", "package-lock.json"):
-        shutil.copy(HERE / name, folder)
+        shutil.copy(source / name, folder)
     run(*command, cwd=folder)
 
 
@@ -85,11 +85,16 @@ def grid(folder):
     bundle("grid_site/grid.jsx", folder)
 
 
-def bundle(script, folder):
-    folder.mkdir()
-    source = shutil.copy(HERE / script, INSTALLED / "npm")
-    esbuild = INSTALLED / "npm" / "node_modules" / ".bin" / "esbuild"
-    run(esbuild, source, "--bundle", "--minify", "--jsx=automatic", f"--outdir={folder}")
+def editors(folder):
+    """It has packages of its own, since Draft.js needs an older React."""
+    npm(folder, HERE / "editors_site")
+    bundle("editors_site/widgets.jsx", folder, "--define:global=window", packages=folder)
+
+
+def bundle(script, folder, *options, packages=INSTALLED / "npm"):
+    source = shutil.copy(HERE / script, packages)
+    esbuild = packages / "node_modules" / ".bin" / "esbuild"
+    run(esbuild, source, "--bundle", "--minify", "--jsx=automatic", *options, f"--outdir={folder}")
 
 
 # Each step, with the files whose change makes it run again.
@@ -100,6 +105,7 @@ STEPS = {
     npm: ["package-lock.json"],
     helpdesk: ["package-lock.json", "helpdesk_site/app.jsx"],
     grid: ["package-lock.json", "grid_site/grid.jsx"],
+    editors: ["editors_site/package-lock.json", "editors_site/widgets.jsx"],
     data_python: ["requirements-data.txt"],
 }
 
