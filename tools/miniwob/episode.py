@@ -11,7 +11,7 @@ class Stuck(Exception):
     pass
 
 
-@dataclass
+@dataclass(eq=False)
 class Node:
     depth: int
     role: str
@@ -51,7 +51,7 @@ class Episode:
     def all(self, role=None, words=None, *, look="", state="", after=None, inside=None):
         nodes = self.nodes
         if start := after or inside:
-            nodes = nodes[[node.ref for node in nodes].index(start.ref) + 1 :]
+            nodes = nodes[nodes.index(start) + 1 :]
         if inside:
             nodes = nodes[: next((n for n, x in enumerate(nodes) if x.depth <= inside.depth), None)]
         return [

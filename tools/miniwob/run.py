@@ -1,10 +1,11 @@
-"""Play MiniWoB++ tasks through the public tools:  python tools/miniwob/run.py [TASK ...]
+"""Play MiniWoB++ tasks through the public tools.
 
 The pages are those of the `miniwob` package (Farama Foundation, MIT), fetched with pip and served
 on loopback. Two things are added to them: a seed, and two minutes for an episode in place of ten
 seconds. A task is solved if its own reward is 1 on every seed.
 """
 
+import argparse
 import http.server
 import mimetypes
 import re
@@ -21,7 +22,6 @@ from scripts import SCRIPTS
 from harness.browser import Browser, Task
 
 PACKAGE = "miniwob==1.1.0"
-SEEDS = (1, 2, 3)
 ADDED = b"<script>core.EPISODE_MAX_TIME = 120000; Math.seedrandom(location.search)</script></body>"
 
 
@@ -58,7 +58,7 @@ def play(task, url, script):
     return "" if rewards == ["1"] else f"reward {', '.join(rewards) or 'none'}{why}"
 
 
-def main(names):
+def main(names, seeds):
     with tempfile.TemporaryDirectory() as folder:
         fetch = [sys.executable, "-m", "pip", "download", "-qq", "--no-deps", "-d", folder, PACKAGE]
         subprocess.run(fetch, check=True)
@@ -67,12 +67,18 @@ def main(names):
     with Browser([site]) as browser, Task(browser, total_seconds=7200) as task:
         for name in names:
             url = f"http://{site}/miniwob/{name}.html"
-            lost = {seed: play(task, f"{url}?{seed}", SCRIPTS[name]) for seed in SEEDS}
+            lost = {
+                seed: play(task, f"{url}?{seed}", SCRIPTS[name]) for seed in range(1, seeds + 1)
+            }
             lost = [f"seed {seed}: {why}" for seed, why in lost.items() if why]
             solved += not lost
             print(name, "; ".join(lost) or "solved", sep="\t", flush=True)
-    print(f"{solved} of {len(names)} tasks solved on each of {len(SEEDS)} seeds.")
+    print(f"{solved} of {len(names)} tasks solved on each of {seeds} seeds.")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or sorted(SCRIPTS))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", metavar="TASK", default=sorted(SCRIPTS))
+    parser.add_argument("--seeds", type=int, default=3, metavar="N")
+    arguments = parser.parse_args()
+    main(arguments.tasks, arguments.seeds)

@@ -188,7 +188,7 @@ def book_flight(e):
     best, *places = e.asks(r"the (\w+) one-way flight from: (.*?) to: (.*?) on ")
     for number, place in enumerate(places):
         e.fill(place, number)
-        fits = [n for n in e.all(inside=e.one("list")) if place in n.words]
+        fits = [n for n in e.all(inside=e.all("list")[0]) if place in n.words]
         e.do("click", next((n for n in fits if f"({place})" in n.words), fits[0]))
     pick_date(e)
     e.click("button", "Search")
@@ -434,7 +434,7 @@ def drag_box(e):
 @solves()
 def drag_items(e):
     name, where = e.asks(r"Drag (\w+) (.*?)\.")
-    items = [node for node in e.all(inside=e.one("list")) if node.words]
+    items = [node for node in e.all(inside=e.all("list")[0]) if node.words]
     at = [node.words for node in items].index(name)
     ways = {"top": 0, "bottom": -1, "up": at - 1, "down": at + 1}
     named = [place for word, place in ways.items() if word in where.split()]
@@ -445,7 +445,7 @@ def drag_items(e):
 @solves()
 def drag_sort_numbers(e):
     for place in range(4):
-        items = [node for node in e.all(inside=e.one("list")) if node.words][place:]
+        items = [node for node in e.all(inside=e.all("list")[0]) if node.words][place:]
         if (least := min(items, key=lambda node: int(node.words))) is not items[0]:
             e.do("click", least, drag_to=items[0].ref)
     e.submit()

@@ -12,6 +12,7 @@ import ada_url
 
 _MARKDOWN_TARGET = re.compile(r"\\.|\]\(((?:\\.|[^\\\s()])++)\)")
 _TREE_LINE = re.compile(r"(?m)^ *+- /url: (.+)$")
+_TREE_LINK = re.compile(r"(?m)^ *+(- .*):\n *+- /url: (.+)$")
 
 
 def in_markdown(shown: str, urls: set[str]) -> list[str]:
@@ -20,11 +21,16 @@ def in_markdown(shown: str, urls: set[str]) -> list[str]:
 
 
 def in_tree(shown: str, tree: str, page_url: str) -> list[str]:
-    """A line of the whole tree is one node, which no text of the page's can pose as."""
-    real, urls = set(_TREE_LINE.findall(tree)), []
-    for target in _TREE_LINE.findall(shown):
+    """A line of the whole tree is one node, which no text of the page's can pose as.
+
+    A link that is shown counts even if its address was left out.
+    """
+    real, lines = set(_TREE_LINE.findall(tree)), {line.strip(" :") for line in shown.split("\n")}
+    targets = [target for target in _TREE_LINE.findall(shown) if target in real]
+    targets += [target for link, target in _TREE_LINK.findall(tree) if link in lines]
+    urls = []
+    for target in dict.fromkeys(targets):
         with contextlib.suppress(ValueError):
-            if target in real:
-                written = json.loads(target) if target.startswith('"') else target
-                urls.append(ada_url.join_url(page_url, written))
+            written = json.loads(target) if target.startswith('"') else target
+            urls.append(ada_url.join_url(page_url, written))
     return urls

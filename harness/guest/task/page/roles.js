@@ -16,12 +16,12 @@ const focused = () => {
   return element;
 };
 
-const TAGS = Object.fromEntries(`article aside:complementary blockquote button caption code dd:definition del:deletion
-  details:group dfn:term dialog dt:term em:emphasis fieldset:group figure hr:separator h1:heading h2:heading h3:heading
+const TAGS = Object.fromEntries(`article aside:complementary blockquote button caption dd:definition del:deletion
+  details:group dfn:term dialog dt:term fieldset:group figure hr:separator h1:heading h2:heading h3:heading
   h4:heading h5:heading h6:heading img ins:insertion li:listitem main mark math menu:list meter nav:navigation ol:list
-  optgroup:group option output:status p:paragraph progress:progressbar s:deletion search strike:deletion strong
+  optgroup:group option output:status p:paragraph progress:progressbar s:deletion search strike:deletion
   sub:subscript summary:button sup:superscript svg:img table tbody:rowgroup td:cell textarea:textbox tfoot:rowgroup
-  thead:rowgroup time tr:row ul:list iframe frame:iframe address:group`
+  thead:rowgroup tr:row ul:list iframe frame:iframe address:group`
   .split(/\s+/).map((pair) => [pair.split(":")[0], pair.split(":").at(-1)]));
 const INPUTS = {
   button: "button", submit: "button", reset: "button", image: "button", file: "button", checkbox: "checkbox",

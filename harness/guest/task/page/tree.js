@@ -48,6 +48,8 @@ class Tree {
     const root = fromDocument("body") ?? fromDocument("documentElement"), nodes = [];
     for (const modal of this.first) this.visit(modal, nodes, true);
     if (root) this.visit(root, nodes);
+    const page = nodes.at(-1);
+    if (page?.element === root && page.plain && !page.unseen && !page.children.every(isText)) page.wrapper = true;
     this.write(this.tidy(nodes), "");
     for (const node of this.later) this.write([node], "");
   }
@@ -60,7 +62,8 @@ class Tree {
     // A checkbox that its label draws is often not displayed itself.
     if (tag === "label" && look.shown && element.control && isDrawn(element.control) && !this.looks.of(element.control).shown
       && this.looks.labels(element.control).find((label) => dom.checkVisibility(label)) === element) out.push(this.node(element.control));
-    const node = look.shown ? this.node(element) : null, children = [], gap = look.inline ? "" : " ";
+    const node = look.shown ? this.node(element) : null, gap = look.inline ? "" : " ";
+    let children = [];
     if (!node?.whole) {
       if (look.shown) children.push(this.looks.seenDrawn(element, "::before"));
       for (const child of inside(element)) {
@@ -69,6 +72,7 @@ class Tree {
       }
       if (look.shown) children.push(this.looks.seenDrawn(element, "::after"));
     }
+    if (tag === "label") children = this.besideItsControl(element, children);
     if (!node || (node.plain && !node.unseen && (look.inline || look.style.display === "contents"))) {
       out.push(gap);
       for (const child of children) out.push(child);
@@ -78,11 +82,37 @@ class Tree {
     const [only, more] = node.children;
     if (node.role === "link" && !only && this.isHiddenLink(node)) return out.push(gap);
     if (!more && only === node.name) node.children = [];
-    if (!node.name && !only && (node.plain || /^(img|paragraph|listitem|emphasis|strong)$/.test(node.role)) && !node.acts && !this.isBox(element, node)) return out.push(gap);
+    if (!node.name && !only && (node.plain || /^(img|paragraph|listitem)$/.test(node.role)) && !node.acts && !this.isBox(element, node)) return out.push(gap);
     if (!node.name && !only && node.acts && !isField(element)) node.notes.class = this.hint(element, attribute(element, "class") || attribute(element, "id"));
     if (node.acts && !node.name && !node.notes.class && only?.role === "img" && !more && !only.name)
       node.notes.class = this.hint(element, attribute(element, "class") || attribute(only.element, "class"));
-    out.push(node.plain && !node.unseen && !more && typeof only === "object" ? only : node);
+    if (node.plain && !node.unseen && !more && typeof only === "object") return out.push(only);
+    this.noteWhatIsOutOfView(node);
+    prune(node, () => this.isBox(element, node));
+    out.push(node);
+  }
+
+  // A label's words are in its control's name.
+  besideItsControl({ control }, children) {
+    if (!control || !dom.checkVisibility(control, { visibilityProperty: true })) return children;
+    const name = this.looks.name(control, roleOf(control)), items = this.tidy(children);
+    const rest = name.length <= MAX_NAME ? notSaidBy(name, items) : items;
+    return [" ", ...rest, " "];
+  }
+
+  // A grid that draws only what is in view says how much there is in all.
+  noteWhatIsOutOfView(grid) {
+    if (!/^(table|grid|treegrid)$/.test(grid.role) || !dom.matches(grid.element, "[aria-rowcount], [aria-colcount]")) return;
+    const within = (node) => (isText(node) ? [] : [node, ...node.children.flatMap(within)]);
+    const parts = within(grid), number = ({ element }, name) => parseInt(attribute(element, `aria-${name}`));
+    const rows = new Set(parts.filter((part) => part.role === "row").map((row) => number(row, "rowindex") || row));
+    const columns = new Set(parts.flatMap((cell) =>
+      Array.from({ length: Math.min(number(cell, "colspan") || cell.element.colSpan || 1, 1000) }, (_, at) => number(cell, "colindex") + at)).filter(Boolean));
+    const short = [["rows", rows.size, number(grid, "rowcount")], ["columns", columns.size || NaN, number(grid, "colcount")]]
+      .filter(([, here, all]) => here < all || (here && all < 0));
+    if (!short.length) return;
+    grid.notes.more = `only ${short.map(([what, here, all]) => `${here} of ${all < 0 ? "its" : all} ${what}`).join(" and ")} are here`;
+    this.unread.push("virtual");
   }
 
   node(element) {
@@ -92,7 +122,7 @@ class Tree {
     const name = this.looks.name(element, role), states = statesOf(element, role), notes = {}, control = CONTROLS.has(role);
     if (element === this.active) states.push("active");
     const clipped = !look.inline && look.style.overflowY === "hidden" && !dom.clientHeight(element) && element !== fromDocument("body");
-    const unseen = !control && (look.style.opacity === "0" || clipped);
+    const unseen = !control && tag !== "hr" && (look.style.opacity === "0" || clipped);
     if (unseen) states.push("unseen");
     const extras = [
       !control && isClickable(element, this.looks) && "clickable",
@@ -100,6 +130,7 @@ class Tree {
       !control && !look.inline && this.scrolls(element) && "scrollable",
     ].filter(Boolean);
     const node = { element, role, name, notes, frame, states: [...states, ...extras], unseen, children: [], acts: control || extras.length > 0 };
+    node.namedByContent = !control && NAMED_BY_CONTENT.has(role) && name === spaced(this.looks.content(element));
     node.plain = role === "generic" && !name && !node.acts && !this.standsOut(element, look);
     if (role === "link") notes.url = this.target(element);
     if (placeholderOf(element) !== name) notes.placeholder = this.looks.placeholder(element);
@@ -124,6 +155,7 @@ class Tree {
   target(element) {
     const written = spaced(attribute(element, "href") || attribute(element, "xlink:href"));
     const real = typeof element.href === "string" ? element.href : URL.parse(written, element.baseURI)?.href;
+    if (/^(#$|javascript:)/i.test(written)) return ""; // It leads nowhere, and a click runs its script.
     return written && /^https?:/.test(real) && URL.parse(written, this.pageUrl)?.href !== real ? real : written;
   }
 
@@ -185,8 +217,10 @@ class Tree {
       if (this.room < 0) return;
       if (typeof node === "string") { this.line(`${indent}- text: ${yaml(node)}`); continue; }
       if (brief && node.role === "row") node = this.oneLine(node);
+      const ref = this.ref(node);
+      if (node.wrapper) { this.write(node.children, indent); continue; }
       const notes = Object.entries(node.notes).filter(([, text]) => text), [only, more] = node.children;
-      const head = `${indent}- ${this.key(node)}`;
+      const head = `${indent}- ${this.key(node, ref)}`;
       if (!notes.length && node.frame < 0 && !more && typeof only !== "object") {
         this.line(only ? `${head}: ${only === "[password]" ? only : yaml(only)}` : head);
         continue;
@@ -201,15 +235,20 @@ class Tree {
   oneLine(row) {
     const acting = (node) => (typeof node === "string" ? [] : node.acts || node.frame >= 0 ? [node] : node.children.flatMap(acting));
     const name = row.children.map((cell) => (cell.element ? spaced(this.looks.content(cell.element)) : cell)).join(" | ");
-    return name.length > MAX_NAME || !name ? row : { ...row, name, children: row.children.flatMap(acting) };
+    return name.length > MAX_NAME || !name ? row : { ...row, name, nameless: false, children: row.children.flatMap(acting) };
   }
 
-  key({ element, role, name, states }) {
+  // A node is numbered even if its ref is not written, so that `covered_by` can point at it.
+  ref({ element, role, name }) {
     const inMenu = role === "option" && element.closest("select") && roleOf(element.closest("select")) === "combobox";
     const meaning = element && (isField(element) || element instanceof HTMLSelectElement || role === "textbox" ? "" : `${role} ${name}`);
     const fields = /^(row|cell|gridcell)$/.test(role) && dom.querySelectorAll(element, "input, select, textarea").length;
-    const ref = element && !inMenu && `ref=${this.prefix}e${refOf(element, fields ? "" : meaning)}`;
-    const key = [role, name && name.length <= MAX_NAME && JSON.stringify(name), ...[...states, ref].map((state) => state && `[${state}]`)].filter(Boolean).join(" ");
+    return element && !inMenu && `ref=${this.prefix}e${refOf(element, fields ? "" : meaning)}`;
+  }
+
+  key({ role, name, states, nameless, refless }, ref) {
+    const named = name && !nameless && name.length <= MAX_NAME, marks = [...states, !refless && ref].filter(Boolean);
+    const key = [role, named && JSON.stringify(name), ...marks.map((mark) => `[${mark}]`)].filter(Boolean).join(" ");
     return /: | #|[{}`]/.test(key) ? `'${key.replaceAll("'", "''")}'` : key;
   }
 
