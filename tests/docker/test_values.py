@@ -80,6 +80,11 @@ TEXT = {
         "[icon 1, green] SSO\n[icon 1, green] Log\n[icon 2, red] Help",
     ),
     "bullets": (f"<ul><li>{TICK} SSO<li>{TICK} <b>Log</b></ul>", "SSO\nLog"),
+    "ornaments": (
+        f"<ul><li>{DOT % 'gray'} Ann<li>{DOT % 'black'} Monday</ul>"
+        f"<ul><li>Home<li>{DOT % 'gray'} Shop<li>{DOT % 'gray'} Tea</ul>",
+        "Ann\nMonday\nHome\nShop\nTea",
+    ),
     "a menu's icons": (f"<ul><li><a href=/>{TICK} In</a><li><a href=/>{CROSS} Out</a>", "In\nOut"),
     "band": (
         priced("linear-gradient(transparent 45%,#000 45%,#000 55%,transparent 55%)"),

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from harness.browser.answers import field, listed
 from harness.browser.read import links, search
 from harness.browser.read.gaps import Gaps
-from harness.browser.read.tree import Tree
+from harness.browser.read.tree import Tree, without_long_addresses
 from harness.browser.tool_schema import MAX_TREE
 from harness.policy.urls import MAX_URL_LENGTH, UrlError, parse_url
 from harness.results import Blocked, Heading, PageLink, PageResult, TextFormat
@@ -79,6 +79,9 @@ class Page:
         if window.format == "tree" and self._text.count("\n") > MAX_TREE_LINES:
             raise ProtocolError("a tree has more lines than its nodes could make")
         self.overflow = field(answer, "overflow", bool) or len(text) > len(self._text)
+        self._whole_tree = self._text if window.format == "tree" else ""
+        if self._whole_tree:
+            self._text = without_long_addresses(self._whole_tree)
         self._has_links = window.links or window.format == "markdown"
         self._links = list(map(self._link, listed(answer, "links"))) if self._has_links else []
         headings = list(map(self._heading, field(answer, "headings", list)))
@@ -102,11 +105,11 @@ class Page:
         self.masked_for = load.masked_for
         self.read_at = time.monotonic()
         parts = (part for link in self._links for part in (link, *link))
-        self.bytes = sum(map(sys.getsizeof, [self._text, *parts]))
+        self.bytes = sum(map(sys.getsizeof, [self._text, *parts])) + len(self._whole_tree)
 
     @functools.cached_property
     def tree(self) -> Tree:
-        return Tree(self._text)
+        return Tree(self._whole_tree)
 
     def can_show(self, window: Window) -> bool:
         return self._has_links or not window.links
@@ -158,7 +161,7 @@ class Page:
         """The page's own links that this part of its text spells out. Lookalikes do not count."""
         found = list(self._gaps.urls)
         if self._format == "tree":
-            found += links.in_tree(shown, self._text, self._url)
+            found += links.in_tree(shown, self._whole_tree, self._url)
         elif self._format == "markdown":
             found += links.in_markdown(shown, {url for _, url, _ in self._links})
         return found

@@ -63,8 +63,10 @@ function statesIn(list, blanks, boxes, worded) {
     .flatMap(({ blank }) => iconsIn(blank, boxes).map((icon) => ({ ...icon, column: placeOf(blank) }))));
   const icons = rows.flat(), kinds = new Set(icons.map(({ look }) => look)).size;
   const patterns = new Set(rows.map((row) => row.map(({ column, look }) => column + look).join()));
-  const repeats = kinds <= 2 || (kinds <= MAX_STATES && icons.length >= kinds * 1.5);
-  return icons.length > 1 && patterns.size > 1 && repeats ? icons : [];
+  // One kind alone is a separator or a bullet, unless other rows keep its place empty.
+  const repeats = kinds <= MAX_STATES && icons.length >= kinds * 1.5 && (kinds > 1 || icons.length < blanks.length);
+  const yesOrNo = kinds <= 2 && icons.every(({ look }) => TICK_NAME.test(look) || /red|green/.test(colourName(look)));
+  return icons.length > 1 && patterns.size > 1 && (repeats || yesOrNo) ? icons : [];
 }
 
 // The drawings in a box with no words, as {box, look}.
