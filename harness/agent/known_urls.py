@@ -95,10 +95,6 @@ class KnownUrls:
             if name == "key":
                 for character in _typed_by(value):
                     self._typed.add(character)
-            elif name == "fields":
-                for field in value:
-                    if not isinstance(field["value"], bool):
-                        self.note_action({"text": str(field["value"])})
             elif isinstance(value, str | list) and name not in _CHOICES and str(value).strip():
                 self._typed.add(str(value))
 

@@ -122,7 +122,6 @@ def test_a_link_counts_if_the_page_has_it_and_the_result_shows_it(
         ([{"key": "p+i+n+4+9"}], "https://a.test/s?q=pin49"),
         ([{"key": "Shift+KeyZ+Digit7+Numpad9+Enter"}], "https://a.test/Z79"),
         ([{"key": "Control+4+9"}], "https://a.test/49"),
-        ([{"fields": [{"ref": "1e5", "value": 4417}]}], "https://a.test/4417"),
         ([{"dialog": "accept", "dialog_text": "4417"}], "https://a.test/4417"),
     ],
 )
