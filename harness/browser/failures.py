@@ -34,10 +34,15 @@ SENTENCES = {
     "no_such_tab": "There is no such tab, or it is the last one; list them with browser_tabs.",
     "no_history": "There is no earlier page in this tab.",
     "not_enrolled": "No login is stored under that name; only the operator can store one.",
-    "no_sign_in_form": "The page has no single password field that submits to its own origin.",
+    "no_sign_in_form": (
+        "The page has no single password field that submits to the login's origin; "
+        "if it has several, give the ref of one."
+    ),
     "pdf_no_text": "The PDF has no text, only pictures as in a scan; look for another copy.",
     "pdf_locked": "The PDF is locked with a password, so it was not read; look for another copy.",
     "pdf_broken": "The file is damaged or is no PDF, so it was not read; look for another copy.",
+    "file_locked": "The file is locked with a password, so it was not read; look for another copy.",
+    "file_broken": "The file is damaged or is not of its stated type; look for another copy.",
     "image_outdated": "The image is too old; the operator must rebuild it with `harness setup`.",
     "audit_failed": UNLOGGED,
     "closed": "The browser has been closed; the operator must start another.",
@@ -53,11 +58,28 @@ _PROBLEMS = (
     "pdf_no_text",
     "pdf_locked",
     "pdf_broken",
+    "file_locked",
+    "file_broken",
     "image_outdated",
 )
 # How Chromium sees a request that the page rules, or an inspecting gateway, have stopped.
 _STOPPED = ("ERR_BLOCKED_BY_CLIENT", "ERR_EMPTY_RESPONSE", "ERR_CONNECTION", "ERR_RESPONSE_HEADERS")
-_FILE_TYPES = {*mimetypes.types_map.values(), *mimetypes.common_types.values(), "application/gzip"}
+# The types that an error may name: Python's table, and usual ones that it lacks.
+_FILE_TYPES = {*mimetypes.types_map.values(), *mimetypes.common_types.values()} | {
+    f"{group}/{name}"
+    for group, names in {
+        "application": "gzip zstd x-bzip2 x-xz x-7z-compressed vnd.rar x-rar-compressed x-deb "
+        "vnd.debian.binary-package x-rpm java-archive vnd.android.package-archive x-msdownload "
+        "x-msdos-program x-msi x-executable x-apple-diskimage x-iso9660-image vnd.sqlite3 "
+        "x-sqlite3 vnd.apache.parquet x-protobuf ogg font-woff font-sfnt",
+        "image": "webp avif heic jxl x-icon vnd.adobe.photoshop",
+        "audio": "flac x-flac ogg mp4 wav webm",
+        "video": "ogg x-matroska",
+        "font": "otf ttf woff woff2",
+    }.items()
+    for name in names.split()
+}
+_UNPACKS_TOO_LARGE = "The file unpacks to over 128 MiB or is too complex; look for a smaller one."
 _CODES = {
     "timeout|ERR_TIMED_OUT": "timeout",
     "too_large": "too_large",
@@ -78,10 +100,14 @@ def explain(answer: Json, record: Record, allowlist: Allowlist) -> Refusal:
     name = field(answer, "failure", str)
     if name in _PROBLEMS:
         return refusal(name)
+    if name == "unpacks_too_large":
+        return Refusal("too_large", _UNPACKS_TOO_LARGE)
     if name == "download":
         kind = field(answer, "type", str).partition(";")[0].strip().lower()
         # Only a type from this machine's table is named: the site's words are not ours.
-        what = f"a file ({kind})" if kind in _FILE_TYPES else "a file"
+        if kind not in _FILE_TYPES:
+            kind = "".join(re.findall("^(image|audio|video|font)/", kind))
+        what = f"a file ({kind})" if kind else "a file"
         return Refusal("download", f"The URL is {what}, not a page, and was not kept; try a page.")
     if name.startswith(_STOPPED) and (inspected := _on_inspection(answer.get("url"), record)):
         return inspected

@@ -2,9 +2,9 @@
 ARG BASE=mcr.microsoft.com/playwright/python:v1.61.0-noble
 FROM ${BASE}
 
-COPY requirements.txt check.py extractor.py /opt/lab/
+COPY requirements.txt check.py npm_packages.py /opt/lab/
 RUN pip install --break-system-packages --no-cache-dir --require-hashes -r /opt/lab/requirements.txt
-RUN python3 /opt/lab/extractor.py
+RUN python3 /opt/lab/npm_packages.py
 
 # certutil adds roots for --ca-cert.
 RUN command -v certutil || (apt-get update \

@@ -7,10 +7,15 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import anydoc
+import lxml.etree
 import pypdfium2
 from playwright.sync_api import Error, sync_playwright
 
-pypdfium2.PdfDocument.new().close()  # Its native library loads.
+# The native libraries load.
+pypdfium2.PdfDocument.new().close()
+anydoc.format_from_bytes(b"")
+lxml.etree.fromstring("<a/>")
 
 with sync_playwright() as playwright:
     try:

@@ -110,8 +110,8 @@ def test_an_import_loads_no_other_product(statement, may_load):
 @pytest.mark.parametrize(
     ("module", "parts"),
     [
-        ("browser.launch", {"browser"}),
-        ("task.driver", {"browser", "task"}),
+        ("browser.launch", {"browser", "formats"}),
+        ("task.driver", {"browser", "formats", "task"}),
         ("lab.servers", {"lab"}),
         ("app", {"app.py"}),
     ],

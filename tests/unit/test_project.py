@@ -53,7 +53,7 @@ def test_the_course_extra_brings_all_that_the_chapters_use():
 def test_every_mention_of_playwright_follows_the_pin():
     assert f"playwright=={PLAYWRIGHT_VERSION}" in PROJECT["optional-dependencies"]["test"]
     debian, official = ROOT / "images" / "debian", ROOT / "images" / "playwright"
-    for name in ("requirements.txt", "check.py", "extractor.py", ".dockerignore"):
+    for name in ("requirements.txt", "check.py", "npm_packages.py", ".dockerignore"):
         assert (debian / name).read_text() == (official / name).read_text()
     assert f":v{PLAYWRIGHT_VERSION}-noble" in (official / "Dockerfile").read_text()
     assert re.search(

@@ -33,6 +33,7 @@ class Chromium(Guest):
     tab: Tab
     judged_url = ""  # The URL that the host itself gave, and so has judged already.
     stop_reason = "BlockedByClient"  # It shows an error page. With "Aborted", the page stays.
+    shows_pictures = True  # Whether a picture's URL may be opened, for a screenshot.
 
     def __init__(self, settings: Json) -> None:
         self.settings, self.netlog, self.writes = settings, NetLog(), Writes()
@@ -67,9 +68,15 @@ class Chromium(Guest):
                 traffic = self.tab.traffic
                 if paused["frameId"] not in self.tab.frames.all:
                     self.writes.note_unseen(paused)
+                elif "networkId" not in paused:  # A link with `download`, to be saved as it is.
+                    await self.devtools.send("Fetch.continueRequest", request)
+                    return None
                 own = paused["frameId"] == traffic.top and "networkId" in paused
                 navigation = traffic.navigation(paused["networkId"]) if own else None
-                return await documents.answer(self.devtools, self.netlog, paused, navigation)
+                response = documents.Response(self.devtools, self.netlog, paused, navigation)
+                if response.is_file and (frame := self.tab.frames.all.get(paused["frameId"])):
+                    frame.file = url
+                return await response.answer(self.shows_pictures)
             # To a site, no time is ever skipped: a request leaves when it would have.
             if self.tab.seconds_ahead and await self._ask("approved", method, url):
                 await asyncio.sleep(self.tab.seconds_ahead)

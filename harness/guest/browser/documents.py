@@ -1,191 +1,188 @@
 """Responses that Chromium would save to disk, or decode wrongly, made into ones that it shows."""
 
-import asyncio
 import base64
-import json
 import re
-import sys
+from dataclasses import dataclass
+from urllib.parse import unquote
 
+from harness.guest.browser import files
 from harness.guest.browser.devtools import DevTools, Failed
+from harness.guest.browser.files import MAX_FILE_BYTES, Unreadable
 from harness.guest.browser.netlog import NetLog
 from harness.guest.browser.traffic import Navigation
 from harness.tunnel.frames import Json
 
-MAX_FILE_BYTES = 32 << 20
 MAX_TEXT_BYTES = 8 << 20  # Two million characters, at the most bytes that one can take.
 _SHOWN = re.compile(
     r"text/(html|plain|xml|css|javascript)|application/(json|javascript|xml|xhtml\+xml)|image/svg\+xml"
 )
-_TEXT = re.compile(
-    r"text/.+|application/(.+\+(json|xml|yaml)|(x-)?"
-    r"(csv|json|jsonl|ndjson|yaml|toml|xml|sql|javascript|sh|shellscript|markdown|tex|latex|subrip))"
-)
-# What servers call a file whose type they do not know. Then its name says.
-_UNNAMED = re.compile(r"|.*/octet-stream|application/(force-download|download|vnd\.ms-excel)")
-_TEXT_NAME = re.compile(r"\.(csv|tsv|ya?ml|md|markdown|rst|txt|log|toml|ini|jsonl?|xml)\W*$", re.I)
-_UNSTATED = "text/unstated"
+_XML = ("text/xml", "application/xml")
+_MEDIA = re.compile(r"(image|audio|video)/.+")
 _CUT = "ERR_CONNECTION_CLOSED"
 _META_CHARSET = re.compile(rb"<meta\s[^<>]{0,500}charset\s*=", re.I)
+_HTML_START = re.compile(rb"\s*<(!doctype html|html|head|body|p|div|h1)\b", re.I)
+_FIRST_TAG = re.compile(rb"(?s)(?:[^<]|<!--.*?-->|<[?!])*+<(?:\w+:)?(\w+)")
+_OF_THE_BODY = {"content-length", "content-encoding", "transfer-encoding"}
 
 
-class Unreadable(Exception):
-    """Its one argument is a failure that the host knows."""
+@dataclass
+class Response:
+    """A document's response, paused. `navigation` is the tab's own, or None for any other."""
 
+    browser: DevTools
+    netlog: NetLog
+    paused: Json
+    navigation: Navigation | None
 
-async def answer(
-    browser: DevTools, netlog: NetLog, paused: Json, navigation: Navigation | None
-) -> None:
-    """`navigation` is the tab's own, or None for a frame or another tab."""
-    request, status = {"requestId": paused["requestId"]}, paused.get("responseStatusCode", 0)
-    headers = {h["name"].lower(): h["value"] for h in paused.get("responseHeaders", [])}
-    bodiless = status in (0, 204, 205, 304) or (status // 100 == 3 and "location" in headers)
-    kind = "" if bodiless else _kind(paused["request"]["url"], headers, navigation)
-    try:
-        notes = navigation.notes if navigation else []
-        converted = kind and await _convert(browser, netlog, paused, kind, headers, notes)
-    except Unreadable as problem:
-        if navigation:
-            navigation.problem = problem.args[0]
-        # Chromium stays on its page after "Aborted", as if nothing had been asked for.
-        reason = "ConnectionClosed" if problem.args[0] == _CUT else "Aborted"
-        await browser.send("Fetch.failRequest", request | {"errorReason": reason})
-        return
-    if not converted:
-        await browser.send("Fetch.continueRequest", request)
-        return
-    kind, body = converted
-    replaced = (
-        "content-type",
-        "content-length",
-        "content-encoding",
-        "content-disposition",
-        "transfer-encoding",
-    )
-    kept = [h for h in paused["responseHeaders"] if h["name"].lower() not in replaced]
-    shown = {
-        "responseCode": status,
-        "responsePhrase": "Read",  # Chromium refuses a status that it has no phrase for.
-        "responseHeaders": [*kept, {"name": "Content-Type", "value": kind}],
-        "body": base64.b64encode(body).decode(),
-    }
-    await browser.send("Fetch.fulfillRequest", request | shown)
-
-
-def _kind(url: str, headers: dict[str, str], navigation: Navigation | None) -> str:
-    """The type to take the body as, or "" to leave the response to Chromium."""
-    whole, disposition = (
-        headers.get("content-type", "").lower(),
-        headers.get("content-disposition", ""),
-    )
-    kind, attached = whole.partition(";")[0].strip(), _attached(headers)
-    if _SHOWN.fullmatch(kind) and not attached:
-        return "" if "charset=" in whole or re.search("xml|json", kind) else kind  # UTF-8 already.
-    # A download that a page starts by itself must not take that page's place.
-    if navigation is None or (attached and not navigation.asked):
-        return ""
-    if _UNNAMED.fullmatch(kind) and navigation.asked:
+    def __post_init__(self) -> None:
+        given = self.paused.get("responseHeaders", [])
+        self._headers = {header["name"].lower(): header["value"] for header in given}
+        self._status = self.paused.get("responseStatusCode", 0)
+        self._sent_as = self._headers.get("content-type", "")
+        self._stated = self._sent_as.partition(";")[0].strip().lower()
+        disposition = self._headers.get("content-disposition", "")
+        self._is_attached = bool(re.match(r"\s*attachment", disposition, re.I))
         named = re.search(r"filename\*?=([^;]+)", disposition, re.I)
-        name = named[1] if named else url.partition("?")[0]
-        kind = (
-            "application/pdf"
-            if re.search(r"\.pdf\W*$", name, re.I)
-            else "text/plain"
-            if _TEXT_NAME.search(name)
-            else ""
-        )
-    if not (kind or whole or attached):
-        return _UNSTATED
-    if kind in ("application/pdf", "application/x-pdf"):
-        return "application/pdf"
-    # Even HTML: a site sends an attachment so that it is not run as one of its own pages.
-    return "text/plain" if _TEXT.fullmatch(kind) and navigation.asked else ""
+        name = named[1] if named else self.paused["request"]["url"].partition("?")[0]
+        self._kind = files.type_of(unquote(name).strip("\"' "), self._sent_as)
+        self._is_asked = bool(self.navigation and self.navigation.asked)
+        length = self._headers.get("content-length", "")
+        self._promised = int(length) if length.isdecimal() and len(length) < 20 else 0
 
+    @property
+    def is_file(self) -> bool:
+        return self._status == 200 and (self._is_attached or not _SHOWN.fullmatch(self._stated))
 
-async def _convert(
-    browser: DevTools,
-    netlog: NetLog,
-    paused: Json,
-    kind: str,
-    headers: dict[str, str],
-    notes: list[str],
-) -> tuple[str, bytes] | None:
-    """A new type and body, or None if Chromium reads the response rightly as it is."""
-    sent_as, length = headers.get("content-type", "").lower(), headers.get("content-length", "")
-    inline = sent_as.startswith(kind) and kind != "application/pdf" and not _attached(headers)
-    inline |= kind == _UNSTATED
-    promised = int(length) if length.isdecimal() and len(length) < 20 else 0
-    if promised > MAX_FILE_BYTES:
-        if inline:
-            return None
-        raise Unreadable("too_large")
-    request = {"requestId": paused["requestId"]}
-    try:
-        body = base64.b64decode((await browser.send("Fetch.getResponseBody", request))["body"])
-    except Failed:
-        raise Unreadable(_CUT) from None
+    async def answer(self, shows_pictures: bool) -> None:
+        try:
+            await self._choose(shows_pictures)
+        except Unreadable as problem:
+            name = problem.failure["failure"]
+            if self.navigation:
+                self.navigation.problem = name
+            # Chromium stays on its page after "Aborted", as if nothing had been asked for.
+            reason = "ConnectionClosed" if name == _CUT else "Aborted"
+            await self._send("Fetch.failRequest", errorReason=reason)
 
-    async def require_whole() -> None:
+    async def _choose(self, shows_pictures: bool) -> None:
+        kind, status = self._kind, self._status
+        is_inline, is_too_large = not self._is_attached, self._promised > MAX_FILE_BYTES
+        if status in (0, 204, 205, 304) or (status // 100 == 3 and "location" in self._headers):
+            return await self._leave()
+        if is_inline and _SHOWN.fullmatch(self._stated):
+            is_feed = self.navigation and kind in _XML
+            is_clear = "charset=" in self._sent_as.lower() or re.search("xml|json", kind)
+            return await (
+                self._leave() if is_too_large or (is_clear and not is_feed) else self._text()
+            )
+        if is_inline and self.navigation and not self._stated and not is_too_large:
+            return await self._text()
+        # A download that a page starts by itself must not take that page's place.
+        if not (self._is_asked or (is_inline and self._stated.endswith("pdf"))):
+            return await self._leave()
+        if files.TEXT.fullmatch(kind) or files.DOCUMENT.fullmatch(kind):
+            if is_too_large:
+                raise Unreadable("too_large")
+            return await self._file(await self._body())
+        if not (kind or is_too_large):
+            return await self._file(await self._body())
+        if self.navigation and shows_pictures and is_inline and _MEDIA.fullmatch(self._stated):
+            self.navigation.notes.append("picture")
+            return await self._leave()
+        await self._as_download(kind)
+
+    async def _text(self) -> None:
+        """What Chromium would show: put right its encoding, and keep XML as it is."""
+        body, kind = await self._body(), self._stated
+        if self._is_asked and (files.is_packed(body) or not (kind or files.is_text("", body))):
+            return await self._file(body)
+        if kind in _XML:
+            # Chromium would show what a style sheet makes of it, which may be nothing.
+            root = _FIRST_TAG.match(body, 0, 1 << 16)
+            is_page = root and root[1] in (b"html", b"svg")
+            return await (self._leave() if is_page else self._show_text("text/plain", body))
+        kind = kind or ("text/html" if _HTML_START.match(body) else "text/plain")
+        has_meta = kind == "text/html" and _META_CHARSET.search(body, 0, 1 << 16)
+        if has_meta or body.isascii() or not files.is_utf8(body):
+            return await self._leave()
+        await self._show_text(kind, body)
+
+    async def _file(self, body: bytes) -> None:
+        if files.is_text(self._kind, body):
+            # Even HTML: a site sends an attachment so that it is not run as one of its own pages.
+            return await self._show_text("text/plain", body)
+        await self._require_whole(body)
+        try:
+            page = await files.convert(self._kind, body)
+        except Unreadable as problem:
+            if "type" not in problem.failure:
+                raise
+            return await self._as_download(problem.failure["type"])
+        # The site's own policy could switch off the styles that mark hidden text.
+        headers = {
+            "content-type": "text/html; charset=utf-8",
+            "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'",
+        }
+        # In the page itself, these also come with a frame or another tab. See embedded.js.
+        notes = "".join(f"<meta name=harness-unread content={note}>" for note in page.notes)
+        await self._show(headers, (page.html + notes).encode())
+
+    async def _show_text(self, kind: str, body: bytes) -> None:
+        await self._require_whole(body)
+        charset = files.declared_charset(self._sent_as, body)
+        charset = charset or ("utf-8" if files.is_utf8(body) else "")
+        if len(body) > MAX_TEXT_BYTES and kind != "text/html":
+            self._note("file_cut")
+            body = body[:MAX_TEXT_BYTES]
+        await self._show({"content-type": f"{kind}; charset={charset}" if charset else kind}, body)
+
+    async def _as_download(self, kind: str) -> None:
+        """Chromium then shows nothing, and its error has the type."""
+        if self._status // 100 != 2:
+            return await self._leave()
+        name = self._headers.get("content-disposition", "").partition(";")[2]
+        headers = {
+            "content-type": kind or "application/octet-stream",
+            "content-disposition": f"attachment;{name}",
+        }
+        await self._send("Fetch.continueResponse", **self._head(headers, set()))
+
+    async def _show(self, headers: dict[str, str], body: bytes) -> None:
+        head = self._head(headers, {"content-disposition", *_OF_THE_BODY})
+        await self._send("Fetch.fulfillRequest", **head, body=base64.b64encode(body).decode())
+
+    async def _leave(self) -> None:
+        await self._send("Fetch.continueRequest")
+
+    def _head(self, changed: dict[str, str], removed: set[str]) -> Json:
+        gone = removed | changed.keys()
+        kept = [h for h in self.paused["responseHeaders"] if h["name"].lower() not in gone]
+        return {
+            "responseCode": self._status,
+            "responsePhrase": "Read",  # Chromium refuses a status that it has no phrase for.
+            "responseHeaders": kept + [{"name": n, "value": v} for n, v in changed.items()],
+        }
+
+    async def _body(self) -> bytes:
+        try:
+            return base64.b64decode((await self._send("Fetch.getResponseBody"))["body"])
+        except Failed:
+            raise Unreadable(_CUT) from None
+
+    async def _require_whole(self, body: bytes) -> None:
         """Chromium tells of a body that stopped halfway only if the response is left as it is."""
-        if promised and not headers.keys() & {"content-encoding", "transfer-encoding"}:
-            whole: bool | None = len(body) >= promised
+        if self._promised and not self._headers.keys() & {"content-encoding", "transfer-encoding"}:
+            whole: bool | None = len(body) >= self._promised
         else:
-            whole = await netlog.came_whole(browser, paused["request"]["url"])
+            whole = await self.netlog.came_whole(self.browser, self.paused["request"]["url"])
         if whole is None:
-            notes.append("unverified")
+            self._note("unverified")
         elif not whole:
             raise Unreadable(_CUT)
 
-    if kind == "application/pdf":
-        if len(body) > MAX_FILE_BYTES:
-            raise Unreadable("too_large")
-        await require_whole()
-        return "text/html; charset=utf-8", await _from_pdf(body, notes)
-    if kind == _UNSTATED:  # A type must be given for a charset to be.
-        kind = (
-            "text/html"
-            if re.match(rb"\s*<(!doctype html|html|head|body|p|div|h1)\b", body, re.I)
-            else "text/plain"
-        )
-    meta = kind == "text/html" and _META_CHARSET.search(body, 0, 1 << 16)
-    if declared := re.search(r";\s*charset=[^;]+", sent_as):
-        kind += declared[0]
-    elif not meta and not body.isascii() and _is_utf8(body):
-        kind += "; charset=utf-8"
-    elif inline:
-        return None
-    await require_whole()
-    if len(body) > MAX_TEXT_BYTES and not kind.startswith("text/html"):
-        notes.append("file_cut")
-        body = body[:MAX_TEXT_BYTES]
-    return kind, body
+    def _note(self, name: str) -> None:
+        if self.navigation:
+            self.navigation.notes.append(name)
 
-
-def _attached(headers: dict[str, str]) -> bool:
-    return bool(re.match(r"\s*attachment", headers.get("content-disposition", ""), re.I))
-
-
-def _is_utf8(body: bytes) -> bool:
-    try:
-        body.decode()
-    except UnicodeError:
-        return False
-    return True
-
-
-async def _from_pdf(body: bytes, notes: list[str]) -> bytes:
-    # Few reads need it, and every start would wait.
-    from harness.guest.browser import pdf
-
-    parser = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", pdf.__file__, stdin=-1, stdout=-1
-    )
-    try:
-        output, _ = await asyncio.wait_for(parser.communicate(body), 60)
-    except TimeoutError:
-        parser.kill()
-        raise Unreadable("timeout") from None
-    found = {"problem": "pdf_broken"} if parser.returncode else json.loads(output)
-    if "problem" in found:
-        raise Unreadable(found["problem"])
-    notes += found["notes"]
-    return found["html"].encode(errors="replace")
+    async def _send(self, method: str, **given: object) -> Json:
+        return await self.browser.send(method, {"requestId": self.paused["requestId"], **given})

@@ -1,25 +1,34 @@
-"""A PDF on standard input becomes a page of HTML, a heading for each of its pages.
-
-It is a program of its own, so that a file which crashes or hangs the parser ends nothing else.
-"""
+"""A PDF as a page of HTML, with a heading for each of its pages."""
 
 import ctypes
-import html
-import json
 import re
-import sys
 from typing import Any
 
-MAX_TEXT = 2_000_000
-_LINE_END_HYPHEN = re.compile("[\x02\ufffe]")
-MIN_CONTRAST = 18  # Of 255, as for a page of HTML.
-MIN_HEIGHT = 2.5  # Points.
+import pypdfium2
+from pypdfium2 import raw
+
+from harness.guest.formats import markup, pdf_forms
+from harness.guest.formats.markup import (
+    HIDDEN,
+    MAX_TEXT,
+    MIN_CONTRAST,
+    MIN_HEIGHT,
+    Page,
+    Unreadable,
+    as_html,
+    unmarked,
+)
+
 MAX_PIXELS = 1000  # Along the longer side of a page.
-# These noncharacters stand around hidden words, until they can be written as HTML.
-_HIDE, _SHOW = "\ufdd0", "\ufdd1"
+_LINE_END_HYPHEN = re.compile("[\x02\ufffe]")
+_HIDE, _SHOW = HIDDEN[0], HIDDEN[1]
+# A word of Hebrew, Arabic or their neighbours. Their digits run from left to right.
+_RIGHT_TO_LEFT = re.compile(
+    "[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]{2,}"
+)
 
 
-def may_hide_text(page: Any, raw: Any) -> bool:
+def may_hide_text(page: Any) -> bool:
     """Drawing a page is slow, and one of plain dark text and thin lines does not need it."""
     edges = left, bottom, right, top = [ctypes.c_float() for _ in range(4)]
     colour = red, green, blue, alpha = [ctypes.c_uint() for _ in range(4)]
@@ -41,7 +50,7 @@ def may_hide_text(page: Any, raw: Any) -> bool:
     return False
 
 
-def hidden_words(page: Any, found: Any, whole: str, raw: Any) -> list[tuple[int, int]]:
+def hidden_words(page: Any, found: Any, whole: str) -> list[tuple[int, int]]:
     """The start and end of each word that leaves no mark when the page is drawn."""
     drawing = page.render(scale=min(1, MAX_PIXELS / max(page.get_size())), grayscale=True)
     pixels, columns, rows = bytes(drawing.buffer), drawing.width, drawing.height
@@ -73,12 +82,22 @@ def hidden_words(page: Any, found: Any, whole: str, raw: Any) -> list[tuple[int,
     return [word.span() for word in re.finditer(r"\S+", whole) if is_hidden(word)]
 
 
-def page_text(page: Any, raw: Any) -> str:
+def reorder(found: Any, letters: list[str]) -> None:
+    """PDFium reverses some Arabic words. Where their letters are drawn tells the true order."""
+    for word in _RIGHT_TO_LEFT.finditer("".join(letters)):
+        if abs(raw.FPDFText_GetCharAngle(found.raw, word.start())) > 0.1:
+            continue
+        places = {at: found.get_charbox(at) for at in range(*word.span())}
+        order = sorted(places, key=lambda at: -(places[at][0] + places[at][2]))
+        letters[word.start() : word.end()] = [letters[at] for at in order]
+
+
+def page_text(page: Any, form: Any) -> str:
     """Raised and lowered digits are marked, or a footnote or a power would change a number."""
     found = page.get_textpage()
     codes = (raw.FPDFText_GetUnicode(found.raw, at) for at in range(found.count_chars()))
-    letters = [chr(code) if 0 < code < 0x110000 else "\ufffd" for code in codes]
-    letters = ["\ufffd" if letter in (_HIDE, _SHOW) else letter for letter in letters]
+    letters = list(unmarked("".join(chr(c) if 0 < c < 0x110000 else "\ufffd" for c in codes)))
+    reorder(found, letters)
 
     def place(at: int) -> tuple[float, float, float]:
         x, y, box = ctypes.c_double(), ctypes.c_double(), found.get_charbox(at, loose=True)
@@ -102,54 +121,45 @@ def page_text(page: Any, raw: Any) -> str:
         elif end < after < len(whole) and abs(place(after)[1] - base) < 0.05 * height:
             apart = place(after)[0] - found.get_charbox(end - 1, loose=True)[2] > 0.15 * height
             letters[end:after] = [" " if apart or whole[after].isdigit() else "", ""]
-    if whole.strip() and may_hide_text(page, raw):
-        for start, end in hidden_words(page, found, whole, raw):
+    if whole.strip() and may_hide_text(page):
+        for start, end in hidden_words(page, found, whole):
             letters[start] = _HIDE + letters[start]
             letters[end - 1] += _SHOW
+    pdf_forms.insert_values(form, page, found, whole, letters)
     text = "".join(letters).replace(f"{_SHOW} {_HIDE}", " ")
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return _LINE_END_HYPHEN.sub("-\n", text).replace("\r\n", "\n").strip()
 
 
-def pictured(page: Any, raw: Any) -> float:
+def pictured(page: Any) -> float:
     """The share of the page that its pictures cover."""
     boxes = (picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
     area = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
     return float(area / max(page.get_width() * page.get_height(), 1))
 
 
-def convert(data: bytes) -> dict[str, Any]:
-    try:
-        import pypdfium2
-    except ImportError:
-        return {"problem": "image_outdated"}
-    raw, parts, size, notes = pypdfium2.raw, [], 0, set()
+def read(data: bytes) -> Page:
+    parts, size, notes = [], 0, set()
     try:
         document = pypdfium2.PdfDocument(data)
-        for number, page in enumerate(document, 1):
-            if size > MAX_TEXT:
-                notes.add("file_cut")
-                break
-            size += len(text := page_text(page, raw))
-            # A scanned page may carry a stamp or a page number as text.
-            if len(text) < 20 and pictured(page, raw) > 0.25:
-                notes.add("scanned")
-            # The reader then drops and counts them, or keeps them, as on any page.
-            marked = html.escape(text).replace(_HIDE, '<span style="opacity:0">')
-            marked = marked.replace(_SHOW, "</span>")
-            parts.append(f'<h2 id="page={number}">[Page {number}]</h2><pre>{marked}</pre>')
-            page.close()
-        title = html.escape(document.get_metadata_value("Title"))
+        if document.get_formtype() == raw.FORMTYPE_XFA_FULL:
+            notes.add("xfa")
+        with pdf_forms.environment(document) as form:
+            for number, page in enumerate(document, 1):
+                if size > MAX_TEXT:
+                    notes.add("file_cut")
+                    break
+                size += len(text := page_text(page, form))
+                # A scanned page may carry a stamp or a page number as text.
+                if len(text) < 20 and pictured(page) > 0.25:
+                    notes.add("scanned")
+                heading = f'<h2 id="page={number}">[Page {number}]</h2>'
+                parts.append(f"{heading}<pre>{as_html(text)}</pre>")
+                page.close()
+        title = document.get_metadata_value("Title")
     except pypdfium2.PdfiumError as error:
         locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        return {"problem": "pdf_locked" if locked else "pdf_broken"}
+        raise Unreadable("pdf_locked" if locked else "pdf_broken") from None
     if not size:
-        return {"problem": "pdf_no_text"}
-    return {
-        "html": f"<!doctype html><title>{title}</title><main>{''.join(parts)}</main>",
-        "notes": sorted(notes),
-    }
-
-
-if __name__ == "__main__":
-    json.dump(convert(sys.stdin.buffer.read()), sys.stdout)
+        raise Unreadable("pdf_no_text")
+    return markup.page("".join(parts), title, notes)
