@@ -117,7 +117,7 @@ def test_a_file_gives_its_text(lab, task, name):
             Reply(bytes(1 << 20), headers={"Content-Type": "application/pdf"}, repeat=33),
             "too_large",
         ),
-        (typed(b"PK\3\4\0\0", "application/zip"), "download"),
+        (typed(b"PK\3\4\0\0", "application/zip"), "file_broken"),
         (typed(CSV, "text/csv", Content_Length="999"), "connection_failed"),
         (typed("9\r\n<p>half", "text/html", Transfer_Encoding="chunked"), "connection_failed"),
     ],

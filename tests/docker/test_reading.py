@@ -184,9 +184,9 @@ def test_a_redirect_gives_the_final_url_status_and_text(lab, browser, reply):
 
 def test_a_download_gets_a_typed_answer(lab, browser):
     page = browser.browse_page(
-        lab.serve("/paper", typed("PK", "application/zip", repeat=None, pause=0.1))
+        lab.serve("/paper", typed("7z", "application/x-7z-compressed", repeat=None, pause=0.1))
     )
-    assert page["code"] == "download" and "application/zip" in page["error"]
+    assert page["code"] == "download" and "x-7z-compressed" in page["error"]
 
 
 @pytest.mark.parametrize(
