@@ -7,6 +7,7 @@ import re
 from typing import Self
 
 from harness.guest import clock
+from harness.guest.browser import embedded
 from harness.guest.browser.devtools import DevTools, Failed
 from harness.guest.browser.frames import EXTRACTOR, Broken, Frames
 from harness.guest.browser.parts import assemble
@@ -104,7 +105,13 @@ class Tab:
                     unread += ["scrolling"] if more else []
                 if self.frames.top.failed:
                     return self._explain(self.traffic.shown.failure)
-                answer = await self.read(options)
+                answer, inside = await asyncio.gather(
+                    self.read(options), embedded.look(self.frames)
+                )
+                if inside["started"] and not wait.over:  # An embedded PDF is on its way.
+                    continue
+                answer["files"] = inside["files"]
+                unread += inside["notes"] + (["busy"] if inside["started"] else [])
                 if is_failure(self.traffic.shown.failure):
                     return {"failure": "ERR_CONNECTION_CLOSED"}  # Part of a page is not the page.
                 if answer["text"] or wait.over or not page["busy"]:
