@@ -15,7 +15,7 @@ from harness.policy.masking import MIN_SECRET
 from harness.policy.urls import Url, UrlError, parse_url
 from harness.tunnel.frames import Json
 
-VERSION = 2
+VERSION = 3
 # These say where a request goes and where it ends, or how its answer is packed.
 _RESERVED = re.compile(
     "host|connection|upgrade|expect|te|trailer|range|proxy-.*|content-length|.*-encoding", re.I
@@ -67,12 +67,7 @@ class Logins:
         """
         if not _NAME.fullmatch(name):
             raise ConfigError("A login's name is lower-case letters, digits, - and _.")
-        try:
-            url = parse_url(origin)
-        except UrlError as error:
-            raise ConfigError(f"The login's origin cannot be used: {error}") from None
-        if url.had_credentials or url.href != url.origin + "/":
-            raise ConfigError(f"A login is bound to a whole origin; use {url.origin}.")
+        url = whole_origin(origin)
         if password and len(password) < MIN_SECRET:
             raise ConfigError(
                 f"Use a password of {MIN_SECRET} characters or more, or it cannot be masked."
@@ -89,7 +84,7 @@ class Logins:
                 raise ConfigError("A login holds a header, a password or a state; give just one.")
             _check_header(header, value := value.strip())
         kept = None if state is None else _only(state, url)
-        if kept and not kept["cookies"] and not any(o.get("localStorage") for o in kept["origins"]):
+        if kept and not (kept["cookies"] or any(map(_has_storage, kept["origins"]))):
             problem = (
                 f"That state has no cookie or local storage for {url.origin}. "
                 "Sign in there first, or give the origin on which you did."
@@ -121,7 +116,8 @@ class Logins:
                 raise ConfigError(f"Other users can open {path}. Run chmod 600 on it.")
             data = json.loads(path.read_text())
             # Version 1 has no header or value, and their defaults are all that it needs.
-            if data.pop("version") not in (1, VERSION):
+            # Version 3 adds session storage and IndexedDB to a state.
+            if data.pop("version") not in (1, 2, VERSION):
                 raise ConfigError(f"{path} was saved by a later harness. Upgrade this one.")
             if (login := Login(**data)).header:
                 _check_header(login.header, login.value)
@@ -132,6 +128,16 @@ class Logins:
             raise
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
             raise ConfigError(f"{path} cannot be read as a login. Save it again.") from None
+
+
+def whole_origin(origin: str) -> Url:
+    try:
+        url = parse_url(origin)
+    except UrlError as error:
+        raise ConfigError(f"The login's origin cannot be used: {error}") from None
+    if url.had_credentials or url.href != url.origin + "/":
+        raise ConfigError(f"A login is bound to a whole origin; use {url.origin}.")
+    return url
 
 
 def _check_header(name: str, value: str) -> None:
@@ -148,6 +154,10 @@ def _check_header(name: str, value: str) -> None:
         raise ConfigError(
             f"Use a secret of {MIN_SECRET} characters or more, or it cannot be masked."
         )
+
+
+def _has_storage(saved: Json) -> bool:
+    return any(saved.get(kind) for kind in ("localStorage", "sessionStorage", "indexedDB"))
 
 
 def _only(state: Json, url: Url) -> Json:

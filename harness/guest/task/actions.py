@@ -1,10 +1,10 @@
 """What each action does to the page. The driver calls `do_ACTION`, and then reads the page."""
 
-from typing import Any
+import json
 
 from playwright.async_api import Error
 
-from harness.guest.task import keyboard, mouse, signing_in
+from harness.guest.task import keyboard, mouse, signing_in, storage
 from harness.guest.task.elements import Problem, TaskTab
 from harness.tunnel.frames import Json
 
@@ -72,12 +72,12 @@ async def do_back(tab: TaskTab) -> None:
 async def do_sign_in(
     tab: TaskTab, origin: str, username: str, password: str, ref: str | None
 ) -> None:
-    await signing_in.submit(tab, origin, username, password)
+    await signing_in.submit(tab, origin, username, password, ref)
 
 
-async def do_restore(tab: TaskTab, origin: str, state: Any) -> None:
-    await signing_in.restore(tab.page, origin, state)
+async def do_restore(tab: TaskTab, origin: str, state: str) -> None:
+    await storage.restore(tab, origin, json.loads(state))
 
 
-async def saved_state(tab: TaskTab) -> Json:
-    return {"state": await tab.page.context.storage_state()}
+async def saved_state(tab: TaskTab, origin: str) -> Json:
+    return await storage.collect(tab, origin)

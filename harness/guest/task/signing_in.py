@@ -4,13 +4,13 @@ import asyncio
 import base64
 import contextlib
 import json
-from typing import Any
 from urllib.parse import unquote_plus
 
-from playwright.async_api import Page, Request
+from playwright.async_api import Request
 
 from harness.guest import clock
 from harness.guest.browser.devtools import Failed
+from harness.guest.browser.frames import Frame
 from harness.guest.task.elements import Element, Problem, TaskTab
 from harness.guest.task.mouse import click, move_to
 
@@ -47,10 +47,38 @@ class _Attempt:
         return False
 
 
-async def submit(tab: TaskTab, origin: str, username: str, password: str) -> None:
-    """Only the top frame is searched, and only a lone, visible password field will do."""
-    if not (field := await tab.find(tab.frames.top, "passwordField", {"origin": origin})):
+async def _password_field(tab: TaskTab, origin: str, ref: str | None) -> Element:
+    """The one that `ref` names, or else the only one in sight: the page's own, or its frames'."""
+    if ref is not None:
+        if field := await (await tab.element(ref)).find("passwordField", origin=origin):
+            return field
         raise Problem("no_sign_in_form")
+    top, *inner = tab.frames.readable()
+    for frames in [top], inner:
+        holders = []
+        for frame in frames:
+            with contextlib.suppress(Failed):
+                count = (await tab.call(frame, "countPasswordFields", {"origin": origin}))["count"]
+                holders += [frame] * count if count and await _is_shown(tab, frame) else []
+        if len(holders) > 1:
+            raise Problem("several_sign_in_forms")
+        if holders and (field := await tab.find(holders[0], "passwordField", {"origin": origin})):
+            return field
+    raise Problem("no_sign_in_form")
+
+
+async def _is_shown(tab: TaskTab, frame: Frame) -> bool:
+    while frame.parent in tab.frames.all:
+        owner = Element(tab, tab.frames.all[frame.parent], await tab.frames.owner(frame))
+        if not (await owner.call("isSeen"))["seen"]:
+            return False
+        frame = owner.frame
+    return True
+
+
+async def submit(tab: TaskTab, origin: str, username: str, password: str, ref: str | None) -> None:
+    """No frame is sent the password until it has been seen to be on `origin`."""
+    field = await _password_field(tab, origin, ref)
     attempt, clicked = _Attempt(field, username, password), False
     tab.page.on("request", attempt.hear)
     try:
@@ -79,12 +107,3 @@ async def submit(tab: TaskTab, origin: str, username: str, password: str) -> Non
         await field.call("undoLogin")
         raise Problem("not_submitted")
     tab.notices.append(["sign_in_unseen"])
-
-
-async def restore(page: Page, origin: str, state: Any) -> None:
-    await page.context.add_cookies(state["cookies"])
-    store = """([origin, items]) => location.origin === origin
-      && items.forEach((item) => localStorage.setItem(item.name, item.value))"""
-    for saved in state["origins"]:
-        await page.evaluate(store, [origin, saved["localStorage"]])
-    await page.reload(wait_until="commit", timeout=0)

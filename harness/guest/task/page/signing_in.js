@@ -41,17 +41,22 @@ function userField(password, username) {
   return ranked.find(([score]) => score > 0)?.[2] ?? only;
 }
 
-let signing;
-ops.passwordField = ({ origin }) => {
-  const fields = everywhere("input[type=password]").filter(isSeen);
-  return location.origin === origin && fields.length === 1 ? fields[0] : null;
+// `self.origin` is the document's own. Its address may tell another: in a `srcdoc` frame, or in a sandbox.
+const passwordFields = (origin) => (self.origin === origin ? everywhere("input[type=password]").filter(isSeen) : []);
+ops.countPasswordFields = ({ origin }) => ({ count: passwordFields(origin).length });
+ops.passwordField = ({ origin }, within) => {
+  const fields = passwordFields(origin).filter((field) => !within || holds(within, field));
+  return fields.length === 1 ? fields[0] : null;
 };
+ops.isSeen = (_, element) => ({ seen: isSeen(element) });
+
+let signing;
 
 // The checks and the filling are one step, so that no navigation or change of focus comes between.
 // The password is never typed: a key goes wherever the focus has got to.
 ops.fillLogin = ({ origin, username, password }, field) => {
   const leaves = (to) => to && !/^javascript:/.test(to) && URL.parse(to, document.baseURI)?.origin !== origin;
-  const unfit = () => location.origin !== origin || field.type !== "password" || leaves(field.form && attribute(field.form, "action"))
+  const unfit = () => self.origin !== origin || field.type !== "password" || leaves(field.form && attribute(field.form, "action"))
     || everywhere("[formaction]").some((button) => button.form === field.form && leaves(attribute(button, "formaction")));
   if (unfit()) return { problem: "no_sign_in_form" };
   const user = username && userField(field, username);
