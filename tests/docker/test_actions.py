@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from helpers import AMPLE_SECONDS, eventually, ref
+from helpers import AMPLE_SECONDS, ROOT, eventually, ref
 
 from harness.browser import Logins, Task
 from harness.lab import Reply
@@ -37,7 +37,7 @@ class Driver:
 
     @property
     def got(self):
-        return re.search(r"Got (.*)\.", self.task.browser_read()["text"], re.S)[1]
+        return re.search(r"Got (.*)\.", self.task.browser_read(max_chars=9000)["text"], re.S)[1]
 
 
 @pytest.fixture(scope="module")
@@ -184,7 +184,7 @@ TOLD = {
     "focus moves on": ("<input aria-label=F oninput='value[1] && b.focus()'><button id=b onclick=say(1)>B</button>", "type", '"F"', "ab cd", "Only part"),
     "too many digits": (BOXES.replace("say(", "(") % "input", "type", '"F"', "4821", "Only part"),
     "a dash dropped": ("<input aria-label=F oninput=\"value = value.replace('-', '')\">", "type", '"F"', "10-20", "changed the text"),
-    "a slider held back": ("<input aria-label=F type=range value=5 oninput='value = 50'>", "type", '"F"', "90", "changed the text"),
+    "a slider held back": ("<input aria-label=F type=range value=5 oninput='value = 50'>", "type", '"F"', "90", "now at 50"),
     "a switch that sticks": ("<button role=switch aria-checked=false>B</button>", "click", '"B"', "did not change"),
     "dialogs with no end": ("<button onclick='while (!confirm(1));'>B</button>", "click", '"B"', "More dialogs"),
     "a tick undone": ("<input type=checkbox onclick='return false'>", "click", "checkbox", "did not change"),
@@ -388,6 +388,87 @@ SIGN_IN = {
 def test_sign_in_finds_its_fields(do, name):
     do.open(SIGN_IN[name])
     assert "error" not in do("sign_in", None, "app") and do.got == f"40417 {len(PASSWORD)}"
+
+
+def form(name, action=""):
+    return f"""<form {action} onsubmit='top.postMessage([name, p.value.length], `*`); fetch(`/second`, {{ method: `POST`, body: p.value }}); return false' name={name}>
+    <input name=p type=password aria-label={name} oninput='if (value) top.postMessage(`filled`, `*`)'></form>"""
+
+
+HEARS = "<script>onmessage = (event) => say(event.data)</script>"
+OURS, THEIRS = "https://approved.test/form", "https://second.test/form"
+
+
+def test_a_ref_picks_one_of_two_forms(do):
+    do.open(HEARS + form("A") + form("B") + "<input aria-label=Comment oninput=say(value.length)>")
+    assert "give the ref" in do("sign_in", None, "app")["error"]
+    assert do("sign_in", None, "app", ref=ref(do.page, "Comment"))["code"] == "no_sign_in_form"
+    assert do.got == "nothing"
+    assert "error" not in do("sign_in", None, "app", ref=ref(do.page, '"B"'))
+    assert do.got == f"B,{len(PASSWORD)}"
+
+
+@pytest.mark.parametrize(
+    ("host", "frames", "signs_in"),
+    [
+        ("approved.test", f'<iframe srcdoc="{form("A")}"></iframe>', True),
+        ("approved.test", f"<iframe src={OURS}></iframe><iframe src={OURS} hidden></iframe>", True),
+        ("approved.test", f"<iframe src={OURS}></iframe><iframe src={THEIRS}></iframe>", True),
+        ("second.test", f"<iframe src={OURS}></iframe>", True),
+        ("approved.test", f"<iframe src={THEIRS}></iframe>", False),
+        ("approved.test", f"<iframe src={OURS} sandbox='allow-scripts allow-forms'></iframe>", False),
+        ("approved.test", f'<iframe srcdoc="{form("A", f"action={THEIRS}")}"></iframe>', False),
+        ("second.test", f"{form('A')}<iframe src=//approved.test/second></iframe>", False),
+        ("second.test", f'<iframe srcdoc="{form("A")}"></iframe><iframe src=//approved.test/second></iframe>', False),
+    ],
+    ids=["written", "one hidden", "beside another's", "in another's page", "another's", "sandboxed", "sends elsewhere", "around ours", "written by another"],
+)  # fmt: skip
+def test_a_password_goes_only_to_a_frame_of_its_origin(do, lab, host, frames, signs_in):
+    lab.serve("/form", form("A"))
+    lab.serve("/framing", OUT.replace("{}", HEARS + frames))
+    for by_ref in (False, True):
+        page = do.task.browser_open(f"https://{host}/framing")
+        result = do("sign_in", None, "app", ref=ref(page, '"A"') if by_ref else None)
+        assert result.get("code") == (None if signs_in else "no_sign_in_form")
+        assert do.got == (f"A,{len(PASSWORD)}" if signs_in else "nothing")
+
+
+# It keeps its database open, as an application does.
+STORES = """<script>opening = indexedDB.open("auth", 2);
+opening.onupgradeneeded = () => opening.result.createObjectStore("tokens").createIndex("by user", "user", { unique: true });
+tokens = () => opening.result.transaction("tokens", "readwrite").objectStore("tokens");
+opening.onsuccess = () => tokens().index("by user").get("ada").onsuccess = ({ target: { result: t } }) =>
+    say([localStorage.t, sessionStorage.t, t?.until.getFullYear(), t?.key.join("-"), JSON.stringify(t?.scopes)]);
+function enter() {
+    localStorage.t = "local"; sessionStorage.t = "session";
+    tokens().put({ user: "ada", until: new Date("2030-06-15"), key: new Uint8Array([1, 2, 255]), scopes: [0, null] }, "k");
+}
+function more() {
+    tokens().put(new Blob(["a picture"]), "picture");
+    indexedDB.open("cache").onupgradeneeded = (event) => event.target.result.createObjectStore("pages").put("x".repeat(2e6), 1);
+}</script><button onclick=enter()>Enter</button><button onclick=more()>More</button>"""
+
+
+def test_a_state_keeps_every_storage_or_says_what_it_lacks(do, lab, browser, caplog):
+    logins, url = do.task.logins, do.open(STORES)["url"]
+    do("click", "Enter")
+    do.task.enroll("state", "https://approved.test")
+    stored = (ROOT / "tests" / "formats" / "login-3.json").read_text()
+    assert logins.load("state").state["origins"] == json.loads(stored)["state"]["origins"]
+    assert not caplog.text
+    do("click", "More")
+    do.task.enroll("part", "https://approved.test")
+    assert "IndexedDB auth/tokens; IndexedDB cache/pages" in caplog.text
+    do.task.browser_open("https://second.test/second")
+    do.task.enroll("away", "https://approved.test")
+    assert "the open page is on another origin" in caplog.text
+    (logins.folder / "state.json").write_text(stored)
+    with Task(browser, logins=logins) as later:
+        assert "Got ,,,,." in later.browser_open(url)["snapshot"]
+        for name in ("state", "part"):
+            assert "notices" not in later.browser_sign_in(name)
+            found = later.browser_wait(text="Got local,session,2030,1-2-255,[0,null]")
+            assert "error" not in found
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,7 @@ NOT_ACTIONABLE = {
     "read_only": "The field is read-only; a click on it may open a picker.",
     "no_focus": "The element does not take the keyboard's focus; try a click on it.",
     "refused": "The field took none of that text, and is as it was; it may want another form.",
+    "slider_stuck": "The slider moved for neither the mouse nor the arrow keys, and is as it was.",
     "no_menu": "The element is not the browser's own menu; click it, and then click the option.",
     "one_option": "This menu takes exactly one option.",
     "no_option": "The menu has no such option; give a whole label from the snapshot.",
@@ -54,6 +55,10 @@ _FAILURES = {
         "not_submitted",
         "The sign-in form was filled in, but nothing was submitted.",
     ),
+    "several_sign_in_forms": (
+        "no_sign_in_form",
+        "The page has several password fields; give the ref of the one to sign in with.",
+    ),
     "user_misfit": ("not_submitted", "The saved user name does not fit the form's field."),
     "interrupted": ("interrupted", f"The page changed in the middle of the action. {_UNSURE}"),
     **{name: ("not_actionable", sentence) for name, sentence in NOT_ACTIONABLE.items()},
@@ -63,11 +68,15 @@ NOTICES = {
     "not_ticked": "The click did not change whether the box is ticked.",
     "not_moved": "The drag moved nothing.",
     "not_scrolled": "Nothing scrolled: that is its end.",
-    "text_in_part": "Only part of the text went in; see what the field holds.",
-    "text_changed": "The page changed the text as it was typed; see what the field holds.",
+    "text_in_part": "Only part of the text went in. {}",
+    "text_changed": "The page changed the text as it was typed. {}",
+    "text_differs": "The editor does not hold exactly that text. {}",
+    "text_unchecked": "The text was sent, but the field does not tell what it holds; see the page.",
+    "slider_missed": "The slider did not stop at that value. It is now at {}.",
     "enter_withheld": "So Enter was not pressed.",
     "option_twice": "Several options have that label, and the first was chosen.",
     "choice_undone": "The page changed the choice again; see what the menu holds.",
+    "state_in_part": "Part of the saved state could not be restored; see whether it is signed in.",
     "sign_in_unseen": "The page took the form, but was not seen to send the password; check it.",
     "download": "The action led to a file download, which was not kept. {}",
     "file_chooser": "A file chooser opened, and was given no file. {}",
@@ -149,6 +158,8 @@ class Events:
 
     def _detail(self, name: str, detail: list[Any]) -> str:
         text = detail[0] if detail and isinstance(detail[0], str) else ""
+        if name.startswith("text_") and detail:
+            return f'It now holds: "{words(text, 200)}"'
         if name == "file_chooser":
             return self._about_uploads
         return address(text) if name == "download" else words(text)

@@ -1,12 +1,16 @@
-"""Typing into a field with real key events, and checking what went in."""
+"""Typing into a field or an editor with real key events, and checking what went in."""
 
 import contextlib
+import itertools
 import re
 
 from harness.guest import clock
 from harness.guest.browser.devtools import Failed
+from harness.guest.runtime import spawn
+from harness.guest.task import mouse
 from harness.guest.task.elements import Element, Problem, TaskTab
-from harness.guest.task.mouse import call_when_uncovered
+from harness.guest.task.sliders import set_slider
+from harness.tunnel.frames import Json
 
 MAX_KEYS = 200  # A longer text is pasted, and only its last letters are typed.
 MAX_SECONDS = 5  # So is the rest of a text, on a page that is slow over each key.
@@ -14,25 +18,91 @@ MAX_SECONDS = 5  # So is the rest of a text, on a page that is slow over each ke
 
 async def type_into(element: Element, text: str) -> bool:
     """Whether all of the text is in. Raises Problem, with the field as it was, if none is."""
-    tab, keyboard = element.tab, element.tab.page.keyboard
-    begun = await call_when_uncovered(element, "startTyping", text=text)
-    wanted, text = text if begun.get("pasted") else begun["keys"], begun["keys"]
-    paste_at = clock.now() + (MAX_SECONDS if len(text) <= MAX_KEYS else 0)
-    if not text and begun.get("filled"):
-        await keyboard.press("Delete")
-    sent, ended = 0, {}
-    with contextlib.suppress(Failed):  # The page may go on by itself, at a code's last digit.
-        while sent < len(text) and (not sent or (await element.call("nextKey"))["go"]):
-            size = max(len(text) - sent - 5, 1) if clock.now() >= paste_at else 1
-            await send(tab, text[sent : sent + size])
-            sent += size
-        whole = begun.get("whole", False)
-        ended = await element.call("endTyping", text=wanted, sent=sent == len(text), whole=whole)
+    found = await mouse.call_when_uncovered(element, "findField", text=text)
+    if "slider" in found:
+        return await set_slider(element, **found["slider"])
+    if "press" in found:
+        await mouse.click_field(element, *found["press"])
+    begun = await mouse.until_actionable(lambda _: element.call("startTyping"))
+    ended = await (_replace_in_editor if "editor" in begun else _replace_in_field)(element, begun)
     if "cause" in ended:
         raise Problem(ended["cause"])
-    if notice := ended.get("notice", "text_in_part" if sent < len(text) and not ended else ""):
-        tab.notices.append([notice])
-    return bool(notice != "text_in_part")
+    if "notice" in ended:
+        element.tab.notices.append(ended["notice"])
+    return "notice" not in ended or ended["notice"][0] == "text_changed"
+
+
+async def _replace_in_field(element: Element, begun: Json) -> Json:
+    if not begun["keys"] and begun.get("filled"):
+        await element.tab.page.keyboard.press("Delete")
+    sent = await _send_keys(element, begun["keys"])
+    try:
+        return await element.call("endTyping", sent=sent)
+    except Failed:  # The page may go on by itself, at a code's last digit.
+        return {} if sent else {"notice": ["text_in_part"]}
+
+
+async def _replace_in_editor(element: Element, begun: Json) -> Json:
+    """See page/editors.js. A short line is typed, and pasted if the editor made another of it."""
+    tab = element.tab
+    if not begun["blank"]:
+        await _clear(element)
+    if 0 < len(begun["keys"]) <= MAX_KEYS:
+        await _send_keys(element, begun["keys"])
+        if "again" not in (ended := await _read_back(element, again=True)):
+            return ended
+        await _clear(element)
+    if begun["text"]:
+        if not (await element.call("paste"))["taken"]:
+            await tab.page.keyboard.insert_text(begun["text"])
+        await press(tab, "Control")  # As after Control+v: a page may act when a key comes up.
+    return await _read_back(element, again=False)
+
+
+async def _clear(element: Element) -> None:
+    """A paste over the selection would not do: an address pasted there makes a link of it."""
+    await press(element.tab, "Control+a")
+    if "cause" in (selected := await element.call("selectedAll")):
+        raise Problem("interrupted")
+    if selected["filled"]:
+        await press(element.tab, "Delete")
+
+
+async def _read_back(element: Element, *, again: bool) -> Json:
+    if (seen := await element.call("lookAtEditor"))["done"]:
+        return {}
+    if selected := seen["focused"] and seen["copies"]:
+        await press(element.tab, "Control+a")
+    ended = await element.call("readBack", selected=selected, again=again and seen["focused"])
+    if selected:
+        await press(element.tab, "ArrowRight")  # Or the next key would replace it all.
+    return ended
+
+
+async def _send_keys(element: Element, text: str) -> bool:
+    """Whether all were sent. They stop if the focus goes to something that should not have them."""
+    sent, paste_at = 0, clock.now() + (MAX_SECONDS if len(text) <= MAX_KEYS else 0)
+    with contextlib.suppress(Failed):
+        # The gate knows a letter by its key, and these have one.
+        keys = "".join(itertools.takewhile(_has_key, text)) if len(text) <= MAX_KEYS else ""
+        if len(keys) > 2 and (await element.call("openGate"))["open"]:
+            try:
+                while sent < len(keys) and clock.now() < paste_at:
+                    await send(element.tab, keys[sent])
+                    sent += 1
+            except BaseException:
+                spawn(element.call("removeGate"))
+                raise
+            sent = (await element.call("removeGate"))["passed"]
+        while sent < len(text) and (not sent or (await element.call("nextKey"))["go"]):
+            size = max(len(text) - sent - 5, 1) if clock.now() >= paste_at else 1
+            await send(element.tab, text[sent : sent + size])
+            sent += size
+    return sent == len(text)
+
+
+def _has_key(letter: str) -> bool:
+    return " " <= letter <= "\uffff" and letter != "\x7f"
 
 
 async def press(tab: TaskTab, chord: str) -> None:

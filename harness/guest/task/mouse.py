@@ -119,6 +119,22 @@ async def click(tab: TaskTab, button: Button = "left", count: int = 1) -> None:
     await tab.page.mouse.up(button=button, click_count=count)
 
 
+async def click_field(element: Element, x: float, y: float) -> None:
+    """Before typing, since suggestions may open on a press. The place is in the field's frame."""
+    tab = element.tab
+    if element.frame is not tab.frames.top:
+        found = await boxes(element)
+        if not found or await _hit_quality(element, within(found[0], 0.3), {}) != "good":
+            return
+        x, y = within(found[0], 0.3)
+    # Playwright would move the mouse there first, which waits for a frame to be drawn.
+    where = {"x": x, "y": y, "button": "left", "clickCount": 1}
+    await asyncio.gather(
+        tab.session.send("Input.dispatchMouseEvent", {"type": "mousePressed", **where}),
+        tab.session.send("Input.dispatchMouseEvent", {"type": "mouseReleased", **where}),
+    )
+
+
 async def drag(source: Element, target: Element) -> None:
     if (cause := (await target.call("state"))["cause"]) or not await boxes(target):
         raise Problem(cause if cause == "stale_ref" else "no_place")
