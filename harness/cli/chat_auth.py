@@ -21,7 +21,9 @@ from voila.tornado.handler import TornadoVoilaHandler
 
 ABANDONED_SECONDS = 120  # For a tab that crashed. One that is open keeps its kernel.
 _HEADERS = {
-    "Content-Security-Policy": "frame-ancestors 'none'",
+    # Jupyter's widgets need inline code, and anywidget loads its modules as blobs.
+    "Content-Security-Policy": "frame-ancestors 'none'; connect-src *; "
+    "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:",
     "Referrer-Policy": "same-origin",  # The page's address holds the token.
 }
 _PAGE = (
@@ -110,10 +112,13 @@ def make_server(notebook: Path, port: int, token: str) -> Any:
         "allow_remote_access": False,  # Check the Host header, against DNS rebinding.
         "disable_check_xsrf": bool(token),  # A forged request would lack the token.
     }
+    config.VoilaExporter.template_file = "chat.html.j2"
+    config.VoilaConfiguration.allow_template_override = "NO"
     config.MappingKernelManager.update(cull_idle_timeout=ABANDONED_SECONDS, cull_interval=15)
     if zmq.has("curve"):  # Or any user of the machine could listen to a kernel.
         config.MappingKernelManager.transport_encryption = "auto"
     logging.getLogger("tornado.general").setLevel("ERROR")  # It warns of Jupyter's own settings.
     server = _Server(config=config)
     server.initialize([str(notebook)])
+    server.template_paths.append(str(Path(__file__).parent))
     return server

@@ -2,12 +2,15 @@
 
 import asyncio
 import base64
+import dataclasses
 import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import anywidget
 import ipywidgets
+import traitlets
 
 from harness import loop
 from harness.browser.question import approving
@@ -25,6 +28,7 @@ if TYPE_CHECKING:  # The agent's packages are an extra that the other chapters d
 
 MAX_ENTRIES, MAX_PICTURES = 300, 3
 _STOPPED = "You stopped it. That question was dropped, and what its calls did is not undone."
+_UNFINISHED = {"error": "It had begun, so the site may have got it.", "code": "unfinished"}
 _GUARDS = {
     "the allowlist": ["host_not_allowed", "subresource_only", "redirect_blocked"],
     "the URL check": [
@@ -50,6 +54,8 @@ def _failure(code: str | None) -> str:
             return f"Refused by {guard}"
     if code == "not_approved":
         return "Not approved"
+    if code == "unfinished":
+        return "Stopped"
     if code == "repeated_call":
         return "Skipped"
     return "Failed" if code else "Not done"
@@ -58,6 +64,8 @@ def _failure(code: str | None) -> str:
 def _outcome(call: "Call") -> tuple[str, str]:
     """What came of the call, in a few words, and why."""
     result = call.result
+    if not result:
+        return "Running...", ""
     if "error" in result:
         return _failure(result.get("code")), result["error"]
     refused = [entry for entry in result.get("blocked", []) if _is_write(entry)]
@@ -121,25 +129,37 @@ def transcript(calls: Iterable["Call"]) -> Shown:
     return Shown(shown.markup + pictures, shown.plain)
 
 
+class _LogView(anywidget.AnyWidget):
+    _esm = Path(__file__).with_name("chat_log.js").read_text()
+    value = traitlets.Unicode().tag(sync=True)
+
+
+def _line(speaker: str, text: str) -> str:
+    return f'<p style="white-space:pre-wrap"><b>{escape(speaker)}:</b> {escape(text)}</p>'
+
+
 class _Log:
     """The chat so far. An entry is HTML, or the calls made for one question."""
 
     def __init__(self) -> None:
         self.entries: list[str | list[Call]] = []
-        self.widget = ipywidgets.HTML()
-        self.widget.add_class("jp-RenderedHTMLCommon")
+        self.widget = _LogView()
 
-    def say(self, speaker: str, text: str) -> None:
-        self.add(f'<p style="white-space:pre-wrap"><b>{escape(speaker)}:</b> {escape(text)}</p>')
-
-    def add(self, entry: "str | Call") -> None:
-        if isinstance(entry, str):
-            self.entries.append(entry)
-        elif isinstance(self.entries[-1], list):
-            self.entries[-1].append(entry)
-        else:
-            self.entries.append([entry])
+    def add(self, markup: str) -> None:
+        self.entries.append(markup)
         self.show()
+
+    def show_calls(self, calls: "list[Call]") -> None:
+        """All the calls of the present question."""
+        if isinstance(self.entries[-1], list):
+            self.entries.pop()
+        self.entries.append(calls)
+        self.show()
+
+    def stop(self, why: str) -> None:
+        if isinstance(calls := self.entries[-1], list):
+            self.show_calls([dataclasses.replace(c, result=c.result or _UNFINISHED) for c in calls])
+        self.add(_line("Stopped", why))
 
     def show(self) -> None:
         entries = self.entries[-MAX_ENTRIES:]
@@ -155,11 +175,7 @@ class _Log:
                 pictures = [call.screenshot for call in entry]
                 parts.append(_table(entry).markup)
                 parts += [_picture(file) for file in latest_pictures if file in pictures]
-        # A reversed column starts scrolled to its end.
-        style = "display:flex;flex-direction:column-reverse;max-height:65vh;overflow:auto"
-        inner = f'<div style="line-height:1.5;overflow-wrap:break-word">{"".join(parts)}</div>'
-        markup = f'<div role="log" tabindex="0" style="{style}">{inner}</div>'
-        self.widget.value = Shown(markup, "")._repr_html_()
+        self.widget.value = Shown("".join(parts), "")._repr_html_()
 
 
 class _Chat:
@@ -169,11 +185,13 @@ class _Chat:
         self._agent = agent
         self._running: asyncio.Task[None] | None = None
         self.log, self.questions = _Log(), QuestionBox()
-        self._box = ipywidgets.Text(question, placeholder="Ask about a page", layout={"flex": "1"})
-        self._send = ipywidgets.Button(description="Send", button_style="primary")
-        self._stop = ipywidgets.Button(description="Stop", disabled=True, layout={"width": "6em"})
-        new_chat = ipywidgets.Button(description="New chat", layout={"width": "8em"})
-        self.controls = ipywidgets.HBox([self._box, self._send, self._stop, new_chat])
+        wide, narrow = {"flex": "1 1 16em"}, {"width": "auto", "min_width": "6em"}
+        self._box = ipywidgets.Text(question, placeholder="Ask about a page", layout=wide)
+        self._send = ipywidgets.Button(description="Send", button_style="primary", layout=narrow)
+        self._stop = ipywidgets.Button(description="Stop", disabled=True, layout=narrow)
+        new_chat = ipywidgets.Button(description="New chat", layout=narrow)
+        buttons = ipywidgets.HBox([self._send, self._stop, new_chat])
+        self.controls = ipywidgets.HBox([self._box, buttons], layout={"flex_flow": "row wrap"})
         self._box.on_msg(self._on_box_event)
         self._send.on_click(lambda _: self._submit())
         self._stop.on_click(lambda _: loop.submit(self._cancel()))
@@ -200,25 +218,24 @@ class _Chat:
         self._running.add_done_callback(lambda _: self._set_busy(False))
 
     async def _ask(self, question: str) -> None:
-        self.log.say("You", question)
+        self.log.add(_line("You", question))
         self.questions.notice = ""
         try:
             with approving(self.questions.approve):
-                turn = await self._agent.aask(question, self.log.add)
+                turn = await self._agent.aask(question, on_progress=self.log.show_calls)
         except asyncio.CancelledError:
-            self.log.say("Stopped", _STOPPED)
+            self.log.stop(_STOPPED)
             raise
         except Exception as error:
-            self.log.say("Stopped", f"{type(error).__name__}: {error}")
+            self.log.stop(f"{type(error).__name__}: {error}")
             return
+        parts = [_line("Stopped", turn.error)] if turn.error else []
+        parts += [_line("Note", note) for note in turn.notes]
         if turn.text:  # The frame keeps an answer from passing for a line of ours.
             frame = "border-left:3px solid #888;padding-left:1em;margin-bottom:1em"
             speaker = f"<b>{escape(self._agent.name)}:</b>"
-            self.log.add(f'{speaker}<div style="{frame}">{render(turn.text)}</div>')
-        if turn.error:
-            self.log.say("Stopped", turn.error)
-        for note in turn.notes:
-            self.log.say("Note", note)
+            parts.append(f'{speaker}<div style="{frame}">{render(turn.text)}</div>')
+        self.log.add(f"<div data-reply>{''.join(parts)}</div>")
 
     async def _cancel(self) -> None:
         if self._running is not None:

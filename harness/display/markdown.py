@@ -1,8 +1,10 @@
 """A model's answer as HTML. A page can dictate it, so nothing in it loads or leads away."""
 
 import html
+import re
 
 import mistune
+from mistune.util import unescape
 
 from harness.text import printable
 
@@ -11,6 +13,9 @@ MAX_RENDERED = 20_000
 
 
 class _LinklessRenderer(mistune.HTMLRenderer):
+    def text(self, text: str) -> str:
+        return html.escape(unescape(text))
+
     def link(self, text: str, url: str, title: str | None = None) -> str:
         address = f"<code>{html.escape(url)}</code>"
         return address if text == html.escape(url) else f"{text} ({address})"
@@ -26,6 +31,8 @@ def render(text: str) -> str:
     try:
         if len(text) <= MAX_RENDERED:
             markup = printable(str(parse(text)))
+            # Jupyter's own style puts a cell's text on the right.
+            markup = re.sub("<(t[dh])>", r'<\1 style="text-align:left">', markup)
             return markup.replace("<table>", '<table style="margin-left:0">')
     except RecursionError:
         pass

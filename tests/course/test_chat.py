@@ -163,8 +163,8 @@ ANSWER = """## Tea
 ![leak](http://127.0.0.1:1/picture) <img src="http://127.0.0.1:1/raw"> http://127.0.0.1:1/bare
 
 | Kind | Minutes |
-|---|---|
-| Green | 2 |
+|---|--:|
+| Green &amp; `&amp;` | 2 |
 """
 
 
@@ -178,7 +178,7 @@ def test_a_chat_with_a_token_and_an_endpoint_that_misbehaves(page, tmp_path, ser
             if question == "hang":
                 self.rfile.read(1)
                 return hung_up.set()
-            text = {"tea": ANSWER, "long": "line\n\n" * 60 + "The end."}.get(question, "")
+            text = {"tea": ANSWER, "long": "The start." + "\n\nline" * 60}.get(question, "")
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
             self.end_headers()
@@ -224,7 +224,7 @@ def test_a_chat_with_a_token_and_an_endpoint_that_misbehaves(page, tmp_path, ser
         eventually(hung_up.is_set)
         look(page, "stopped")
         ask(page, "long")
-        expect(log.get_by_text("The end.")).to_be_in_viewport()
+        expect(log.get_by_text("The start.")).to_be_in_viewport()
         expect(page.get_by_role("textbox")).to_be_in_viewport()
         assert questions() == ["tea", "long"]
         look(page, "long")
@@ -236,6 +236,75 @@ def test_a_chat_with_a_token_and_an_endpoint_that_misbehaves(page, tmp_path, ser
         ask(page, "tea")
         expect(log.get_by_role("heading", name="Tea")).to_be_visible()
         assert questions() == ["tea"]
+
+
+def test_the_chat_on_a_phone_in_the_dark_with_a_stopped_call_and_an_ended_server(
+    page, tmp_path, serve
+):
+    over, reached, requested = threading.Event(), threading.Event(), []
+
+    class Site(Hello):
+        def do_GET(self):
+            if self.path == "/slow":
+                reached.set()
+                over.wait(300)
+            super().do_GET()
+
+    class Model(Hello):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            question, message = request["messages"][-1]["content"], {"content": ANSWER}
+            if question == "hang":
+                return over.wait(300)
+            if question == "read":
+                urls = [json.dumps({"url": f"http://{site}/{path}"}) for path in ("", "slow")]
+                calls = [{"function": {"name": "browse_page", "arguments": url}} for url in urls]
+                message = {"tool_calls": calls}
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
+
+    def outcomes():
+        return log.locator("table").last.locator("td:nth-child(2)")
+
+    site, base = f"localhost:{serve(Site)}", f"http://127.0.0.1:{serve(Model)}/v1"
+    (tmp_path / "policy.toml").write_text(f'version = 1\nallow = ["{site}"]\ntimeout_seconds = 200')
+    environment = {"OPENAI_BASE_URL": base, "ALL_PROXY": "socks5://127.0.0.1:1"}
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.emulate_media(color_scheme="dark")
+    page.on("request", lambda request: requested.append(request.url))
+    log = page.get_by_role("log")
+    with served(tmp_path, "--policy", "policy.toml", **environment) as (server, port, url):
+        page.goto(url)
+        ask(page, "tea")
+        expect(log.get_by_role("cell", name="Green & &amp;")).to_have_css("text-align", "left")
+        expect(log.get_by_role("cell", name="2")).to_have_css("text-align", "right")
+        expect(page.locator("body")).to_have_css("background-color", "rgb(17, 17, 17)")
+        look(page, "phone-dark")
+
+        ask(page, "read")
+        expect(outcomes()).to_have_text(["Done", "Running..."])
+        eventually(reached.is_set, 90)
+        cut = "(all) => all.filter((one) => one.scrollWidth > one.clientWidth).length"
+        assert not page.locator("button, html").evaluate_all(cut)
+        page.get_by_role("button", name="Stop").click()
+        expect(outcomes()).to_have_text(["Done", "Stopped"])
+        look(page, "phone-stopped")
+        page.emulate_media(color_scheme="light")
+        expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+
+        server.children()[0].kill()
+        expect(page.get_by_role("alert").first).to_contain_text("has ended")
+        page.reload()
+        ask(page, "hang")
+        expect(page.get_by_role("button", name="Working...")).to_be_visible()
+    expect(page.get_by_text("The chat's server has ended")).to_be_visible()
+    expect(page.get_by_role("button", name="Working...")).to_be_hidden()
+    look(page, "ended")
+    over.set()
+    own = rf"(blob:)?http://127\.0\.0\.1:{port}/|data:"
+    assert [url for url in requested if not re.match(own, url)] == []
 
 
 def test_the_chat_shows_where_a_previewed_app_is_and_reads_it(page, tmp_path):
