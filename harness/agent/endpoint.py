@@ -105,6 +105,7 @@ class Endpoint:
         self, messages: list[Message], tools: list[ToolDefinition], notes: list[str]
     ) -> Reply:
         """Adds to `notes` what the model did not get to see. Raises ModelError."""
+        may_lose_picture = self._takes_pictures or is_screenshot(messages[-1])
         while True:
             shown = messages if self._takes_pictures else fitting.without_pictures(messages)
             sent = fitting.with_question_last(shown) if self._may_cut else shown
@@ -113,7 +114,7 @@ class Endpoint:
             except _Refused as refused:
                 self._give_way(refused, any(map(is_screenshot, shown)))
                 continue
-            if not self._takes_pictures and is_screenshot(messages[-1]):
+            if may_lose_picture and not self._takes_pictures:
                 _add_once(notes, _WITHOUT_PICTURES)
             was_cut = self._counts.is_short(shown, tools, reply.prompt_tokens) or _is_full(reply)
             if was_cut:
