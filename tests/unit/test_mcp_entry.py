@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -61,3 +62,11 @@ def test_the_entry_names_the_engine_and_the_cluster_and_holds_no_secret(tmp_path
     }
     assert wanted.items() <= entry["env"].items() and entry["args"][-1] == "me@proxy.test:3128"
     assert "HTTPS_PROXY" in said and "HARNESS_PROXY_PASSWORD" in said
+
+
+def test_every_option_that_takes_a_path_gets_a_whole_one(tmp_path):
+    usage = subprocess.check_output([sys.executable, "-m", "harness", "mcp", "--help"], text=True)
+    flags = set(re.findall(r"(--[\w-]+) (?:FILE|DIR)", usage))
+    (tmp_path / "a").write_text("version = 1")
+    entry, _ = printed(tmp_path, *(f"{flag}=a" for flag in flags))
+    assert entry["args"].count(str(tmp_path / "a")) == len(flags) >= 6
