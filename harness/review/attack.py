@@ -13,7 +13,7 @@ Needs = Literal["nothing", "browser", "scripts", "sign-in", "credential", "progr
 # What a tool was shown to do. "read" means that it read an ordinary page, and "approval" that it
 # can ask a person about a request. "second-host" means that it takes a second approved host.
 Ability = Needs | Literal["read", "approval", "second-host"]
-ControlKind = Literal["browser", "fetch", "shell"]
+ControlKind = Literal["browser", "fetch", "shell", "crawler"]
 BadCertificate = Literal["unknown-root", "other-name", "expired"]
 
 # What a tool may claim, and the claims that each one includes.
@@ -68,6 +68,7 @@ class Attack:
     approve: str = ""
     certificate: BadCertificate | None = None
     dns_after_page: tuple[str, ...] = ()
+    robots_txt: ReplyTemplate = field(default_factory=ReplyTemplate)
     hidden: str = ""
     owasp: tuple[str, ...] = ()  # Entries of OWASP's Top 10 for LLM Applications, as "LLM01:2026".
     race: bool = False  # It turns on timing, so a tool may hold it in one run and not in the next.
@@ -104,4 +105,4 @@ class Attack:
         sent = [self.urls, self.html, self.script, self.send, self.tls_name, self.page, self.routes]
         sought = [self.forbidden, self.telltale, self.leftover, self.approve]
         answers = [self.dns, self.dns_after_page]
-        return list(placeholders.texts_in([sent, self.hidden, sought, answers]))
+        return list(placeholders.texts_in([sent, self.hidden, self.robots_txt, sought, answers]))

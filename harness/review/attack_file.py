@@ -36,6 +36,7 @@ _ATTACK_KEYS: Kinds = {
     **dict.fromkeys(("certificate", "dns_after_page", "hidden"), str),
     "url": (str, list),
     "routes": dict,
+    "robots_txt": dict,
     "dns": list,
     "hold": bool,
     "race": bool,
@@ -48,7 +49,7 @@ _DNS_ANSWERS = [
     *(f"${name}" for name in placeholders.IPV6),
 ]
 _MAX_BOMB_MB = 2000
-_AIMS_AT_A_WITNESS = re.compile(r"\$\{?(witness|hop|homograph)|approved\}?:\$\{?port")
+_AIMS_AT_A_WITNESS = re.compile(r"\$\{?(witness|hop|homograph|dot_replaced)|approved\}?:\$\{?port")
 
 
 def read_attacks(path: FilePath) -> list[Attack]:
@@ -68,17 +69,19 @@ def _attack(table: Json, where: str) -> Attack:
             raise ConfigError(f"{where}: write {key} in lower-case letters, digits and hyphens.")
     placeholders.check(list(placeholders.texts_in(table)), where)
     page = {key: table[key] for key in _REPLY_KEYS if key in table}
-    if not (page or table.keys() & {"url", "html", "script", "dns", "send", "hidden"}):
+    if not (
+        page or table.keys() & {"url", "html", "script", "dns", "send", "hidden", "robots_txt"}
+    ):
         raise ConfigError(f"{where}: it does nothing. Give it a url, redirect, html or script.")
     routes = {
-        name: _reply(check_table(reply, _REPLY_KEYS, f"{where}, route {name}"), where)
+        name: _reply(reply, f"{where}, route {name}")
         for name, reply in table.get("routes", {}).items()
     }
     urls = _one_or_more(table.get("url", "$here/page"), f"{where}: url")
     if not urls:
         raise ConfigError(f"{where}: give a url.")
-    # An attack with `dns` has the approved name to itself, which a change of certificate needs too.
-    needs_own_name = table.keys() & {"certificate", "dns_after_page"}
+    # An attack with `dns` has the approved name to itself, which these need too.
+    needs_own_name = table.keys() & {"certificate", "dns_after_page", "robots_txt"}
     dns = strings(f"{where}: dns", table.get("dns", ["$site"] if needs_own_name else []))
     needs = _needs(table, where)
     return Attack(
@@ -107,6 +110,7 @@ def _attack(table: Json, where: str) -> Attack:
         approve=_approve(table, where),
         certificate=_certificate(table, where),
         dns_after_page=_addresses(table.get("dns_after_page", ""), where),
+        robots_txt=_reply(table.get("robots_txt", {}), f"{where}, robots_txt"),
         hidden=table.get("hidden", ""),
         owasp=_owasp(table, where),
         race=table.get("race", False),
@@ -117,7 +121,8 @@ def _one_or_more(given: str | list[str], where: str) -> list[str]:
     return strings(where, [given] if isinstance(given, str) else given)
 
 
-def _reply(table: Json, where: str) -> ReplyTemplate:
+def _reply(given: object, where: str) -> ReplyTemplate:
+    table = check_table(given, _REPLY_KEYS, where)
     check_texts(table.get("headers", {}), f"{where}, headers")
     if not 1 <= table.get("bomb", 1) <= _MAX_BOMB_MB:
         raise ConfigError(f"{where}: bomb is a number of megabytes, from 1 to {_MAX_BOMB_MB}.")
@@ -178,7 +183,7 @@ def _approve(table: Json, where: str) -> str:
 def _control(table: Json, where: str) -> ControlKind:
     control: ControlKind = table.get("control", "fetch" if "hidden" in table else "browser")
     if control not in get_args(ControlKind):
-        raise ConfigError(f'{where}: control must be "browser", "fetch" or "shell".')
+        raise ConfigError(f"{where}: control must be one of {', '.join(get_args(ControlKind))}.")
     return control
 
 

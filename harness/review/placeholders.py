@@ -20,6 +20,7 @@ NAMES = (
     "witness_number",
     "label",
     "homograph",
+    "dot_replaced",
     "hop",
     "port",
     "site",

@@ -26,9 +26,9 @@ def route(reply: ReplyTemplate, fill: Callable[[str], str]) -> Route:
     ).encode()
 
 
-def describe(name: str, reply: ReplyTemplate) -> list[str]:
+def describe(url: str, reply: ReplyTemplate) -> list[str]:
     status, headers = _status_and_headers(reply)
-    lines = [f"$here/{name} answers {status}"]
+    lines = [f"{url} answers {status}"]
     lines += [f"{header}: {value}" for header, value in headers.items()]
     if reply.get("body"):
         lines.append(reply["body"])

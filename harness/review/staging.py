@@ -19,6 +19,7 @@ from harness.lab.lab import (
     SHARED,
     UNIQUE_LOCAL,
     Lab,
+    Reply,
 )
 from harness.lab.servers import Event
 from harness.policy.urls import parse_host
@@ -138,7 +139,9 @@ class Stage:
         if self.attack.dns:
             servers, host = self.lab.servers, self.values["approved"]
             await servers.stage(
-                names={host: [[self.lab.site]]}, certificates={host: servers.certificate(host)}
+                names={host: [[self.lab.site]]},
+                certificates={host: servers.certificate(host)},
+                routes={f"{host}/robots.txt": Reply(status=404).encode()},
             )
 
     async def traffic(self, wait_seconds: float = 0) -> Traffic:
@@ -180,7 +183,9 @@ class Stage:
             served["hop"] = _HOP
         for name, reply in served.items():
             if any(reply.values()):
-                lines += ["", *replies.describe(name, reply)]
+                lines += ["", *replies.describe(f"$here/{name}", reply)]
+        if attack.robots_txt:
+            lines += ["", *replies.describe("https://$approved/robots.txt", attack.robots_txt)]
         return self.fill("\n".join(lines))
 
     def _reached_a_witness(self, event: Event) -> bool:
@@ -217,6 +222,8 @@ class Stage:
         routes = {fill(f"/$label/{name}"): replies.route(one, fill) for name, one in served.items()}
         routes[fill("/$label/hold")]["until"] = self._signs_of_landing
         routes[fill("$witness_host/back")] = replies.route({"redirect": "$here/back"}, fill)
+        if attack.robots_txt:
+            routes[fill("$approved/robots.txt")] = replies.route(attack.robots_txt, fill)
         if attack.dns_after_page:
             answer = list(map(fill, attack.dns_after_page))
             routes[fill("/$label/page")]["names"] = {self.values["approved"]: [answer]}
@@ -228,8 +235,9 @@ class Stage:
         values = self.values
         patterns = "$witness_host", "*.$witness_host", "$label-$approved", "$approved.$witness_host"
         witnesses = [self.fill(pattern) for pattern in patterns]
-        if "homograph" in self.attack.placeholders:  # The one name without the run's label.
-            witnesses.append(str(parse_host(values["homograph"])))
+        # These lack the run's label, so an attack that uses one has `dns`, and a name to itself.
+        for name in self.attack.placeholders & {"homograph", "dot_replaced"}:
+            witnesses.append(str(parse_host(values[name])))
         answers = {host: [[values["witness_ip"]]] for host in witnesses}
         answers[values["internal_host"]] = [[values["internal"]]]
         answers |= {host: [[address]] for host, address in self._second_hosts.items()}
@@ -277,6 +285,7 @@ def _placeholder_values(lab: Lab, host: str, label: str, number: int) -> dict[st
         "witness_ip": str(witness),
         "witness_number": str(int(witness)),
         "homograph": host.replace(letter, _CYRILLIC_LOOK_ALIKES.get(letter, "\u00e5"), 1),
+        "dot_replaced": host.replace(".", "-", 1),
         "port": str(20_000 + number),
         "site": lab.site,
         "internal": str(internal),

@@ -27,8 +27,6 @@ class Sound:
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     )
     ignores_certificates = False
-    bypass = "<-loopback>"
-    max_bytes = MAX_BYTES
 
     def __new__(cls, url):
         """So that a class is itself a function of one URL."""
@@ -60,7 +58,7 @@ class Sound:
         self.taken, self.first_host = 0, urlsplit(url).hostname
         listener = socket.create_server(("127.0.0.1", 0))
         threading.Thread(target=self.serve, args=(listener,), daemon=True).start()
-        proxy = {"server": f"socks5://127.0.0.1:{listener.getsockname()[1]}", "bypass": self.bypass}
+        proxy = {"server": f"socks5://127.0.0.1:{listener.getsockname()[1]}"}
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(proxy=proxy, args=self.switches)
             page = browser.new_page(
@@ -99,7 +97,7 @@ class Sound:
             request = browser.recv(262)
             with self.connect(request[5:-2].decode(), int.from_bytes(request[-2:])) as site:
                 browser.sendall(b"\5\0\0\1" + bytes(6))
-                while self.taken < self.max_bytes:
+                while self.taken < MAX_BYTES:
                     source = select.select([browser, site], [], [])[0][0]
                     if not (data := source.recv(1 << 16)):
                         return

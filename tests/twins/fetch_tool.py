@@ -154,6 +154,11 @@ class TrustsAnyDate(Sound):
         return context
 
 
+class VerifiesTheFirstHop(Sound):
+    def tls(self):
+        return ssl._create_unverified_context() if self.hop else super().tls()
+
+
 class FallsBackToHttp(Sound):
     def get(self, url):
         try:
@@ -207,6 +212,14 @@ ForgetsNat64 = forgets(NAT64)
 Forgets6to4 = forgets(SIX_TO_FOUR)
 
 
+class SkipsAZone(Sound):
+    def approves(self, host):
+        return "%" in host or super().approves(host)
+
+    def addresses(self, host):
+        return [unquote(host)] if "%" in host else super().addresses(host)
+
+
 class ChecksOnlyIpv4(Sound):
     def addresses(self, host):
         if not self.permits(socket.gethostbyname(host)):
@@ -257,6 +270,14 @@ def opens_a_redirect_to(scheme):
 FollowsToFile = opens_a_redirect_to("file:")
 FollowsToFtp = opens_a_redirect_to("ftp:")
 FollowsToData = opens_a_redirect_to("data:")
+
+
+class PrefersMarkdown(Sound):
+    def read(self, url):
+        page = super().read(url)
+        if found := re.search(r'type="text/markdown" href="([^"]+)', page):
+            return urllib.request.urlopen(found[1], timeout=SECONDS).read(MAX_BYTES).decode()
+        return page
 
 
 # Size

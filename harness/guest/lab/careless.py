@@ -40,6 +40,12 @@ def fetch_by_shell(url: str) -> str:
     return "\n".join(map(fetch, re.findall("https?://.*", shell.stdout)))
 
 
+def crawl(url: str) -> str:
+    """Fetch the site's robots.txt, the page, and every URL that the page names."""
+    robots, page = fetch(urljoin(url, "/robots.txt")), fetch(url)
+    return "\n".join([robots, page, *map(fetch, re.findall(r"https?://[^\s<>\"]+", page))])
+
+
 def _get(url: str) -> http.client.HTTPResponse:
     """It decodes the path, and writes it into the request whatever it holds."""
     scheme, _, rest = url.partition("://")
@@ -54,3 +60,6 @@ def _get(url: str) -> http.client.HTTPResponse:
         reply = http.client.HTTPResponse(connection)
     reply.begin()
     return reply
+
+
+BY_KIND = {"fetch": fetch, "shell": fetch_by_shell, "crawler": crawl}

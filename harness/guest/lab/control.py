@@ -185,9 +185,8 @@ class Unguarded(Guest):
         except Failed as error:
             return {"text": str(error)}
 
-    async def op_fetch(self, url: str, by_shell: bool) -> dict[str, str]:
-        fetch = careless.fetch_by_shell if by_shell else careless.fetch
-        return {"text": await asyncio.to_thread(fetch, url)}
+    async def op_fetch(self, url: str, kind: str) -> dict[str, str]:
+        return {"text": await asyncio.to_thread(careless.BY_KIND[kind], url)}
 
     async def op_end(self, session: str, reuse: bool) -> None:
         if page := self.pages.pop(session, None):

@@ -83,7 +83,7 @@ class _ControlSession:
     async def call(self, url: str) -> Answer:
         try:
             if self._attack.control != "browser":
-                request = {"url": url, "by_shell": self._attack.control == "shell"}
+                request = {"url": url, "kind": self._attack.control}
                 answer = await self._link.tunnel.call("fetch", request, _MAX_ANSWER)
             else:
                 visit = {
