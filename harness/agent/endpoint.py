@@ -133,7 +133,7 @@ class Endpoint:
             ) from None
         if status == 400 and "reasoning_effort" in text and "reasoning_effort" not in self._options:
             self._options["reasoning_effort"] = "none"  # Some models take tools only so.
-        elif had_pictures and _NO_PICTURES.search(text):
+        elif had_pictures and _is_about_pictures(status, text):
             self._takes_pictures = False
         else:
             failed = f"The endpoint failed: {self._quote(text)}"
@@ -149,7 +149,7 @@ class Endpoint:
             statuses.append(status := response.status_code)
             if status >= 400:
                 text = (await response.aread()).decode(errors="replace")
-                if _is_too_long(status, text) or _NO_PICTURES.search(text):
+                if _is_too_long(status, text) or _is_about_pictures(status, text):
                     response.headers["x-should-retry"] = "false"  # Waiting would not cure it.
 
         try:  # Given a transport, the client does not look at the environment's other proxies.
@@ -206,6 +206,11 @@ def _is_too_long(status: int, text: str) -> bool:
     if status == 429:
         return bool(_TOO_LARGE.search(text))
     return status == 413 or (status not in _REMEDIES and bool(_CONTEXT_FULL.search(text)))
+
+
+def _is_about_pictures(status: int, text: str) -> bool:
+    """Not with any status: a rate limit's words may name a model that has "vision" in its name."""
+    return status in (400, 404, 415, 422, 500) and bool(_NO_PICTURES.search(text))
 
 
 def _is_full(reply: Reply) -> bool:

@@ -152,7 +152,7 @@ def test_a_call_that_was_cut_off_before_its_name(agent_on, before):
 
 @pytest.mark.parametrize(
     ("reads", "sentences", "fingerprint"),
-    [(4, 50, "fp_ollama"), (4, 50, None), (1, 170, "fp_ollama"), (1, 500, None)],
+    [(4, 50, "fp_ollama"), (4, 50, None), (1, 110, "fp_ollama"), (1, 500, None)],
 )
 @pytest.mark.parametrize("reasoning", [{}, {"reasoning": "Hmm."}])
 def test_a_server_that_drops_the_start_still_sees_the_question(
@@ -196,6 +196,11 @@ def test_a_model_that_takes_no_pictures_goes_on_without_them(agent_on, camera, r
     assert ["no pictures" in str(turn.notes) for turn in turns] == [True, False, True]
     assert sum("image_url" in str(request) for request in requests) == 1
     assert "cannot be shown pictures" in requests[-1]["messages"][-1]["content"]
+
+
+def test_a_rate_limit_on_a_vision_model_costs_no_picture(agent_on, camera):
+    agent, requests = agent_on(script(read(), refusal(429, "Rate limit for llama-vision")), camera)
+    assert agent.ask(QUESTION).notes == [] and "image_url" in str(requests[2])
 
 
 def test_a_users_message_always_follows_the_models(agent_on, camera):
