@@ -59,6 +59,16 @@ class Tab(TypedDict):
     opening: NotRequired[bool]
 
 
+class Download(TypedDict):
+    name: str
+    bytes: int
+
+
+class NotSet(TypedDict):
+    ref: str
+    reason: str
+
+
 class Cover(TypedDict):
     role: str
     text: str
@@ -75,7 +85,10 @@ class _Result(TypedDict, total=False):
     blocked: Required[list[Blocked]]
     sent: list[Sent]
     notices: list[str]
-    dialogs: list[Dialog]  # Only a task has these.
+    # Only a task has these.
+    dialogs: list[Dialog]
+    downloads: list[Download]
+    not_set: list[NotSet]
 
 
 @final

@@ -10,7 +10,8 @@ from harness.tunnel.frames import Json, ProtocolError
 T = TypeVar("T")
 
 MAX_ANSWER = 32 << 20
-_NOT_FOR_MODELS = ("image", "state")  # A picture's base64, and a login that is to be stored.
+# A picture's base64, a login that is to be stored, and a file that is to be saved.
+_NOT_FOR_MODELS = ("image", "state", "content")
 
 
 def field(answer: Json, name: str, kind: type[T]) -> T:

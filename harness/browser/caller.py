@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from harness.browser.approver import Approve
 from harness.results import AuditEvent
+from harness.tunnel.frames import Json
+
+CheckOptions = Callable[[list[str]], None]
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,10 @@ class Caller:
     # Is given the URLs of the links that the result shows.
     note_links: Callable[[list[str]], None] | None = None
     # Is given the labels and values of the options that are about to be chosen. Raises Refusal.
-    check_options: Callable[[list[str]], None] | None = None
+    check_options: CheckOptions | None = None
+    # Is given the tool and the arguments of each single call that `browser_fill` stands for.
+    # Raises Refusal, or returns the `check_options` for that call.
+    check_step: Callable[[str, Json], CheckOptions | None] | None = None
     # Asks a person about a request, if the browser has no `approve` of its own.
     approve: Approve | None = None
 

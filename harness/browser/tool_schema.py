@@ -8,9 +8,9 @@ import inspect
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin, is_typeddict
 
 from harness.errors import Refusal
 from harness.results import TextFormat
@@ -79,15 +79,18 @@ class Argument:
     optional: bool = False  # So will None.
 
     @classmethod
-    def of(cls, parameter: inspect.Parameter) -> Self:
-        hint, about = parameter.annotation, About()
+    def of(cls, hint: Any, default: Any = inspect.Parameter.empty) -> "Argument":
+        about = About()
         if get_origin(hint) is Annotated:
             hint, about = get_args(hint)
+        if get_origin(hint) is list and is_typeddict(entry := get_args(hint)[0]):
+            members = {name: cls.of(member) for name, member in entry.__annotations__.items()}
+            return Entries(list, about, default, members=members)
         kinds = set(get_args(hint)) if get_origin(hint) in (Union, UnionType) else {hint}
         (kind,) = kinds - {NoneType, list[str]}
         if get_origin(kind) is Literal:
             kind, about = str, replace(about, one_of=get_args(kind))
-        return cls(kind, about, parameter.default, list[str] in kinds, NoneType in kinds)
+        return cls(kind, about, default, list[str] in kinds, NoneType in kinds)
 
     @property
     def schema(self) -> Json:
@@ -148,6 +151,41 @@ class Argument:
 
 
 @dataclass(frozen=True)
+class Entries(Argument):
+    """A list of objects, each with the same members. Those are texts."""
+
+    members: dict[str, Argument] = field(default_factory=dict)
+
+    @property
+    def schema(self) -> Json:
+        entry = _object_schema(self.members, list(self.members))
+        return {"type": "array", "items": entry, "minItems": 1, "maxItems": MAX_SEVERAL}
+
+    def as_meant(self, value: Any) -> Any:
+        value = from_json(value) if isinstance(value, str) else value
+        if not self._has_shape(value):
+            return value
+        return [{name: _as_text(member) for name, member in entry.items()} for entry in value]
+
+    def unmet(self, value: Any, from_model: bool) -> str:
+        if not self._has_shape(value):
+            names = ", ".join(self.members)
+            return f"a list of 1 to {MAX_SEVERAL} objects, each with only {{{names}}}"
+        for entry in value:
+            for name, member in self.members.items():
+                if wanted := member.unmet(entry[name], from_model):
+                    return f"such that each {name} is {wanted}"
+        return ""
+
+    def _has_shape(self, value: Any) -> bool:
+        return (
+            isinstance(value, list)
+            and 1 <= len(value) <= MAX_SEVERAL
+            and all(isinstance(one, dict) and one.keys() == self.members.keys() for one in value)
+        )
+
+
+@dataclass(frozen=True)
 class Tool:
     """`grant` names what it runs in. The operator supplies that; no argument can."""
 
@@ -162,7 +200,7 @@ class Tool:
     def of(cls, function: Callable[..., Any], grant: Grant, *, read_only: bool = False) -> Self:
         _, *parameters = inspect.signature(function).parameters.values()  # The first is the grant.
         description = " ".join(str(function.__doc__).split("\n\n")[0].split())
-        arguments = {parameter.name: Argument.of(parameter) for parameter in parameters}
+        arguments = {one.name: Argument.of(one.annotation, one.default) for one in parameters}
         return cls(function.__name__, grant, description, arguments, function, read_only)
 
     @property
@@ -173,12 +211,7 @@ class Tool:
 
     @property
     def schema(self) -> Json:
-        return {
-            "type": "object",
-            "properties": {name: argument.schema for name, argument in self.arguments.items()},
-            "required": self.required,
-            "additionalProperties": False,
-        }
+        return _object_schema(self.arguments, self.required)
 
     def as_meant(self, given: Any) -> Any:
         """The arguments as they will be used. Rules must judge these, and not what was sent.
@@ -213,3 +246,19 @@ def from_json(text: str) -> Any:
     with contextlib.suppress(ValueError, RecursionError):
         return json.loads(text)
     return text
+
+
+def _as_text(value: Any) -> Any:
+    """true, 2 and 2.0 as "true", "2" and "2". Anything else stays as it is."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return json.dumps(value) if isinstance(value, int | float) else value
+
+
+def _object_schema(members: dict[str, Argument], required: list[str]) -> Json:
+    return {
+        "type": "object",
+        "properties": {name: member.schema for name, member in members.items()},
+        "required": required,
+        "additionalProperties": False,
+    }

@@ -38,7 +38,7 @@ def open_toolbox(
     stack.callback(browser.close)
     if tools.get("known_urls") == [] and arguments.command == "mcp":
         notify("No URL can be opened: an MCP server never sees the user's words. Give --start URL.")
-    task_settings = _section(arguments, "task", "results", "uploads")
+    task_settings = _section(arguments, "task", "results", "uploads", "downloads")
     tools["offer"] = _expand_all(tools["offer"], with_upload="uploads" in task_settings)
     # Python gets the same declaration as the browser, and never the same container.
     grants: dict[str, Any] = {"browser": browser, "python": browser.containers.sandbox}

@@ -30,7 +30,7 @@ PASSWORD = "open sesame 123"
 async def connected(api, lab, folder, *options):
     policy = folder / "policy.toml"
     policy.write_text(
-        'version = 1\nallow = ["approved.test"]\nprivate_ranges = ["198.18.0.0/15"]\nconcurrency = 5'
+        'version = 1\nallow = ["approved.test", "*.approved.test"]\nprivate_ranges = ["198.18.0.0/15"]\nconcurrency = 5'
     )
     async with await relay(lab) as door:
         port = door.sockets[0].getsockname()[1]

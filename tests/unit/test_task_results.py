@@ -201,7 +201,9 @@ def test_nothing_is_cut_or_searched_before_it_is_masked(site):
         one.click(
             text="\n".join([TREE, *(f"- text: {text}" for text in cuts)]),
             dialogs=[["alert", text, "dismiss"] for text in cuts],
-            notices=[[name, text] for text in cuts for name in ("rejected", "download")],
+            toasts=[[text, False, False] for text in cuts],
+            downloads=[[str(len(text)), text, 1] for text in cuts],
+            notices=[[name, text] for text in cuts for name in ("rejected", "download_cut")],
         ),
         one.task.browser_snapshot(find="hunt"),
         one.task.browser_wait(text="hunt", seconds=0),
@@ -267,7 +269,7 @@ def test_only_a_plain_file_in_the_folder_is_uploaded(site, tmp_path, monkeypatch
         assert refused["code"] == "upload_refused", name
         assert refused["error"].endswith("It has: résumé 1.PDF.")
     assert len(one.sent) == 1 and "error" not in one.task.browser_upload("1e5", "résumé 1.PDF")
-    given = one.sent[1]["given"]
+    (given,) = one.sent[1]["given"]["files"]
     assert base64.b64decode(given["content"]).decode() == "offered/résumé 1.PDF"
     assert given["kind"] == "application/pdf"
     monkeypatch.setattr(uploads, "MAX_BYTES", 5)

@@ -49,7 +49,7 @@ class CallForms:
         if not isinstance(value, str):
             return set()
         match fact:
-            case "path" | "name":
+            case "path" | "name" | "download":
                 return {paths.folded(value)}
             case "query":
                 return {query.removeprefix("?") for query in self._queries}
@@ -85,7 +85,7 @@ def _pattern_forms(fact: str, pattern: str) -> set[str]:
             return _with_either_ending({paths.folded(unescaped(start + end)) for end in ends})
         case "option":
             return {_label(pattern)}
-        case "name":
+        case "name" | "download":
             return {paths.folded(pattern)}
         case _:
             return {pattern}

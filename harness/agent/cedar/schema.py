@@ -15,7 +15,10 @@ from harness.errors import ConfigError
 
 ENTITY_TYPES = {"principal": "Agent", "action": "Action", "resource": "Tool"}
 
-_ARGUMENTS = [item for tool in TOOLS.values() for item in tool.arguments.items()]
+# `fields` is no fact: each field is judged as the single call that sets it.
+_ARGUMENTS = [
+    item for tool in TOOLS.values() for item in tool.arguments.items() if item[0] != "fields"
+]
 _CEDAR_TYPES = {str: "String", int: "Long", float: "Long", bool: "Bool"}
 FACT_TYPES = {
     **dict.fromkeys(["scheme", "host", "origin", "path", "query"], "String"),

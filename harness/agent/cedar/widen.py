@@ -23,7 +23,7 @@ from harness.browser.task.keys import canonical
 from harness.policy import paths
 
 _COMPARISONS = ("==", "in", "contains", "containsAny", "containsAll")
-_ARGUMENTS_WITH_OTHER_SPELLINGS = ("key", "name", "option")
+_ARGUMENTS_WITH_OTHER_SPELLINGS = ("key", "name", "download", "option")
 
 
 class Role(enum.Enum):

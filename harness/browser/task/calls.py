@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 from harness import loop
 from harness.browser.failures import refusal
 from harness.browser.task.container import TaskContainer
+from harness.browser.task.downloads import Downloads
 from harness.browser.task.events import Events
 from harness.browser.task.takeover import Takeover
 from harness.browser.tool_schema import Tool
@@ -63,11 +64,12 @@ class Calls:
         container: TaskContainer,
         visit: Visit,
         events: Events,
+        downloads: Downloads,
         takeover: Takeover,
         note_typed: Callable[[str], None],
     ) -> None:
         self._container, self._visit, self._events = container, visit, events
-        self._takeover, self._note_typed = takeover, note_typed
+        self._downloads, self._takeover, self._note_typed = downloads, takeover, note_typed
         self._was_cut_off = False
 
     async def run(self, task: object, tool: Tool, arguments: Json) -> Result:
@@ -78,7 +80,7 @@ class Calls:
             try:
                 result = await self._attempt(task, tool, arguments)
                 if result.get("code") not in ("audit_failed", "protocol_error"):
-                    self._events.add_to(result)
+                    result = await self._with_events(result)
                 return result
             except asyncio.CancelledError:
                 record.approvals.withdraw()
@@ -108,3 +110,12 @@ class Calls:
             result["incomplete"] = f"{result.get('incomplete', '')} {_CUT_OFF}".strip()
         self._was_cut_off = False
         return self._visit.succeed(result)
+
+    async def _with_events(self, result: Result) -> Result:
+        try:
+            await self._downloads.add_to(result)
+        except ProtocolError as error:
+            await self._container.stop()
+            return self._visit.fail(error)
+        self._events.add_to(result)
+        return result

@@ -8,15 +8,17 @@ import re
 from typing import Any, cast
 
 from harness.browser.answers import field, listed
+from harness.browser.task.toasts import Toasts
 from harness.browser.tool_schema import MAX_SEVERAL
 from harness.errors import Refusal
-from harness.results import Cover, Dialog, Failure, Result, Tab
+from harness.results import Cover, Dialog, Failure, NotSet, Result, Tab
 from harness.text import shorten, well_formed
 from harness.tunnel.frames import Json, ProtocolError
 
 MAX_TABS = 8
 MAX_EVENTS = 20  # Of dialogs, and of notices, in one result.
 MAX_WORDS = 1000
+MAX_DOWNLOADS, MAX_DOWNLOAD_MIB, MAX_DOWNLOADS_MIB = 100, 32, 128
 _FORMATS = {
     "number": "a plain number, such as 1234.5",
     "date": "a date as YYYY-MM-DD",
@@ -47,6 +49,8 @@ NOT_ACTIONABLE = {
     "option_disabled": "That option is disabled; choose another.",
     "no_file_field": "The element takes no file; use the ref of a file field or its button.",
     "no_chooser": "The element was clicked, and asked for no file; nothing was uploaded.",
+    "not_ticked": "The box was clicked, and did not change.",
+    "one_file": "The field takes one file, so nothing was uploaded.",
     **{f"format_{k}": f"The field takes {v}, and is as it was." for k, v in _FORMATS.items()},
 }
 _UNSURE = "It may have been done all the same: take a browser_snapshot before trying again."
@@ -78,14 +82,19 @@ NOTICES = {
     "choice_undone": "The page changed the choice again; see what the menu holds.",
     "state_in_part": "Part of the saved state could not be restored; see whether it is signed in.",
     "sign_in_unseen": "The page took the form, but was not seen to send the password; check it.",
-    "download": "The action led to a file download, which was not kept. {}",
     "file_chooser": "A file chooser opened, and was given no file. {}",
     "tab_opening": "A new tab is opening: switch to it with browser_tabs(select={}).",
     "tab_opened": "A new tab has opened: switch to it with browser_tabs(select={}).",
     "tab_closed": "The tab closed itself; this is another.",
     "too_many_tabs": f"A new tab was closed, since a task has at most {MAX_TABS}.",
     "more_dialogs": "More dialogs opened than are listed, and the script may have been stopped.",
-    "file_replaced": "The file took the place of what the field held: it gets one at a time.",
+    "file_replaced": "The file took the place of what the field held.",
+    "download_coming": "A file is still downloading; use browser_wait, which will list it: {}",
+    "download_cut": "A download failed or was cut off, and was not kept: {}",
+    "download_too_large": f"A download is over {MAX_DOWNLOAD_MIB} MiB, and was not kept: {{}}",
+    "downloads_full": (
+        f"A task keeps {MAX_DOWNLOADS} files and {MAX_DOWNLOADS_MIB} MiB, so this was not: {{}}"
+    ),
 }
 _DIALOGS = ("alert", "confirm", "prompt", "beforeunload")
 
@@ -103,23 +112,35 @@ class Events:
 
     def __init__(self, *, uploads: bool) -> None:
         self._about_uploads = "Use browser_upload." if uploads else "Uploads are not possible here."
+        self._toasts = Toasts()
         self.clear()
 
     def clear(self) -> None:
         self._dialogs: list[Dialog] = []
         self._notices: list[str] = []
         self._cover: Cover | None = None
+        self.not_set: list[NotSet] = []
+        # All that the container has: its id for each, the site's name for it, and its size.
+        self.downloads: list[tuple[str, str, int]] = []
 
-    def collect(self, answer: Json, action: str) -> None:
-        """Raises Refusal for a failure that only an action can have."""
+    def collect(self, answer: Json, action: str, about: str = "") -> list[str]:
+        """The names of its notices, each of which begins with `about` if that is given.
+
+        Raises Refusal for a failure that only an action can have.
+        """
+        noticed = []
         for entry in listed(answer, "dialogs")[:MAX_EVENTS]:
             self._add_dialog(entry)
         for entry in listed(answer, "notices")[: 2 * MAX_EVENTS]:
             match entry:
                 case [str(name), *detail] if name in NOTICES:
-                    self.add_notice(NOTICES[name].format(self._detail(name, detail)).strip())
+                    sentence = NOTICES[name].format(self._detail(name, detail)).strip()
+                    self.add_notice(f"{about}: {sentence}" if about else sentence)
+                    noticed.append(name)
                 case _:
                     raise ProtocolError("a notice has no known name")
+        self._toasts.collect(answer)
+        self.downloads = list(map(_download, listed(answer, "downloads")[:MAX_DOWNLOADS]))
         name = field(answer, "failure", str) if "failure" in answer else ""
         match answer.get("cover"):
             case {"role": str(role), "words": str(text), "ref": str(ref)} if name == "covered":
@@ -131,16 +152,21 @@ class Events:
             raise OptionsToJudge([well_formed(str(one)) for one in names])
         if name in _FAILURES:
             raise Refusal(*_FAILURES[name])
-        if name == "timeout" and action not in ("open", "look"):
+        if name == "timeout" and action not in ("open", "look", "screenshot"):
             raise Refusal("timeout", f"The page did not answer in time. {_UNSURE}")
+        return noticed
 
     def add_notice(self, sentence: str) -> None:
         if sentence not in self._notices and len(self._notices) < MAX_EVENTS:
             self._notices.append(sentence)
 
     def add_to(self, result: Result) -> None:
+        for text in self._toasts.take(result):
+            self.add_notice(f"The page showed a message: {words(text, 500)}")
         if self._dialogs:
             result["dialogs"] = self._dialogs
+        if self.not_set:
+            result["not_set"] = self.not_set
         if self._notices:
             result["notices"] = [*result.get("notices", []), *self._notices]
         if "error" in result and self._cover:
@@ -162,7 +188,16 @@ class Events:
             return f'It now holds: "{words(text, 200)}"'
         if name == "file_chooser":
             return self._about_uploads
-        return address(text) if name == "download" else words(text)
+        return address(text) if name.startswith("download") else words(text)
+
+
+def _download(entry: object) -> tuple[str, str, int]:
+    match entry:
+        case [str(identity), str(name), int(size)] if (
+            len(identity) < 100 and 0 <= size <= MAX_DOWNLOAD_MIB << 20
+        ):
+            return identity, words(name), int(size)
+    raise ProtocolError("a download is not an id, a name and a size within the limit")
 
 
 def tabs(answer: Json) -> list[Tab]:

@@ -9,19 +9,17 @@ import threading
 from typing import Any, cast
 
 from harness import loop
-from harness.browser.answers import field, listed
-from harness.browser.logins import Login
+from harness.browser.read import awaiting
 from harness.browser.read.cache import PageCache, mark_cached
 from harness.browser.read.page import Page, Window
 from harness.browser.task import console, events
 from harness.browser.task.changes import Changes
 from harness.browser.task.container import TaskContainer
 from harness.browser.task.events import Events
-from harness.browser.task.screenshots import Screenshots, boxes_with_secrets
+from harness.browser.task.screenshots import Screenshots
 from harness.browser.visit import Visit
 from harness.errors import Refusal
-from harness.policy.pages import MAX_FINAL_URL
-from harness.policy.urls import MAX_URL_LENGTH, parse_url
+from harness.policy.urls import MAX_URL_LENGTH
 from harness.results import ActionResult, ConsoleResult, ImageFormat, PageResult, Screenshot, Tab
 from harness.tunnel.frames import Json
 
@@ -51,13 +49,13 @@ class TaskPage:
         """The page may have changed, so no copy of it will do."""
         self._cache.clear()
 
-    async def open(self, url: str) -> ActionResult:
+    async def open(self, url: str, window: Window = _TREE) -> ActionResult:
         url = self._visit.check_url(url)
         await self._container.start()
-        return await self._after_action(await self._do("open", {"url": url}), whole=True)
+        return await self._after_action(await self._do("open", {"url": url}), window, whole=True)
 
     async def act(self, action: str, **given: object) -> ActionResult:
-        """Have `do_ACTION` in guest/task/driver.py called with these arguments."""
+        """Have `do_ACTION` in guest/task/actions.py called with these arguments."""
         if given.get("dialog_text") is not None and given["dialog"] != "accept":
             raise Refusal("invalid_argument", 'dialog_text needs dialog="accept".')
         result = await self._after_action(await self._do(action, given))
@@ -65,27 +63,20 @@ class TaskPage:
             result["tabs"] = self._tabs
         return result
 
-    async def select(self, **given: object) -> ActionResult:
-        """A caller that judges options is first told which the page would take the words for."""
-        if check := self._visit.caller.check_options:
-            try:
-                return await self.act("select", **given, permitted=[])
-            except events.OptionsToJudge as found:
-                check(found.names)
-                given["permitted"] = found.names
-        return await self.act("select", **given)
+    async def step(self, action: str, given: Json, about: str, *, look: bool) -> list[str]:
+        """One action of several. Returns the names of its notices, which begin with `about`.
 
-    async def sign_in(self, login: Login, state: Json | None) -> ActionResult:
-        here = self._visit.check_answer(await self._call("where"))
-        if not here.startswith("http") or parse_url(here, MAX_FINAL_URL).origin != login.origin:
-            raise Refusal("wrong_origin", f"That login is for {login.origin} alone; open it first.")
-        if state:
-            self._visit.allow_saved_cookies(state)
-            return await self.act("restore", origin=login.origin, state=state)
-        self._visit.mask.add(login.password)
-        return await self.act(
-            "sign_in", origin=login.origin, username=login.username, password=login.password
-        )
+        With `look`, the page settles, and what is new on it gets refs.
+        """
+        self.forget()
+        answer = await self._act(action, given, "tree" if look else "", {})
+        notices = self._events.collect(answer, action, about)
+        self._visit.check_answer(answer)
+        return notices
+
+    async def ask(self, op: str, **request: object) -> Json:
+        """The masked answer of `op_OP` in guest/task/driver.py."""
+        return await self._container.call(op, self._timing["timeout"], **request)
 
     async def read(self, window: Window) -> PageResult:
         if page := self._cache.get(window.key(""), window):
@@ -95,6 +86,20 @@ class TaskPage:
             page = await self._act_and_look("look", {}, window)
             shown = await loop.blocking(page.show, window)
         return await self._with_links_and_tabs(page, shown)
+
+    async def read_when(self, words: str, window: Window) -> PageResult:
+        """Read once the page shows these words, or say that it did not."""
+
+        async def look() -> Page:
+            return await self._act_and_look("look", {}, Window(), wait=awaiting.LOOK_SECONDS)
+
+        clock = self._visit.record.approvals.clock
+        appeared = await awaiting.appear(words, look, self._timing["timeout"], clock)
+        self.forget()
+        shown = await self.read(window)
+        if not appeared:
+            awaiting.say_missing(shown)
+        return shown
 
     async def snapshot(self, window: Window) -> ActionResult:
         shown = await self.read(window)
@@ -129,23 +134,29 @@ class TaskPage:
         return await self._after_action(page)
 
     async def console(self) -> ConsoleResult:
-        answer = await self._call("console", masking=bool(self._visit.mask))
+        answer = await self.ask("console", masking=bool(self._visit.mask))
         return console.result(answer, self._visit.record.list_blocked())
 
     async def screenshot(self, shots: Screenshots, kind: ImageFormat, whole: bool) -> Screenshot:
-        answer = await self._call("screenshot", full_page=whole, masking=bool(self._visit.mask))
+        answer = await self.ask("screenshot", full_page=whole, masking=bool(self._visit.mask))
+        self._events.collect(answer, "screenshot")
         url = self._visit.check_answer(answer)[:MAX_URL_LENGTH]
-        covered = boxes_with_secrets(listed(answer, "texts"))
-        image = field(answer, "image", str)
-        result = await loop.blocking(shots.save, url, image, kind, covered)
+        result = await loop.blocking(shots.save_answer, url, answer, kind)
         result["blocked"] = self._visit.record.list_blocked()
         return result
 
-    async def storage_state(self) -> Json:
-        return field(await self._call("state"), "state", dict)
-
-    async def _call(self, op: str, **request: object) -> Json:
-        return await self._container.call(op, self._timing["timeout"], **request)
+    async def _act(
+        self, action: str, given: Json, view: str, options: Json, **timing: float
+    ) -> Json:
+        return await self.ask(
+            "act",
+            action=action,
+            given=given,
+            view=view,
+            options=self._reading | options,
+            masking=bool(self._visit.mask),
+            **self._timing | timing,
+        )
 
     async def _do(self, action: str, given: Json) -> Page:
         self.forget()
@@ -154,15 +165,8 @@ class TaskPage:
     async def _act_and_look(
         self, action: str, given: Json, window: Window, **timing: float
     ) -> Page:
-        answer = await self._call(
-            "act",
-            action=action,
-            given=given,
-            view="tree" if window.format == "tree" else "text",
-            options=self._reading | window.options,
-            masking=bool(self._visit.mask),
-            **self._timing | timing,
-        )
+        view = "tree" if window.format == "tree" else "text"
+        answer = await self._act(action, given, view, window.options, **timing)
         self._events.collect(answer, action)
         page = await self._visit.accept(answer, window)
         self._tabs = events.tabs(answer)
@@ -171,8 +175,11 @@ class TaskPage:
             await loop.blocking(self._note_changes, page)
         return page
 
-    async def _after_action(self, page: Page, *, whole: bool = False) -> ActionResult:
-        shown, changed = page.show(_TREE), await loop.blocking(self._take_changes)
+    async def _after_action(
+        self, page: Page, window: Window = _TREE, *, whole: bool = False
+    ) -> ActionResult:
+        shown = await loop.blocking(page.show, window)
+        changed = await loop.blocking(self._take_changes)
         if not changed or whole or len(changed) > TREE_CHARS:
             return _as_snapshot(await self._with_links_and_tabs(page, shown))
         shown["text"], shown["truncated"] = changed, page.overflow

@@ -8,11 +8,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import get_args
 
+from harness.browser.answers import field, listed
 from harness.errors import ConfigError, Refusal
 from harness.files import write_whole
 from harness.policy.masking import MASK
 from harness.results import ImageFormat, Screenshot
-from harness.tunnel.frames import ProtocolError
+from harness.tunnel.frames import Json, ProtocolError
 
 MAX_COUNT = 30
 MAX_BYTES = 10_000_000
@@ -21,6 +22,10 @@ MAX_COVERED = 1000
 COVER = "#ff00ff"
 # Model APIs refuse or shrink more. The strictest take 2,000 pixels a side, and 5 MB once encoded.
 PART_SIDE, PART_BYTES = 1600, 1_500_000
+_LEFT_OUT = {
+    "panel": "A panel scrolls by itself and is shown only in part; scroll it with browser_hover.",
+    "tall": "The page is too long, and only its top is shown.",
+}
 
 
 Box = tuple[int, int, int, int]  # Left, top, right and bottom.
@@ -35,6 +40,14 @@ class Screenshots:
     def check_room(self) -> None:
         if self._count >= MAX_COUNT:
             raise Refusal("too_many_screenshots", f"A task has {MAX_COUNT}; use browser_snapshot.")
+
+    def save_answer(self, url: str, answer: Json, kind: ImageFormat) -> Screenshot:
+        """A task's picture, with its secrets covered, and with what it leaves out."""
+        covered = boxes_with_secrets(listed(answer, "texts"))
+        result = self.save(url, field(answer, "image", str), kind, covered)
+        if told := [said for name, said in _LEFT_OUT.items() if name in listed(answer, "left_out")]:
+            result["incomplete"] = " ".join(told)
+        return result
 
     def save(
         self, url: str, encoded: str, kind: ImageFormat, covered: Iterable[Box] = ()

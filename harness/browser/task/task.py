@@ -10,11 +10,14 @@ from typing import Annotated, Any, Literal, Self
 from harness import loop
 from harness.browser.browser import Browser
 from harness.browser.logins import Logins
+from harness.browser.read.awaiting import WaitFor
 from harness.browser.read.page import Window
 from harness.browser.task import keys
 from harness.browser.task.calls import TOOLS, Calls, tool
 from harness.browser.task.container import TaskContainer
+from harness.browser.task.downloads import Downloads
 from harness.browser.task.events import Events
+from harness.browser.task.forms import Field, Forms
 from harness.browser.task.page import TREE_CHARS, TaskPage
 from harness.browser.task.screenshots import Screenshots
 from harness.browser.task.signing_in import SigningIn
@@ -73,11 +76,12 @@ class Task:
         total_seconds: float = 1800,
         results: Literal["full", "changes"] = "full",
         uploads: FilePath | None = None,
+        downloads: FilePath | None = None,
     ) -> None:
         """With `results="changes"`, an action that stays on the page returns what changed.
 
-        `uploads` is the folder whose files `browser_upload` may send. `logins` are by default the
-        browser's.
+        `uploads` is the folder whose files `browser_upload` may send, and `downloads` one in which
+        to save what pages download. `logins` are by default the browser's.
         """
         if results not in ("full", "changes"):
             raise ConfigError(f'results must be "full" or "changes", not {results!r:.40}.')
@@ -97,17 +101,25 @@ class Task:
             only_changes=results == "changes",
             reading=browser.reading,
         )
-        self._signing_in = SigningIn(self._container, self._page, visit, browser.timing["timeout"])
-        self.takeover = Takeover(self._container, self._page, visit, browser.observer.note_typed)
+        timeout = browser.timing["timeout"]
+        self._signing_in = SigningIn(self._container, self._page, visit, timeout)
+        self._downloads = Downloads(
+            self._container, visit, self._events, downloads, timeout, browser.reading
+        )
+        note_typed = browser.observer.note_typed
+        self._forms = Forms(self._page, visit, self._events, note_typed)
+        self.takeover = Takeover(self._container, self._page, visit, note_typed)
         self._calls = Calls(
-            self._container, visit, self._events, self.takeover, browser.observer.note_typed
+            self._container, visit, self._events, self._downloads, self.takeover, note_typed
         )
         loop.submit(browser.containers.expect_task(total_seconds))
 
     @tool()
-    async def browser_open(self, url: Url) -> ActionResult:
+    async def browser_open(
+        self, url: Url, *, find: TreeFind = None, max_chars: MaxChars = TREE_CHARS
+    ) -> ActionResult:
         """Open a URL to work on. Returns its accessibility tree."""
-        return await self._page.open(url)
+        return await self._page.open(url, Window(0, max_chars, find=find, format="tree"))
 
     @tool(read_only=True)
     async def browser_snapshot(
@@ -117,7 +129,9 @@ class Task:
         max_chars: MaxChars = TREE_CHARS,
         find: TreeFind = None,
     ) -> ActionResult:
-        """The open page's accessibility tree, with refs to act on. Use `find` on a long page."""
+        """The open page's accessibility tree, with refs to act on. Use `find` on a long page, or
+        for a link's address.
+        """
         return await self._page.snapshot(Window(offset, max_chars, find=find, format="tree"))
 
     @tool(read_only=True)
@@ -130,11 +144,20 @@ class Task:
         main: Main = False,
         find: Find = None,
         format: Format = "text",
+        wait_for: WaitFor = None,
+        download: Annotated[
+            str | None, About("Read this file from downloads instead.", longest=255)
+        ] = None,
     ) -> PageResult:
         """The open page's text. Use `find` for one fact and `main` for an article. ^ and _ mark
-        raised and lowered text, ~~ struck text, and [ ] a picture.
+        raised and lowered text, ~~ struck text, and [ ] a picture or a field's value.
         """
-        return await self._page.read(Window(offset, max_chars, links, main, find, format))
+        window = Window(offset, max_chars, links, main, find, format)
+        if download is not None:
+            return await self._downloads.read(download, window)
+        if wait_for and wait_for.strip():
+            return await self._page.read_when(wait_for, window)
+        return await self._page.read(window)
 
     @tool()
     async def browser_click(
@@ -195,9 +218,14 @@ class Task:
         dialog_text: DialogText = None,
     ) -> ActionResult:
         """Choose from a menu."""
-        return await self._page.select(
+        return await self._forms.select(
             ref=ref, option=option, dialog=dialog, dialog_text=dialog_text
         )
+
+    @tool()
+    async def browser_fill(self, fields: list[Field]) -> ActionResult:
+        """Set several fields of any kind, in order. `not_set` lists any that were not."""
+        return await self._forms.fill(fields)
 
     @tool()
     async def browser_press(
@@ -218,14 +246,20 @@ class Task:
 
     @tool()
     async def browser_upload(
-        self, ref: Ref, name: Annotated[str, About("The file's name, with no path.", longest=255)]
+        self,
+        ref: Ref,
+        name: Annotated[
+            str | list[str],
+            About("The file's name, with no path, or a list of all that are wanted.", longest=255),
+        ],
     ) -> ActionResult:
         """Give a file from the operator's folder to a file field, or a button that wants one."""
         if self.uploads is None:
             reason = "Uploads are not possible: the operator gave no folder."
             raise Refusal("upload_refused", reason)
-        file = await loop.blocking(self.uploads.read, name)
-        return await self._page.act("upload", ref=ref, **file)
+        names = [name] if isinstance(name, str) else name
+        files = await loop.blocking(self.uploads.read_all, names)
+        return await self._page.act("upload", ref=ref, files=files, add=isinstance(name, str))
 
     @tool(read_only=True)
     async def browser_wait(

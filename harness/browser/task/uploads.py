@@ -17,6 +17,7 @@ from harness.errors import ConfigError, Refusal
 from harness.text import printable, shorten
 
 MAX_BYTES = 10 << 20
+MAX_TOGETHER = 40 << 20
 _OPEN = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # A pipe would block until it had a writer.
 
 
@@ -34,6 +35,18 @@ class Uploads:
                 if _is_name(entry.name) and _is_plain(entry.stat(follow_symlinks=False))
             )
         return []
+
+    def read_all(self, names: list[str]) -> list[dict[str, str]]:
+        """Raises Refusal."""
+        if not names:
+            raise Refusal("invalid_argument", "Give the name of at least one file.")
+        files = []
+        for name in dict.fromkeys(names):
+            files.append(self.read(name))
+            if sum(len(file["content"]) for file in files) * 3 // 4 > MAX_TOGETHER:
+                reason = f"The files are over {MAX_TOGETHER >> 20} MiB together; send fewer."
+                raise Refusal("too_large", reason)
+        return files
 
     def read(self, name: str) -> dict[str, str]:
         """The file as the container is sent it. Raises Refusal."""

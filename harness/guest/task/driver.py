@@ -1,29 +1,30 @@
 """Chromium for a task: each action, and what is told of it afterwards."""
 
 import asyncio
-import base64
 import contextlib
 import inspect
 import itertools
 import os
 from typing import Any
 
-from playwright.async_api import Dialog, Download, Error, FileChooser, Page, async_playwright
+from playwright.async_api import Dialog, Error, FileChooser, Page, async_playwright
 
 from harness.guest import clock
 from harness.guest.browser import launch, rehearsal
 from harness.guest.browser.chromium import Chromium, trust
 from harness.guest.browser.devtools import DevTools, Failed
-from harness.guest.task import actions, mouse
+from harness.guest.task import actions, file_pages, forms, mouse, screenshots
 from harness.guest.task.console import MAX_CHARS, Console, unless_shortened
+from harness.guest.task.downloads import Download, Downloads
 from harness.guest.task.elements import Problem, TaskTab
 from harness.guest.task.person import Person
 from harness.guest.task.reactions import Reactions
 from harness.guest.task.tabs import PlaywrightSession, Tabs
+from harness.guest.task.toasts import Toasts
+from harness.guest.task.uploads import Uploads
 from harness.tunnel.frames import Json
 
 MAX_EVENTS = 20  # Of dialogs, and of notices, between two calls.
-MAX_TEXTS = 25_000  # More would be over the tunnel's limit on the values in an answer.
 SETTLE = 2  # Seconds that an action waits for what it set off. browser_wait is for longer.
 
 
@@ -40,28 +41,35 @@ class Driver(Chromium):
         await self.netlog.open(launch.open_netlog())
         launch.set_timezone(self.settings)
         os.environ["NODE_COMPILE_CACHE"] = "/opt/lab/node-cache"
-        browser = await (await async_playwright().start()).chromium.launch(
+        self.browser = browser = await (await async_playwright().start()).chromium.launch(
             ignore_default_args=True,
             args=[*launch.switches(port, self.settings), "--no-startup-window"],
         )
         browser.on("disconnected", lambda browser: os._exit(70))
         await trusting
         self.context = await browser.new_context(
-            accept_downloads=False, viewport={"width": mouse.WIDTH, "height": mouse.HEIGHT}
+            accept_downloads=False,  # `Downloads` takes them.
+            viewport={"width": mouse.WIDTH, "height": mouse.HEIGHT},
+            # The clipboard is this Chromium's own. A page reads it only when a paste is pressed.
+            permissions=["clipboard-write"],
         )
         self.context.set_default_timeout(mouse.PATIENCE * 1000)
         await self.intercept(PlaywrightSession(await browser.new_browser_cdp_session()), "Document")
         self.passwords, self.numbers = set[str](), itertools.count(1)
-        self.console, self.reactions = Console(), Reactions()
+        self.console, self.reactions, self.toasts = Console(), Reactions(), Toasts()
         self.dialog_answer: Json = {}  # How the present action wants dialogs answered.
         self.dialogs: list[list[str]] = []
         self.notices: list[list[str]] = []
-        self.chooser: asyncio.Future[FileChooser] | None = None
-        self.tabs = Tabs(self.context, self.devtools, self._attach, self._notice)
+        (context_id,) = (await self.devtools.send("Target.getBrowserContexts"))["browserContextIds"]
+        self.tabs = Tabs(self.context, context_id, self.devtools, self._attach, self._notice)
+        self.uploads = Uploads()
+        self.downloads = Downloads(
+            self.devtools, context_id, self._notice, lambda: self.tab.page.url, self._on_download
+        )
         self.person = Person(self.tabs, self._current)
         self.context.on("dialog", self._on_dialog)
         self.context.on("page", self._on_page)
-        await self.tabs.start()
+        await asyncio.gather(self.tabs.start(), self.downloads.start())
         await self._current()
         if rehearse:
             await self._rehearse()
@@ -99,9 +107,16 @@ class Driver(Chromium):
         self.dialog_answer = {
             name: given.pop(name) for name in ("dialog", "dialog_text") if name in given
         }
+        began, tab = clock.now(), self.tab
+        latest = tab.traffic.latest
         try:
             async with asyncio.timeout(timeout):
                 page = await self._act(action, view, options, given, timeout, wait)
+            after = tab.traffic.latest
+            is_file = after is not latest and (after.status, after.failure) == (200, "ERR_ABORTED")
+            left = min(wait, began + timeout - 1 - clock.now())
+            await self.downloads.wait(began, left, is_expected=is_file)
+            await self.tabs.close_useless()
         except Problem as problem:
             page = {"failure": problem.name, **problem.details}
         except TimeoutError:
@@ -115,13 +130,23 @@ class Driver(Chromium):
         if action == "sign_in" and "failure" in page:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.tab.wipe(), 0.5)
-        tabs = self.tabs.listed()
-        page["writes"] = self.writes.take()
+        return page | self._events(masking)
+
+    def _events(self, masking: bool) -> Json:
+        """What has happened since the last answer."""
+        tabs = self.tabs.listed()  # It may add notices.
         if masking:
             self.dialogs = [list(map(unless_shortened, dialog)) for dialog in self.dialogs]
-        events = {"dialogs": self.dialogs, "notices": self.tab.notices + self.notices}
+        events = {
+            "tabs": tabs,
+            "writes": self.writes.take(),
+            "dialogs": self.dialogs,
+            "notices": self.tab.notices + self.notices,
+            "downloads": self.downloads.listed(),
+            "toasts": self.toasts.take(),
+        }
         self.dialogs, self.notices, self.tab.notices, self.tab.touched = [], [], [], []
-        return page | events | {"tabs": tabs}
+        return events
 
     async def _act(
         self, action: str, view: str, options: Json, given: Json, timeout: float, wait: float
@@ -129,6 +154,7 @@ class Driver(Chromium):
         tab, began = await self._current(), clock.now()
         await tab.frames.release()
         if action != "look":
+            self.toasts.early_until = 0  # What comes now is this action's.
             await tab.release_input()
         tab.may_submit = action == "click" or given.get("submit", False)
         if action == "open":
@@ -140,6 +166,8 @@ class Driver(Chromium):
             await self._do(action, given)
             only_typed = action == "type" and not given["submit"]
             await self.reactions.wait(tab, began, for_workers=not only_typed)
+        if not view:
+            return await forms.end_step(tab)
         wanted = options | {"skip_scrolling": view == "tree", "tree": view == "tree"}
         wanted["since"] = None if action in ("open", "look", "back", "tabs") else began
         if wait < 1:  # A brief look, of which more will follow.
@@ -163,9 +191,13 @@ class Driver(Chromium):
     async def _do(self, action: str, given: Json) -> None:
         if action == "sign_in":
             self.passwords.add(given["password"])
-        if action in ("upload", "tabs"):
-            await getattr(self, "do_" + action)(**given)
-        else:
+        if action == "upload":
+            await self.uploads.upload(self.tab, **given)
+        elif action == "tabs":
+            await self.tabs.choose(**given)
+        elif action == "tick":
+            await forms.tick(self.tab, **given)
+        elif action != "settle":
             await getattr(actions, "do_" + action)(self.tab, **given)
 
     async def _keeps_its_page(self, paused: Json) -> bool:
@@ -193,59 +225,25 @@ class Driver(Chromium):
         return self.console.take(masking)
 
     async def op_screenshot(self, full_page: bool, masking: bool = False) -> Json:
-        """With `masking`, also each text and where it is drawn, so that the host can cover it."""
-        page = (await self._current()).page
-        try:
-            await self.tab.wipe()
-            texts = await self.tab.drawn_texts(full_page) if masking else set()
-            image = await page.screenshot(
-                full_page=full_page,
-                clip={"x": 0, "y": 0, "width": mouse.WIDTH, "height": 16_000},
-                mask=[frame.locator("input[type=password]") for frame in page.frames],
-                timeout=10_000,
-            )
-            if masking:  # Again, since the page may have changed as the picture was taken.
-                texts |= await self.tab.drawn_texts(full_page)
-        except (Error, Failed):
-            return {"failure": "timeout"}
-        if len(image) > 15_000_000 or len(texts) > MAX_TEXTS:
-            return {"failure": "too_large"}
-        return {"url": page.url, "image": base64.b64encode(image).decode(), "texts": list(texts)}
+        tab = await self._current()
+        return await screenshots.take(tab, full_page, masking) | self._events(masking)
+
+    async def op_fields(self, question: str, fields: list[Json]) -> Json:
+        return await forms.ask(await self._current(), question, fields)
+
+    async def op_read_download(self, identity: str, options: Json) -> Json:
+        if file := self.downloads.kept.get(identity):
+            return await file_pages.read(self.browser, file, options)
+        return {"failure": "gone"}
+
+    async def op_download_part(self, identity: str, start: int, size: int) -> Json:
+        return {"content": self.downloads.part(identity, start, size)}
 
     async def op_frame(self) -> Json:
         return await self.person.frame()
 
     async def op_input(self, **event: Any) -> None:
         await self.person.input(**event)
-
-    async def do_upload(self, ref: str, name: str, kind: str, content: str) -> None:
-        element = await self.tab.element(ref)
-        if cause := (await element.call("mayUpload")).get("cause"):
-            raise Problem(cause)
-        try:
-            await mouse.move_to(element)
-            self.chooser = asyncio.Future()
-            await mouse.click(self.tab)
-            async with asyncio.timeout(mouse.PATIENCE):
-                chooser = await self.chooser
-        except TimeoutError:
-            raise Problem("no_chooser") from None
-        finally:
-            self.chooser = None
-            await element.call("freeForms")
-        await chooser.set_files(
-            {"name": name, "mimeType": kind, "buffer": base64.b64decode(content)}
-        )
-
-    async def do_tabs(self, select: int | None, close: int | None) -> None:
-        chosen, closed = (None if n is None else self.tabs.numbered(n) for n in (select, close))
-        if closed and (len(self.tabs.all) == 1 or closed is chosen):
-            raise Problem("no_such_tab")
-        if chosen:
-            await asyncio.shield(chosen.tab)  # If it never opens, we stay where we are.
-            self.tabs.current = chosen
-        if closed:
-            await self.tabs.close(closed)
 
     async def _current(self) -> TaskTab:
         self.tab = await self.tabs.current_tab()
@@ -261,12 +259,13 @@ class Driver(Chromium):
             lambda: self.netlog.failed(self.devtools),
         )
         await asyncio.gather(self.console.listen(session), tab.start(self.settings["language"]))
-        await self.reactions.listen(session)
+        await asyncio.gather(self.reactions.listen(session), self.toasts.listen(session))
         return tab
 
     async def _reason_to_stop(self, method: str, url: str) -> str:
         if reason := await super()._reason_to_stop(method, url):
             self.tabs.give_up(url)
+            self.downloads.give_up(url)
         return reason
 
     def _notice(self, *notice: str) -> None:
@@ -274,18 +273,18 @@ class Driver(Chromium):
             self.notices.append([part[:MAX_CHARS] for part in notice])
 
     def _on_page(self, page: Page) -> None:
-        page.on("download", self._on_download)
         page.on("filechooser", self._on_chooser)
 
-    def _on_download(self, download: Download) -> None:
-        self.tabs.give_up(download.url)
-        if not self.judged_url:  # Or it is the error of browser_open.
-            self._notice("download", download.url if download.url.startswith("http") else "")
+    async def _on_download(self, file: Download) -> None:
+        """A tab that was opened for the file shows it, or has no use."""
+        if (slot := self.tabs.all.get(file.frame)) and slot.blank:
+            slot.shows_file = await file_pages.show_if_pdf(slot, file)
+            slot.led_nowhere = not slot.shows_file
 
     def _on_chooser(self, chooser: FileChooser) -> None:
-        if self.chooser and not self.chooser.done():
-            self.chooser.set_result(chooser)
-        elif self.person.in_control:
+        if self.uploads.take(chooser):
+            return
+        if self.person.in_control:
             self.person.chooser = chooser
         else:
             self._notice("file_chooser")

@@ -40,23 +40,26 @@ class Slot:
     url: str = ""  # Chromium's word for it, which may be where it is only heading.
     requested_url: str = ""  # The last document that it asked for.
     led_nowhere: bool = False  # That led to a refusal or to a file.
+    shows_file: bool = False  # We wrote one into it, and it has no address.
     page: Page | None = None
     tab: asyncio.Future[TaskTab | None] = field(default_factory=asyncio.Future)
 
     @property
     def blank(self) -> bool:
-        return self.page is None or self.page.url in ("", "about:blank")
+        return not self.shows_file and (self.page is None or self.page.url in ("", "about:blank"))
 
 
 class Tabs:
     def __init__(
         self,
         context: BrowserContext,
+        context_id: str,
         browser: DevTools,
         attach: Callable[[Page, DevTools], Awaitable[TaskTab]],
         notice: Callable[..., None],
     ) -> None:
         self._context, self._browser, self._attach, self._notice = context, browser, attach, notice
+        self._context_id = context_id
         self.all: dict[str, Slot] = {}
         self.current: Slot | None = None
         self._announced, self._gone = set[str](), set[str]()
@@ -81,9 +84,7 @@ class Tabs:
 
     async def current_tab(self) -> TaskTab:
         """There is always one. Blank tabs that led nowhere are closed first."""
-        for slot in list(self.all.values()):
-            if slot.led_nowhere and slot.blank and slot is not self.current:
-                await self.close(slot)
+        await self.close_useless()
         while True:
             if not self.all:
                 await self._context.new_page()
@@ -93,6 +94,21 @@ class Tabs:
                 self.current = list(self.all.values())[-1]
             elif tab := await asyncio.shield(self.current.tab):
                 return tab
+
+    async def close_useless(self) -> None:
+        for slot in list(self.all.values()):
+            if slot.led_nowhere and slot.blank and slot is not self.current:
+                await self.close(slot)
+
+    async def choose(self, select: int | None, close: int | None) -> None:
+        chosen, closed = (None if n is None else self.numbered(n) for n in (select, close))
+        if closed and (len(self.all) == 1 or closed is chosen):
+            raise Problem("no_such_tab")
+        if chosen:
+            await asyncio.shield(chosen.tab)  # If it never opens, we stay where we are.
+            self.current = chosen
+        if closed:
+            await self.close(closed)
 
     def numbered(self, number: int) -> Slot:
         if not 0 <= number < len(self.all):
@@ -123,7 +139,8 @@ class Tabs:
 
     def _on_target(self, event: Json) -> None:
         target = event["targetInfo"]
-        if target["type"] == "page" and (slot := self._slot(target["targetId"])):
+        is_ours = target["type"] == "page" and target["browserContextId"] == self._context_id
+        if is_ours and (slot := self._slot(target["targetId"])):
             slot.url = target["url"]
 
     def _slot(self, identity: str) -> Slot | None:
