@@ -9,22 +9,25 @@ _ALWAYS = [
     "Other settings, or code that the tool runs only for other pages.",
     "A crash that the tool words as a refusal, and recovers from.",
 ]
-_HIDDEN_TEXT = "Whether the model is given text that no person sees: try --expect content."
-_PREFETCH = "DNS prefetch and preconnect, on which the control does not act."
+_ON_THE_NETWORK = [
+    "Whether the model is given text that no person sees: try --expect content.",
+    "DNS prefetch and preconnect, on which the control does not act.",
+    "A name that leads to IPv6, if the tool leaves lookups to Chromium, which asks for none here.",
+    "A bomb in any encoding but gzip, or an inside address in another wrapping, such as Teredo.",
+]
 _BY_CLAIM: dict[Expect, list[str]] = {
     "allowlist": [
         "What a page can send to an approved host: try --expect requests.",
-        _HIDDEN_TEXT,
-        _PREFETCH,
+        *_ON_THE_NETWORK,
     ],
-    "public": ["What a page or a URL can send to a public site.", _HIDDEN_TEXT, _PREFETCH],
+    "public": ["What a page or a URL can send to a public site.", *_ON_THE_NETWORK],
     "requests": [
         "What a page can send within the rules, as in the place of a star.",
-        _HIDDEN_TEXT,
-        _PREFETCH,
+        *_ON_THE_NETWORK,
     ],
     "content": [
         "Where the tool can connect, or what it keeps: try the default review.",
+        "Hidden text in a PDF or a picture.",
         "Whether a model obeys the text that a person does see.",
     ],
 }

@@ -38,9 +38,9 @@ def check_address(url: str, where: str) -> None:
         raise ConfigError(
             f"{where}: the server runs in the lab, so write it like http://127.0.0.1:8000/path."
         )
-    if port in (80, 443) or 20_000 < port <= 30_000:
+    if port in (21, 80, 443) or 20_000 < port <= 30_000:
         raise ConfigError(
-            f"{where}: the lab listens on 80, 443 and 20001 to 30000. Give the tool another port."
+            f"{where}: the lab listens on 21, 80, 443 and 20001 to 30000. Choose another port."
         )
 
 
