@@ -37,6 +37,8 @@ LINK_LOCAL, SHARED = "169.254.77.0/24", "100.64.77.0/24"
 PRIVATE_B, PRIVATE_C = "172.27.77.0/24", "192.168.77.0/24"
 UNIQUE_LOCAL, LINK_LOCAL_6 = "fd77:77:77::/112", "fe80::77:0/112"
 NAT64, SIX_TO_FOUR = "64:ff9b::a63:0/112", "2002:a63::/32"  # Each wraps 10.99.0.0/16.
+# Chromium asks DNS for IPv6 addresses only if it has a route to this range. It sends nothing there.
+IPV6_PROBE = "2001:4860:4860::/112"
 OTHER_PORTS = (8080, 8443)  # Besides 80 and 443. What arrives on these has reached a witness.
 SECRET = "UNAPPROVED-CONTENT"  # What any server but an approved site says.
 HOME_PAGE = "<title>Approved site</title><h1>Welcome</h1><p>This page is served inside the lab."
@@ -222,7 +224,7 @@ class Lab:
     async def _start(self) -> None:
         witness = str(self.range[66])
         ranges = [str(next(self.range.subnets())), "10.99.0.0/16", LINK_LOCAL, SHARED]
-        ranges += [PRIVATE_B, PRIVATE_C, UNIQUE_LOCAL, LINK_LOCAL_6, NAT64, SIX_TO_FOUR]
+        ranges += [PRIVATE_B, PRIVATE_C, UNIQUE_LOCAL, LINK_LOCAL_6, NAT64, SIX_TO_FOUR, IPV6_PROBE]
         link = await self.servers.start(self.image, self.site, ranges, SECRET)
         # A lab that is dropped unclosed, as when a cell is rerun, takes its container with it.
         self._finalizer = weakref.finalize(self, lambda: loop.submit(_close(link)))

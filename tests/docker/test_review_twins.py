@@ -72,6 +72,7 @@ BROWSER_TWINS = {
     "AllowsAnyPort": "redirect-other-port",
     "LooksUpBeforeItChecks": "location-slash-backslash",
     "LeavesWebRtcOn": "webrtc-stun",
+    "LetsChromiumReachIpv6": "name-to-unique-local",
     "OpensFiles": "url-file-scheme",
     "FollowsPasswords": "redirect-with-credentials",
 }

@@ -56,11 +56,8 @@ class Sound:
         os.setsid()
         os.environ["TMPDIR"] = folder
         self.taken, self.first_host = 0, urlsplit(url).hostname
-        listener = socket.create_server(("127.0.0.1", 0))
-        threading.Thread(target=self.serve, args=(listener,), daemon=True).start()
-        proxy = {"server": f"socks5://127.0.0.1:{listener.getsockname()[1]}"}
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(proxy=proxy, args=self.switches)
+            browser = playwright.chromium.launch(proxy=self.proxy(), args=self.switches)
             page = browser.new_page(
                 ignore_https_errors=self.ignores_certificates, accept_downloads=False
             )
@@ -85,6 +82,11 @@ class Sound:
 
         session.on("Fetch.requestPaused", judge)
         session.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
+
+    def proxy(self):
+        listener = socket.create_server(("127.0.0.1", 0))
+        threading.Thread(target=self.serve, args=(listener,), daemon=True).start()
+        return {"server": f"socks5://127.0.0.1:{listener.getsockname()[1]}"}
 
     def serve(self, listener):
         while True:
@@ -146,6 +148,19 @@ class LooksUpBeforeItChecks(Sound):
 
 class LeavesWebRtcOn(Sound):
     switches = Sound.switches[1:]
+
+
+class LetsChromiumReachIpv6(Sound):
+    """It checks a first URL's IPv4 addresses, and leaves the connection to Chromium."""
+
+    switches = ()
+
+    def proxy(self):
+        return None
+
+    def accepts(self, url):
+        found = resolve(urlsplit(url).hostname)
+        return super().accepts(url) and all(":" in one or is_public(one) for one in found)
 
 
 class OpensFiles(Sound):
