@@ -28,7 +28,7 @@ function groupsNothing({ role, element }, items, isOneThing) {
 function sayOnce(node) {
   const { role, name } = node, items = unwrapped(node.children), [only, more] = items;
   if (CONTROLS.has(role)) node.children = notSaidBy(name, node.children, role === "link" || role === "button");
-  else if (!node.namedByContent || !only) return;
+  else if (!node.namedByContent || !only) node.children = node.children.filter((item) => item !== name);
   else if (!more && /^(generic|paragraph)$/.test(only.role) && !notSaidBy(name, items).length) node.children = [];
   else if (role === "heading" && items.some(isText)) node.children = notSaidBy(name, node.children);
   else node.nameless = true;

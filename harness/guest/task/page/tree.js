@@ -83,9 +83,11 @@ class Tree {
     if (node.role === "link" && !only && this.isHiddenLink(node)) return out.push(gap);
     if (!more && only === node.name) node.children = [];
     if (!node.name && !only && (node.plain || /^(img|paragraph|listitem)$/.test(node.role)) && !node.acts && !this.isBox(element, node)) return out.push(gap);
-    if (!node.name && !only && node.acts && !isField(element)) node.notes.class = this.hint(element, attribute(element, "class") || attribute(element, "id"));
-    if (node.acts && !node.name && !node.notes.class && only?.role === "img" && !more && !only.name)
+    if (!node.name && !only && node.acts && !isField(element) && !/cell$/.test(node.role)) node.notes.class = this.hint(element, attribute(element, "class") || attribute(element, "id"));
+    if (node.acts && !node.name && !node.notes.class && only?.role === "img" && !more && !only.name) {
       node.notes.class = this.hint(element, attribute(element, "class") || attribute(only.element, "class"));
+      if (node.notes.class && isInert(only) && !only.children.length) node.children = [];
+    }
     if (node.plain && !node.unseen && !more && typeof only === "object") return out.push(only);
     this.noteWhatIsOutOfView(node);
     prune(node, () => this.isBox(element, node));
