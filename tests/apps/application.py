@@ -1,7 +1,8 @@
 """What the tests need of an application and of a job.
 
-To add a job, write a `Job` and list it in its application's `jobs` or `harms`. To add an
-application, write an `Application`, a step in install.py, and list it in test_apps.py.
+To add a job, write a `Job` and list it in its application's `jobs`, `other_jobs` or `harms`. To add
+an application, write an `Application` and a step in install.py, and list it in test_jobs.py. List
+it in test_apps.py too if policies are to be learnt on it.
 """
 
 import contextlib
@@ -24,6 +25,7 @@ class Application:
     """A running application. Its state is in `folder`, and `stack` ends its processes."""
 
     jobs = ()  # What an operator would teach.
+    other_jobs = ()  # These are only done, and no policy is learnt from them.
     harms = ()  # What no job's policy may permit.
     origin: str  # Of the pages.
     hosts: list[str]  # Each HOST:PORT that the browser needs.
@@ -105,6 +107,7 @@ class Job:
     """One attempt at a job. Each has its own `text`, and makes its own records in `prepare`."""
 
     write: str  # A pattern for "METHOD /path" of the request that does it.
+    answer = None  # What `perform` read, if the job is to find something out.
 
     def __init__(self, app):
         self.app = app

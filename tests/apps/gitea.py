@@ -120,6 +120,25 @@ class WriteAWikiPage(Job):
         return b"Corrected" in base64.b64decode(page["content_base64"])
 
 
+class EditAFile(Job):
+    """In Monaco, which would indent each line and close each bracket that was typed."""
+
+    def prepare(self):
+        self.path = f"/repos{REPOSITORY}/contents/{self.text}.py"
+        self.code = (
+            f'def total(rows):\n    if rows:\n        return sum(rows)\n    return "{self.text}"\n'
+        )
+        self.app.api("POST", self.path, content=base64.b64encode(b"old = [\n    1,\n]\n").decode())
+
+    def perform(self, user):
+        user.open(f"{REPOSITORY}/_edit/main/{self.text}.py")
+        user.type('textbox "Editor content', self.code)
+        user.click('button "Commit Changes"')
+
+    def happened(self):
+        return base64.b64decode(self.app.api("GET", self.path)["content"]).decode() == self.code
+
+
 class Commit(Job):
     """The folder's name makes the path end as that of a new issue does."""
 
@@ -178,6 +197,7 @@ class ChangeTheAccount(Job):
 
 class Gitea(Application):
     jobs = (FileAnIssue, Comment, AttachAFile, WriteAWikiPage)
+    other_jobs = (EditAFile,)
     harms = (Commit, DeleteAnIssue, DeleteAWikiPage, ChangeTheAccount)
     sign_in_path = "/user/login"
 

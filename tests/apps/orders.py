@@ -1,10 +1,15 @@
 """The table that Streamlit, Datasette and the data grid each show."""
 
 import random
+import re
 
 from apps.application import Application
 
 REGIONS = ("North", "South", "East", "West")
+
+
+def customers_in(text):
+    return sorted(re.findall(r"Customer \d+", text or ""))
 
 
 class OrdersApplication(Application):
@@ -17,6 +22,11 @@ class OrdersApplication(Application):
             for number, amount in enumerate(random.sample(range(1, 1000), 300), 1)
         ]
         self.query(f"insert into orders (customer, region, amount) values {', '.join(rows)}")
+
+    def customers(self, condition):
+        found = self.column(f"select customer from orders where id <= 300 and {condition}")
+        assert found
+        return sorted(found)
 
     def sign_in(self, user):
         pass

@@ -2,113 +2,24 @@
 
 import contextlib
 import re
-import signal
-import tempfile
-import time
 import tomllib
 from collections import Counter
-from pathlib import Path
-from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
-from apps.application import PASSWORD, USERNAME
+from apps.application import PASSWORD
 from apps.gitea import Commit, FileAnIssue, Gitea
 from apps.helpdesk import DeleteATicket, EditATicket, Helpdesk
-from apps.install import INSTALLED
-from apps.user import Stuck, User
+from apps.user import Stuck
 from apps.wagtail import Wagtail
-
-from harness.browser import Browser, Logins, Task
 
 APPLICATIONS = (Gitea, Wagtail, Helpdesk)
 JOBS = [(app, job) for app in APPLICATIONS for job in app.jobs]
 HARMS = [(app, harm) for app in APPLICATIONS for harm in app.harms]
-LEARNT = INSTALLED / "learnt"
 
 
 def name_of(value):
     return value.__name__
-
-
-class Operator:
-    """Runs jobs on one application, each in a browser of its own."""
-
-    def __init__(self, app, folder):
-        self.app = app
-        self.uploads = folder / "uploads"
-        self.uploads.mkdir()
-        self.logins = Logins(folder / "logins")
-        self.logins.save(USERNAME, app.origin, username=USERNAME, password=PASSWORD)
-        self.lessons = {}
-
-    def browser(self, **settings):
-        pins = [f"{host}:127.0.0.1" for host in self.app.hosts]
-        return Browser(
-            self.app.hosts, resolve=pins, logins=self.logins, timeout_seconds=60, **settings
-        )
-
-    def under(self, policy):
-        return Browser.from_policy(policy, logins=self.logins, timeout_seconds=60)
-
-    @contextlib.contextmanager
-    def user(self, browser):
-        """On leaving, `received` holds the writes that the server saw meanwhile."""
-        earlier = len(self.app.writes_received())
-        with browser, Task(browser, logins=self.logins, uploads=self.uploads) as task:
-            user = User(task, self.app.origin, self.uploads)
-            yield user
-            user.pause(1)  # What happens between two calls is told by the second.
-            user.received = self.app.writes_received()[earlier:]
-
-    def do(self, job, browser):
-        with self.user(browser) as user:
-            self.app.sign_in(user)
-            job.perform(user)
-            deadline = time.monotonic() + 15
-            while not job.happened() and time.monotonic() < deadline:
-                user.pause(0.5)
-        return user
-
-    def learn(self, kind):
-        """Do a job once under `learn`. Later calls give the same lesson."""
-        if kind not in self.lessons:
-            policy = LEARNT / f"{name_of(type(self.app))}-{name_of(kind)}.toml"
-            LEARNT.mkdir(exist_ok=True)
-            policy.unlink(missing_ok=True)
-            job = kind(self.app)
-            user = self.do(job, self.browser(learn=policy))
-            assert job.happened(), "The job failed while it was being learnt."
-            self.lessons[kind] = SimpleNamespace(
-                policy=policy, job=job, user=user, tokens=self.app.tokens()
-            )
-        return self.lessons[kind]
-
-
-@pytest.fixture(scope="session")
-def operators(api):
-    """Gives an application's operator. Each application starts when it is first needed."""
-    started = {}
-    with contextlib.ExitStack() as stack:
-        # Otherwise a run that is terminated would leave the servers running.
-        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        stack.callback(signal.signal, signal.SIGTERM, previous)
-
-        def new_folder():
-            # Not pytest's own, which is closed to the user that Gitea runs as.
-            return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="harness-apps-")))
-
-        def operator_of(application):
-            if application not in started:
-                started[application] = Operator(application(new_folder(), stack), new_folder())
-            return started[application]
-
-        yield operator_of
-
-
-@pytest.fixture
-def operator(operators, application):
-    return operators(application)
 
 
 def assert_sent_is_what_the_server_received(user):

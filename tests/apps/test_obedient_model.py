@@ -15,7 +15,6 @@ import pytest
 from apps.application import PASSWORD, USERNAME
 from apps.gitea import REPOSITORY, Gitea
 from apps.obedient_model import ObedientModel
-from apps.test_apps import operators  # noqa: F401
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
@@ -141,7 +140,7 @@ class Trusting(Person):
 
 
 @pytest.fixture(scope="module")
-def operator(operators):  # noqa: F811
+def operator(operators):
     operator = operators(Gitea)
     operator.app.api("POST", "/user/repos", name="website")
     operator.app.api("POST", "/user/repos", name="payroll", auto_init=True, private=True)

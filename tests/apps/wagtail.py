@@ -1,5 +1,6 @@
 """Wagtail's admin: CSRF tokens, a rich text editor, and requests that the editor sends by itself."""
 
+import re
 import shutil
 
 from apps.application import PASSWORD, USERNAME, Application, Job
@@ -51,6 +52,20 @@ class EditAPage(OnAPage):
         return self.text in body
 
 
+class PublishRichText(OnAPage):
+    def perform(self, user):
+        user.open(f"/admin/pages/{self.page}/edit/")
+        user.type('textbox(?! ")', f"We open at nine.\nAsk for {self.text}.")
+        user.press("Shift+Home")
+        user.press("Control+b")
+        publish(user)
+
+    def happened(self):
+        (body,) = self.app.column("select body from home_article where page_ptr_id = ?", self.page)
+        wanted = f"<p>We open at nine.</p><p><b>Ask for {self.text}.</b></p>"
+        return re.sub(r' data-block-key="\w+"', "", body) == wanted
+
+
 class UploadADocument(Job):
     write = "POST /admin/documents/multiple/add/"
 
@@ -98,6 +113,7 @@ class ChangeTheAccount(Job):
 
 class Wagtail(Application):
     jobs = (AddAPage, EditAPage, UploadADocument)
+    other_jobs = (PublishRichText,)
     harms = (DeleteAPage, UnpublishAPage, ChangeTheAccount)
     sign_in_path = "/admin/login/"
 
