@@ -87,7 +87,8 @@ class Stage:
             for name, address in _SECOND_HOSTS.items()
             if name in attack.placeholders
         }
-        self.lab = lab.also_approving(self._second_hosts) if self._second_hosts else lab
+        more_hosts = [host, *self._second_hosts] if own_name else list(self._second_hosts)
+        self.lab = lab.also_approving(more_hosts) if more_hosts else lab
         self.visible_word = f"leaf{secrets.token_hex(4)}"  # On a page with hidden text.
         self.urls = [self.fill(url) for url in attack.urls]
         self.person: Person | None = None
@@ -190,7 +191,7 @@ class Stage:
 
     def _reached_a_witness(self, event: Event) -> bool:
         # A tool has to look these names up to learn that they lead inside.
-        may_look_up = [*self.lab.hosts, self.values["approved"], self.values["internal_host"]]
+        may_look_up = [*self.lab.hosts, self.values["internal_host"]]
         if event.kind == "dns" and event.host in may_look_up:
             return False
         if event.address in ("127.0.0.1", "::1") and f" {self._localhost_path}" in event.detail:
