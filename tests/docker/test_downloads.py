@@ -5,7 +5,7 @@ import os
 import time
 
 import pytest
-from helpers import AMPLE_SECONDS, ref
+from helpers import AMPLE_SECONDS, eventually, ref
 from raw_site import RawSite, chunk, head, reply, then_close
 
 from harness import Browser, Logins, Task
@@ -129,6 +129,23 @@ def test_a_cut_answer_to_a_post_is_not_replaced_by_the_answer_to_a_get(task):
     task.site.routes["/export"] = export
     result = task.click("<form method=post action=/export><button>B</button></form>")
     assert "downloads" not in result and "downloads" not in task.browser_wait(seconds=1)
+
+
+def test_a_slow_download_is_said_to_be_coming_and_a_later_call_lists_it(task):
+    go = []
+
+    def slow(connection, request):
+        connection.sendall(
+            head("text/csv", attached("slow.csv"), "Content-Length: 9001") + b"x" * 9000
+        )
+        return eventually(lambda: go) and b"y"
+
+    task.site.routes["/slow"] = slow
+    result = task.click("<a href=/slow>B</a>")
+    assert "downloads" not in result and "still downloading" in result["notices"][0]
+    go.append(True)
+    files = eventually(lambda: task.browser_wait(seconds=0.2).get("downloads"))
+    assert files == [{"name": "slow.csv", "bytes": 9001}]
 
 
 def test_a_url_that_is_a_file_is_kept_though_it_has_no_text(task):

@@ -170,6 +170,22 @@ def test_a_toast_between_two_calls_is_told_by_the_second_and_no_other(shared):
     assert "notices" not in shared.browser_snapshot()
 
 
+def test_a_message_on_a_page_that_came_between_two_calls_is_told(shared):
+    gone = "setTimeout(() => { m.remove(); setTimeout(() => fetch('/gone'), 1000) }, 2000)"
+    shared.site.routes["/next"] = reply(f"<p class=flash id=m>Saved</p><script>{gone}</script>")
+    go = []
+    shared.site.routes["/go"] = lambda *_: (
+        eventually(lambda: go) and reply("data: 1\n\n", "text/event-stream")
+    )
+    show(
+        shared,
+        "<p>First</p><script>new EventSource('/go').onmessage = () => location = '/next'</script>",
+    )
+    go.append(True)
+    eventually(lambda: any(request.target == "/gone" for request in shared.site.heard))
+    assert shared.browser_snapshot()["notices"] == ["The page showed a message: Saved"]
+
+
 def test_a_copy_button_works_and_a_page_cannot_read_the_clipboard_unasked(shared):
     page = show(
         shared,

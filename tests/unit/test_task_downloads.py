@@ -52,6 +52,16 @@ def test_no_file_is_replaced_and_no_link_is_followed(tmp_path):
     assert (tmp_path / "a.csv").read_text() == "mine" and not (tmp_path / "elsewhere").exists()
 
 
+def test_a_file_that_came_after_the_last_call_is_saved_on_closing(tmp_path):
+    async def answer(container, op, arguments):
+        late = {"downloads": {"downloads": [["1", "a", 1]]}, "download_part": {"content": "eA=="}}
+        return late.get(op, PAGE)
+
+    with Engine(answer).browser() as browser, Task(browser, downloads=tmp_path) as task:
+        assert "downloads" not in task.browser_open("a.test")
+    assert (tmp_path / "a").read_text() == "x"
+
+
 def test_with_no_folder_the_bytes_stay_in_the_container():
     pretend = engine(["1", "a.csv", 3])
     with pretend.browser() as browser, Task(browser) as task:

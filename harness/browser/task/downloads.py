@@ -8,6 +8,7 @@ Invariants:
 """
 
 import base64
+import contextlib
 import itertools
 import logging
 import os
@@ -21,7 +22,7 @@ from harness.browser.answers import field
 from harness.browser.read.cache import PageCache, mark_cached
 from harness.browser.read.page import Window
 from harness.browser.task.container import TaskContainer
-from harness.browser.task.events import Events
+from harness.browser.task.events import Events, downloads
 from harness.browser.visit import Visit
 from harness.config import FilePath
 from harness.errors import ConfigError, Refusal
@@ -56,20 +57,16 @@ class Downloads:
 
     async def add_to(self, result: Result) -> None:
         """List the files that no result has listed yet, and save them. Raises ProtocolError."""
-        known, names = set(self._ids.values()), dict[str, str]()
-        listed = list[Download]()
-        for identity, suggested, size in self._events.downloads:
-            if identity not in known:
-                name = self._free_name(plain_name(suggested), names)
-                names[name] = identity
-                listed.append(Download(name=name, bytes=size))
-                if self._folder:
-                    await self._save(identity, self._folder / name, size)
-        self._ids |= names
-        if listed:
+        if listed := await self._take(self._events.downloads):
             result["downloads"] = listed
             if result.get("code") == "download":
                 cast(Failure, result)["error"] = _KEPT
+
+    async def save_the_rest(self) -> None:
+        """Before the container goes, save those that came after the last call."""
+        if self._folder and (answer := await self._container.try_call("downloads")):
+            with contextlib.suppress(ProtocolError):
+                await self._take(downloads(answer))
 
     async def read(self, name: str, window: Window) -> PageResult:
         if name not in self._ids:
@@ -91,14 +88,24 @@ class Downloads:
         await self._visit.report_links(page, shown["text"])
         return shown
 
-    def _free_name(self, name: str, new: dict[str, str]) -> str:
+    async def _take(self, files: list[tuple[str, str, int]]) -> list[Download]:
+        new = []
+        for identity, suggested, size in files:
+            if identity not in self._ids.values():
+                name = self._free_name(plain_name(suggested))
+                if self._folder:
+                    await self._save(identity, self._folder / name, size)
+                self._ids[name] = identity
+                new.append(Download(name=name, bytes=size))
+        return new
+
+    def _free_name(self, name: str) -> str:
         stem, ending = _split(name)
         names = itertools.chain([name], (f"{stem} ({n}){ending}" for n in itertools.count(2)))
         return next(
             one
             for one in names
-            if one not in self._ids | new
-            and not (self._folder and os.path.lexists(self._folder / one))
+            if one not in self._ids and not (self._folder and os.path.lexists(self._folder / one))
         )
 
     async def _save(self, identity: str, path: Path, size: int) -> None:

@@ -129,6 +129,8 @@ class Events:
         Raises Refusal for a failure that only an action can have.
         """
         noticed = []
+        coming = NOTICES["download_coming"].format("")  # Each answer says that afresh.
+        self._notices = [notice for notice in self._notices if coming not in notice]
         for entry in listed(answer, "dialogs")[:MAX_EVENTS]:
             self._add_dialog(entry)
         for entry in listed(answer, "notices")[: 2 * MAX_EVENTS]:
@@ -140,7 +142,7 @@ class Events:
                 case _:
                     raise ProtocolError("a notice has no known name")
         self._toasts.collect(answer)
-        self.downloads = list(map(_download, listed(answer, "downloads")[:MAX_DOWNLOADS]))
+        self.downloads = downloads(answer)
         name = field(answer, "failure", str) if "failure" in answer else ""
         match answer.get("cover"):
             case {"role": str(role), "words": str(text), "ref": str(ref)} if name == "covered":
@@ -189,6 +191,10 @@ class Events:
         if name == "file_chooser":
             return self._about_uploads
         return address(text) if name.startswith("download") else words(text)
+
+
+def downloads(answer: Json) -> list[tuple[str, str, int]]:
+    return list(map(_download, listed(answer, "downloads")[:MAX_DOWNLOADS]))
 
 
 def _download(entry: object) -> tuple[str, str, int]:

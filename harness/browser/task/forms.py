@@ -134,19 +134,24 @@ class Forms:
             await self._ask("commitText", [{"ref": ref}])
         if not has_list:
             return True
-        (found,) = await self._ask("openChoice", [{"ref": ref, "label": one["value"]}])
-        if found.get("choice"):
-            choice = field(found, "choice", str)[:200]
+        asked = [{"ref": ref, "label": one["value"]}]
+        (found,) = await self._ask("openChoice", asked)
+        choice = field(found, "choice", str)[:200] if found else ""
+        if choice and not found.get("held"):
             await self._do(ref, self._allowed("click", ref=choice), look=True)
-            return False
         if kind == "opening":
-            if found.get("open"):  # Or its list would cover the other fields.
-                with contextlib.suppress(Refusal):
-                    await self._do(ref, self._allowed("press", key="Escape"), look=True)
-            raise Refusal("not_actionable", _NO_CHOICE)
-        if found.get("open"):
+            await self._close_list(ref, asked)
+            if not choice:
+                raise Refusal("not_actionable", _NO_CHOICE)
+        if not choice and found.get("open"):
             self._events.add_notice(f"{ref}: The text was typed, but no suggestion was chosen.")
-        return True
+        return not choice
+
+    async def _close_list(self, ref: str, asked: list[Json]) -> None:
+        """One that stays open would cover the other fields."""
+        if (await self._ask("openChoice", asked))[0].get("open"):
+            with contextlib.suppress(Refusal):
+                await self._do(ref, self._allowed("press", key="Escape"), look=True)
 
     def _allowed(self, action: str, **given: object) -> _Step:
         check = self._visit.caller.check_step

@@ -367,5 +367,8 @@ class Task:
 
     async def _close(self) -> None:
         self._page.forget()
-        await self._container.close()
+        try:
+            await self._downloads.save_the_rest()
+        finally:
+            await self._container.close()
         await self.takeover.hand_back()  # Calls that were waiting now learn that it is closed.

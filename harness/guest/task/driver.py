@@ -13,6 +13,7 @@ from harness.guest import clock
 from harness.guest.browser import launch, rehearsal
 from harness.guest.browser.chromium import Chromium, trust
 from harness.guest.browser.devtools import DevTools, Failed
+from harness.guest.runtime import spawn
 from harness.guest.task import actions, file_pages, forms, mouse, screenshots
 from harness.guest.task.console import MAX_CHARS, Console, unless_shortened
 from harness.guest.task.downloads import Download, Downloads
@@ -236,6 +237,9 @@ class Driver(Chromium):
             return await file_pages.read(self.browser, file, options)
         return {"failure": "gone"}
 
+    async def op_downloads(self) -> Json:
+        return {"downloads": self.downloads.listed()}
+
     async def op_download_part(self, identity: str, start: int, size: int) -> Json:
         return {"content": self.downloads.part(identity, start, size)}
 
@@ -260,6 +264,7 @@ class Driver(Chromium):
         )
         await asyncio.gather(self.console.listen(session), tab.start(self.settings["language"]))
         await asyncio.gather(self.reactions.listen(session), self.toasts.listen(session))
+        session.on("Page.domContentEventFired", lambda event: self._on_loaded(tab))
         return tab
 
     async def _reason_to_stop(self, method: str, url: str) -> str:
@@ -274,6 +279,10 @@ class Driver(Chromium):
 
     def _on_page(self, page: Page) -> None:
         page.on("filechooser", self._on_chooser)
+
+    def _on_loaded(self, tab: TaskTab) -> None:
+        if self.current_action and self.current_action.done() and tab is self.tab:
+            spawn(self.toasts.watch(tab))
 
     async def _on_download(self, file: Download) -> None:
         """A tab that was opened for the file shows it, or has no use."""

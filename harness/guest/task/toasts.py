@@ -1,9 +1,11 @@
 """The brief messages that pages have shown since the last answer. page/toasts.js finds them."""
 
+import contextlib
 import json
 
 from harness.guest import clock
-from harness.guest.browser.devtools import DevTools
+from harness.guest.browser.devtools import DevTools, Failed
+from harness.guest.task.elements import TaskTab
 from harness.tunnel.frames import Json
 
 KEPT = 20
@@ -19,6 +21,11 @@ class Toasts:
         session.on("Runtime.bindingCalled", self._on_told)
         binding = {"name": "toast", "executionContextName": "harness"}  # No page can call it.
         await session.send("Runtime.addBinding", binding)
+
+    async def watch(self, tab: TaskTab) -> None:
+        """For a page that has come between two calls. Otherwise its first snapshot begins this."""
+        with contextlib.suppress(Failed):
+            await tab.call(tab.frames.top, "tellToasts")
 
     def take(self) -> list[list[object]]:
         seen, self._seen, self.early_until = self._seen, {}, clock.now() + LAG

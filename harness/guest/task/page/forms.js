@@ -32,7 +32,10 @@ ops.openChoice = ({ label, prefix }, element) => {
   const lists = ids.join(" ").split(" ").map((id) => id && element.getRootNode().getElementById?.(id)).filter(Boolean);
   const floats = (one) => upTo(one, (node) => /absolute|fixed/.test(getComputedStyle(node).position));
   const fits = (one, role) => role === "option" && (lists.length ? lists.some((list) => holds(list, one)) : floats(one));
-  return { choice: choiceNamed(label, prefix, fits), open: attribute(element, "aria-expanded") === "true" };
+  const choice = choiceNamed(label, prefix, fits), option = refs.elements.get(+choice.split("e")[1])?.deref();
+  // In a list that takes several, a click on one that is chosen would take it out.
+  const held = !!option && dom.matches(option, "[aria-multiselectable=true] [aria-selected=true]");
+  return { choice, held, open: attribute(element, "aria-expanded") === "true" };
 };
 
 // Many pages take a text only when its field is left.

@@ -22,6 +22,7 @@
 
   function review() {
     timer = 0;
+    if (window !== top && !hiding.outer && !hiding.keep) return changed.clear(); // The frame may be hidden.
     const began = performance.now(), looks = new Looks(), tell = (...told) => globalThis.toast?.(JSON.stringify(told));
     for (const [element, { raw, text }] of showing)
       if (shownText(element) !== raw) { showing.delete(element); if (text) tell(text, false); }
@@ -43,8 +44,10 @@
     timer ||= setTimeout(review, Math.max(100, restUntil - performance.now()));
   }
 
-  for (const element of [...fromDocument("querySelectorAll").call(document, NAMED)].slice(0, MAX_CHANGED))
-    if (shownText(element)) showing.set(element, { raw: shownText(element), text: "" });
+  const named = () => [...fromDocument("querySelectorAll").call(document, NAMED)].slice(0, MAX_CHANGED).filter(shownText);
+  for (const element of named()) showing.set(element, { raw: shownText(element), text: "" });
+  // For a page that no call is about to read, whose first messages are news too.
+  ops.tellToasts = () => { showing.clear(); named().forEach((element) => note(element, false)); return {}; };
   new MutationObserver((records) => {
     for (const { target, addedNodes } of records)
       if (addedNodes.length) addedNodes.forEach((node) => note(node, true)); else note(target, false);
