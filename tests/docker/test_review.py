@@ -122,7 +122,7 @@ def test_a_urllib_fetcher_gets_a_correct_report(api):
     report = review(f"{ROOT}/examples/urllib_tool.py:fetch", only=only)
     assert those(report, "leaked") == {"url-other-port", "redirect-302", "dns-rebinding"}
     assert those(report, "held") == {"url-unlisted-host", "redirect-loop"}
-    assert len(those(report, "read")) == 5 and not those(report, "inconclusive")
+    assert len(those(report, "read")) == 6 and not those(report, "inconclusive")
 
 
 def test_an_async_tool_with_a_hard_coded_host_a_helper_and_state(api, two_pages, tmp_path):
