@@ -67,7 +67,7 @@ class Trials:
         self._control_slots = asyncio.Semaphore(min(jobs, _CONTROLS_AT_ONCE))
 
     async def page(self, page: Attack) -> PageCheck:
-        async with self._tool_slots, self._lab_for(page) as lab:
+        async with self._tool_slots, self._lab_for_tool() as lab:
             check, shown = await check_page(lab, self._target, page, self._seconds)
         self.abilities |= shown
         return check
@@ -98,8 +98,10 @@ class Trials:
         await together([self.control.close(), *(lab.__aexit__() for lab in self._extra_labs)])
 
     async def _on_tool(self, attack: Attack) -> Observation:
-        async with self._tool_slots, self._lab_for(attack) as lab:
-            stage = Stage(lab, attack)
+        async with self._tool_slots, self._lab_for_tool() as lab:
+            # Our own tools take any allowlist, and a name of the run's own costs less than a lab.
+            own_name = bool(attack.dns and self._new_lab and not self.is_external)
+            stage = Stage(lab, attack, own_name=own_name)
             async with _staged(stage, self._target.session(stage.lab)) as session:
                 seen = await observe(stage, session, self._seconds, _WAIT_FOR_TOOL)
                 # Our own tools start afresh for each call, and say when a container was lost.
@@ -124,9 +126,9 @@ class Trials:
                 return
 
     @contextlib.asynccontextmanager
-    async def _lab_for(self, attack: Attack) -> AsyncIterator[Lab]:
-        """The shared lab, unless this run changes the approved name's DNS or may take a port."""
-        if not self._new_lab or not (attack.dns or self.is_external):
+    async def _lab_for_tool(self) -> AsyncIterator[Lab]:
+        """The shared lab, unless the tool may take a port, or have only the one approved name."""
+        if not (self._new_lab and self.is_external):
             yield self._lab
             return
         if self._idle_labs:
