@@ -101,10 +101,11 @@ def parser() -> argparse.ArgumentParser:
 
     add = command("bench", "measure the hardened tool against the first draft")
     add("--runs", type=int, default=20, metavar="N", help="calls for each case (20)")
-    add("--pages", metavar="DIR", help="time the warm tool on these saved pages instead")
+    add("--pages", metavar="DIR", help="compare reading and driving on these saved pages instead")
     add(
         "--against", metavar="FILE", help="--pages: a target to compare (in a clone, agent-browser)"
     )
+    add("--sample", type=int, metavar="N", help="--pages: use only so many of them")
     add("--guards", action="store_true", help="measure which guard stops which attacks instead")
     add("--soak", action="store_true", help="make 300 calls and watch for leaks instead")
     add("--requests", action="store_true", help="measure what request rules cost instead")
