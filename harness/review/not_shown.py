@@ -12,7 +12,6 @@ _ALWAYS = [
 _ON_THE_NETWORK = [
     "Whether the model is given text that no person sees: try --expect content.",
     "DNS prefetch and preconnect, on which the control does not act.",
-    "A name that leads to IPv6, if the tool leaves lookups to Chromium, which asks for none here.",
     "A bomb in any encoding but gzip, or an inside address in another wrapping, such as Teredo.",
 ]
 _BY_CLAIM: dict[Expect, list[str]] = {
