@@ -1,7 +1,7 @@
 // Marks for drawings that have no label and still say something: a tick in a table, a cross in a list.
 // Equal drawings get equal marks, such as "icon 1, green", and different ones get different marks.
 const TICK_NAME = /\b(?:fa|bi|ti|mdi|lucide|feather|\w*icon)-(?:(check|checkmark|tick)|x|xmark|times|close|cross)\b/;
-const CONTROLS_AND_MENUS = `a, button, summary, nav, footer, [aria-haspopup], [aria-expanded],
+const CONTROLS_AND_MENUS = `a, button, label, summary, nav, footer, [aria-haspopup], [aria-expanded],
   [role=button], [role=tab], [role^=menu], [role=combobox], [role=navigation], [role=toolbar]`;
 const MAX_ICON = 64; // Pixels.
 const MAX_STATES = 5; // More kinds than this in a list are ornaments, one for each item.
