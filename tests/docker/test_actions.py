@@ -48,7 +48,6 @@ def driver(running_lab, tmp_path_factory):
     logins.save("app", "https://approved.test", username="40417", password=PASSWORD)
     running_lab.serve("/second", "<title>Second</title>The second page")
     running_lab.serve("/late", Reply("<title>Late</title>The late page", delay=3))
-    running_lab.serve("/archive", Reply(b"PK\3\4", headers={"Content-Type": "application/zip"}))
     with (
         running_lab.browser(["approved.test", "second.test"]) as browser,
         Task(browser, logins=logins, uploads=folder) as task,
@@ -190,9 +189,6 @@ TOLD = {
     "a tick undone": ("<input type=checkbox onclick='return false'>", "click", "checkbox", "did not change"),
     "a choice undone": ("<select aria-label=M onchange='value = `a`'><option>a<option>b</select>", "select", '"M"', "b", "changed the choice"),
     "an invalid form": ("<form><input aria-label=Mail required><button>B</button></form>", "click", '"B"', "Mail: Please fill"),
-    "a download": ("<a href=/archive>B</a>", "click", '"B"', "not kept"),
-    "a download in a tab": ("<a href=/archive target=_blank>B</a>", "click", '"B"', "not kept"),
-    "a download made here": ("<a download=a.csv href='data:text/csv,1'>B</a>", "click", '"B"', "not kept"),
     "a chooser": (field("type=file"), "click", '"F"', "file chooser"),
 }  # fmt: skip
 

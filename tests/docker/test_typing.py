@@ -86,6 +86,7 @@ EXACT = {
     "suggestions in a frame": (f"<iframe srcdoc=\"{SUGGESTS.replace('held', 'parent.held')}\"></iframe>", "New"),
     "a slider that waits for a key": (native_slider("onkeyup"), "500"),
     "a slider that waits for the mouse": (native_slider("onmouseup"), "1000"),
+    "a slider that forbids keys": (native_slider("onchange", "onkeydown='return false'"), "500"),
     "a slider with no steps": (native_slider("onkeyup", "step=any"), "3.14"),
     "a drawn slider": (handle(), "733"),
     "one with no mouse": (handle("f.onmousedown = null"), "7"),
@@ -110,6 +111,9 @@ TOLD = {
     "keys that go beside the field": ("<input id=f aria-label=F oninput='o.append(value); value = ``'><p id=o>old</p><script>held = () => o.textContent</script>", "new", "does not tell", "oldnew"),
     "capitals": ("<input id=f aria-label=F oninput='value = value.toUpperCase()'>", "abc", 'holds: "ABC"', "ABC"),
     "a value put back later": ("<input id=f aria-label=F oninput='value == `new` && setTimeout(() => value = `old`, 900)'>", "new", 'holds: "old"', "old"),
+    "a space dropped": ("<input id=f aria-label=F oninput='value = value.trim()'>", "New York", 'holds: "NewYork"', "NewYork"),
+    "an area that is full": ("<textarea id=f aria-label=F maxlength=3></textarea>", "abcdef", "Only part", "abc"),
+    "a button takes the focus": ("<input id=f aria-label=F oninput='value[1] && b.focus()'><button id=b onkeydown='f.value = `heard`'>B</button>", "ab cd ef", "Only part", "ab"),
     "a password": ("<input id=f aria-label=F type=password maxlength=6>", "hunter22", 'holds: "[password]"', "hunter"),
     "a slider between steps": (handle("step = 100"), "530", "now at 500", "500"),
     "a slider that is stuck": (handle("move = () => {}"), "530", "is as it was", "0"),
@@ -122,6 +126,13 @@ def test_anything_else_is_told(type_into, name):
     html, text, words, held = TOLD[name]
     told, value = type_into(html, text)
     assert words in told and value == held
+
+
+def test_a_frame_that_takes_the_focus_does_not_get_the_rest_of_the_text(type_into):
+    thief = """<input id=f aria-label=F oninput='value[1] && frames[0].i.focus()'><iframe srcdoc='<input id=i>'></iframe>
+    <script>held = () => frames[0].i.value</script>"""
+    told, stolen = type_into(thief, "a long text that is meant for the page alone")
+    assert "Only part" in told and len(stolen) < 3
 
 
 def test_an_empty_block_is_not_cleared(type_into):

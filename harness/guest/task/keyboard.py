@@ -1,7 +1,7 @@
 """Typing into a field or an editor with real key events, and checking what went in."""
 
+import asyncio
 import contextlib
-import itertools
 import re
 
 from harness.guest import clock
@@ -62,10 +62,9 @@ async def _replace_in_editor(element: Element, begun: Json) -> Json:
 async def _clear(element: Element) -> None:
     """A paste over the selection would not do: an address pasted there makes a link of it."""
     await press(element.tab, "Control+a")
-    if "cause" in (selected := await element.call("selectedAll")):
+    if not (await element.call("selectedAll"))["focused"]:
         raise Problem("interrupted")
-    if selected["filled"]:
-        await press(element.tab, "Delete")
+    await press(element.tab, "Delete")
 
 
 async def _read_back(element: Element, *, again: bool) -> Json:
@@ -81,28 +80,33 @@ async def _read_back(element: Element, *, again: bool) -> Json:
 
 async def _send_keys(element: Element, text: str) -> bool:
     """Whether all were sent. They stop if the focus goes to something that should not have them."""
-    sent, paste_at = 0, clock.now() + (MAX_SECONDS if len(text) <= MAX_KEYS else 0)
+    sent, go = 0, True
+    paste_at = clock.now() + (MAX_SECONDS if len(text) <= MAX_KEYS else 0)
     with contextlib.suppress(Failed):
-        # The gate knows a letter by its key, and these have one.
-        keys = "".join(itertools.takewhile(_has_key, text)) if len(text) <= MAX_KEYS else ""
-        if len(keys) > 2 and (await element.call("openGate"))["open"]:
-            try:
-                while sent < len(keys) and clock.now() < paste_at:
-                    await send(element.tab, keys[sent])
-                    sent += 1
-            except BaseException:
-                spawn(element.call("removeGate"))
-                raise
-            sent = (await element.call("removeGate"))["passed"]
-        while sent < len(text) and (not sent or (await element.call("nextKey"))["go"]):
+        # The gate knows a letter by its key, and these have one. The last may end the page.
+        keys = re.split("[^ -~\xa0-\uffff]", text[:-1])[0]
+        if len(keys) > 2 and clock.now() < paste_at and (await element.call("openGate"))["open"]:
+            sent, go = await _send_through_gate(element, keys, paste_at)
+        while sent < len(text) and (go or (await element.call("nextKey"))["go"]):
             size = max(len(text) - sent - 5, 1) if clock.now() >= paste_at else 1
             await send(element.tab, text[sent : sent + size])
-            sent += size
+            sent, go = sent + size, False
     return sent == len(text)
 
 
-def _has_key(letter: str) -> bool:
-    return " " <= letter <= "\uffff" and letter != "\x7f"
+async def _send_through_gate(element: Element, keys: str, until: float) -> tuple[int, bool]:
+    """How many went in, and whether the next may go without asking. See page/typing.js."""
+    shut = asyncio.gather(element.call("whenGateShuts"), return_exceptions=True)
+    try:
+        for key in keys:
+            if shut.done() or clock.now() > until:
+                break
+            await send(element.tab, key)
+    except BaseException:
+        spawn(element.call("removeGate"))
+        raise
+    gate = await element.call("removeGate")
+    return gate["passed"], gate["go"]
 
 
 async def press(tab: TaskTab, chord: str) -> None:

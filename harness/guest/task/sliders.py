@@ -22,8 +22,8 @@ async def set_slider(element: Element, wanted: float, value: float, native: bool
             await _drag(slider, wanted, value)
     await _step(slider, wanted)
     if native:
-        await slider.tab.page.keyboard.press("Shift")  # A key ends, even if no step was left.
         await slider.call("letGo")
+        await slider.tab.page.keyboard.press("Shift")  # A key ends, even if no step was left.
     if _same(now := await _value(slider), wanted):
         return True
     if now == value:

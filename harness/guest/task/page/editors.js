@@ -21,18 +21,17 @@ function onSelectAll(event) {
   if (event.ctrlKey && event.key === "a") typing.selectAll = event;
 }
 
-// After Control+a: whether there may be something to delete.
+// After Control+a. A concealed editor tells what it held only now.
 ops.selectedAll = async () => {
   const field = editorField();
   if (typing.concealed) {
-    const held = copied(field);
-    if (!("copiedBefore" in typing)) typing.copiedBefore = held;
-    return { filled: held !== "" };
+    typing.copiedBefore = copied(field);
+    return { focused: holds(focused(), field) };
   }
   if (!isField(field)) await nextFrame(); // An editor hears of a new selection a little later.
-  if (!holds(focused(), field)) return { cause: "no_focus" };
+  if (!holds(focused(), field)) return { focused: false };
   if (isField(field) || (field.isContentEditable && getSelection().isCollapsed)) selectAll(field);
-  return { filled: true };
+  return { focused: true };
 };
 
 // `taken` is false if the text has yet to be put in another way.
@@ -113,7 +112,6 @@ ops.lookAtEditor = async () => {
   if (!editorField().isConnected && takesText(focused())) typing.boxes[0].field = focused();
   const field = editorField(), held = ownText(field);
   if (typing.concealed || !showsText(field)) return { done: false, focused: holds(focused(), field), copies: typing.concealed || (!isField(field) && !!held) };
-  typing.observer.disconnect();
   if (isField(field)) action.checks.push(() => field.isConnected && field.value !== held && ["text_changed", shownIn(field)]);
   return { done: true };
 };
@@ -126,18 +124,21 @@ ops.readBack = async ({ selected, again }) => {
   // With nothing to select, an editor copies its one empty line.
   const exact = copy === text || (!text && copy === "\n");
   // A concealed field may hold just the new keys, while the old text stays in the editor.
-  if (exact || (concealed && copy === null && !!text && (isDrawnBeside(field) || (own === text && !appearsBeside(field))))) return endEditing({});
+  if (exact || (concealed && copy === null && !!text && (isDrawnBeside(field) || (own === text && !appearsBeside(field))))) return {};
   if (again && own) return { again: true };
   const held = concealed ? copy : own;
-  if (held === null || (!held && isField(field) && appearsBeside(field))) return endEditing({ notice: ["text_unchecked"] });
-  const unchanged = concealed ? held === typing.copiedBefore : isField(field) ? !held && await putBack() : !typing.redrawn.size;
-  if (unchanged) return endEditing({ cause: "refused" });
-  const spacing = !concealed && spaced(held) === spaced(text);
-  return endEditing({ notice: [spacing ? "text_changed" : "text_differs", concealed ? fromFirstDifference(held, text) : shownIn(field)] });
+  if (held === null || (!held && isField(field) && appearsBeside(field))) return { notice: ["text_unchecked"] };
+  if (await isAsItWas(field, held)) return { cause: "refused" };
+  if (concealed) return { notice: ["text_differs", fromFirstDifference(held, text)] };
+  const notice = spaced(held).toLowerCase() === spaced(text).toLowerCase() ? "text_changed" : held && isWithin([...held], text) ? "text_in_part" : "text_differs";
+  return { notice: [notice, shownIn(field)] };
 };
-function endEditing(answer) {
-  typing.observer.disconnect();
-  return answer;
+
+// Only a plain text area can be given its old text back.
+function isAsItWas(field, held) {
+  if (isField(field) && !typing.concealed) return !held && putBack();
+  if (appearsBeside(field) && !held) return false;
+  return typing.concealed ? held === typing.copiedBefore : ![...typing.redrawn].some((node) => holds(field, node));
 }
 
 // From the start of a line, so that no secret is cut in two.

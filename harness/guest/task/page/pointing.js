@@ -68,7 +68,11 @@ const onForm = (event) => {
   else action[event.type] = true;
 };
 const watchForms = (root) => ["invalid", "submit", "drop"].forEach((name) => root.addEventListener(name, onForm, true));
-ops.begin = () => { action = { invalid: [], checks: [] }; return {}; };
+ops.begin = () => {
+  action = { invalid: [], checks: [] };
+  typing?.observer?.disconnect();
+  return {};
+};
 const afterwards = (notice, failed) => action.checks.push(() => failed() && [notice]);
 
 // A script may check a form at any time. The browser's own refusal also moves the focus to the field.
@@ -122,17 +126,4 @@ ops.scrolling = (_, scroller) => {
   const place = () => [scroller.scrollLeft, scroller.scrollTop, globalThis.watch?.changes].join(), was = place();
   afterwards("not_scrolled", () => place() === was);
   return { width: Math.min(scroller.clientWidth, innerWidth), height: Math.min(scroller.clientHeight, innerHeight) };
-};
-
-// The browser's own menu is a window of its own, and in no picture. This style draws it in the page.
-ops.drawMenus = (_, hit) => {
-  const menu = hit instanceof Element && dom.closest(hit, "select");
-  if (!menu || roleOf(menu) !== "combobox" || getComputedStyle(menu).appearance === "base-select") return {};
-  const { width, height } = dom.getBoundingClientRect(menu), sheet = new CSSStyleSheet(), mark = `data-drawn-${++refs.last}`;
-  sheet.replaceSync(`select[${mark}], select[${mark}]::picker(select) { appearance: base-select !important }
-    select[${mark}] option::checkmark { display: none }
-    select[${mark}] { box-sizing: border-box; min-width: ${width}px; min-height: ${height}px }`);
-  menu.setAttribute(mark, "");
-  menu.getRootNode().adoptedStyleSheets.push(sheet);
-  return {};
 };

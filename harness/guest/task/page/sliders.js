@@ -18,7 +18,7 @@ function findSlider(slider, text) {
 ops.slider = () => sliding.slider;
 ops.sliderValue = async () => {
   await nextFrame();
-  return { value: valueAt(sliding.slider) };
+  return { value: sliding.slider.isConnected ? valueAt(sliding.slider) : null };
 };
 
 // How far the handle goes for one unit, across and down, if its track is the first long thing around it.
@@ -43,9 +43,10 @@ ops.approachValue = () => {
   return {};
 };
 
-// A page may wait for the end of a drag, and never listen to the keys.
+// A page may wait for the end of a drag, and never listen to the keys or forbid them.
 ops.letGo = () => {
-  const how = { bubbles: true, composed: true };
-  for (const event of [new PointerEvent("pointerup", how), new MouseEvent("mouseup", how)]) sliding.slider.dispatchEvent(event);
+  const { slider, wanted } = sliding, how = { bubbles: true, composed: true };
+  if (valueAt(slider) !== wanted) put(slider, wanted);
+  for (const event of [new PointerEvent("pointerup", how), new MouseEvent("mouseup", how)]) slider.dispatchEvent(event);
   return {};
 };

@@ -26,7 +26,7 @@ ops.findField = ({ text, prefix }, element) => {
     if (!same) return { cause: `format_${field.type}`, final: true };
   }
   typing?.observer?.disconnect();
-  typing = { text, boxes: [{ field }] };
+  typing = { text, boxes: [{ field }], focusedBefore: focused() };
   // A press would close a list that is open. The browser's own lists and pickers are windows that take the keys.
   if (!isField(field) || field.readOnly || field.list || SET_WHOLE.has(field.type) || dom.closest(field, "[role=combobox][aria-expanded=true]")) return {};
   const { x, y, width, height } = dom.getBoundingClientRect(field);
@@ -37,7 +37,7 @@ ops.findField = ({ text, prefix }, element) => {
 ops.startTyping = async () => {
   let { field } = typing.boxes[0];
   // A press or the focus may open a box of its own to type in, as a site's search often does.
-  const opened = () => focused() !== field && !holds(focused(), field) && takesText(focused()) && !refs.numbers.has(focused());
+  const opened = () => focused() !== typing.focusedBefore && !holds(focused(), field) && takesText(focused()) && !refs.numbers.has(focused());
   if (!opened()) field.focus();
   await tick();
   if (opened()) field = focused();
@@ -52,7 +52,8 @@ ops.startTyping = async () => {
   }
   typing.text = typing.text.replace(/\r\n?/g, "\n");
   // One part of a date may be editable by itself, and Control+a there would take the whole date.
-  if (!(field instanceof HTMLInputElement) && roleOf(field) !== "spinbutton") return startEditing(field);
+  const whole = field instanceof HTMLTextAreaElement || field.editContext || isEditor(field);
+  if (whole && roleOf(field) !== "spinbutton") return startEditing(field);
   typing.text = typing.text.replace(/^\n+|\n+$/g, "").replaceAll("\n", " ");
   selectAll(field);
   return { keys: typing.text, filled: !!typing.boxes[0].was };
@@ -81,30 +82,38 @@ const appearsBeside = (field) => {
 // Asking the page before each key is slow. So keys are first sent without asking, through this gate. It
 // lets them in while the field has the focus and holds just what was typed, and hides the rest from the page.
 let gate;
+const stopSending = () => gate?.closing.resolve({});
+function checkGate() {
+  const { field } = typing.boxes[0], { typed } = gate;
+  const plain = !typed || (field.value === typed && (field.selectionStart ?? typed.length) === typed.length);
+  gate.shut ||= focused() !== field || !plain;
+  if (gate.shut) stopSending();
+}
 function onGatedKey(event) {
   if (!gate || !event.isTrusted) return;
-  const { field } = typing.boxes[0];
-  if (event.type === "keydown") {
-    const plain = !gate.typed || (field.value === gate.typed && (field.selectionStart ?? gate.typed.length) === gate.typed.length);
-    gate.shut ||= focused() !== field || !plain;
-    if (!gate.shut) gate.typed += event.key;
-  }
-  if (!gate.shut) return;
-  event.preventDefault();
-  event.stopImmediatePropagation();
+  if (event.type === "keydown") checkGate();
+  if (gate.shut) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  } else if (event.type === "keydown") gate.typed += event.key;
 }
 ops.openGate = () => {
   const { field } = typing.boxes[0];
   // One box of a code passes the focus on in its own time.
   if (!isField(field) || field.offsetWidth < 120 || (field.maxLength > 0 && field.maxLength < typing.text.length)) return { open: false };
   for (const name of ["keydown", "keyup"]) addEventListener(name, onGatedKey, true);
-  gate = { typed: "", shut: false };
+  gate = { typed: "", shut: false, closing: Promise.withResolvers() };
+  addEventListener("blur", stopSending); // Another frame would have the keys, with no gate.
   return { open: true };
 };
+ops.whenGateShuts = () => gate?.closing.promise ?? {};
 ops.removeGate = () => {
-  const passed = [...(gate?.typed ?? "")].length;
+  if (!gate) return { passed: 0, go: false };
+  checkGate();
+  stopSending();
+  const { typed, shut } = gate;
   gate = null;
-  return { passed };
+  return { passed: typed.length, go: !shut };
 };
 
 // May the next key go where the focus now is? A code's next box may take it. A button may not.
@@ -132,7 +141,6 @@ ops.endTyping = async ({ sent }) => {
   const { text, boxes } = typing, read = () => boxes.map(({ field }) => textOf(field)).join("");
   const told = (notice) => ({ notice: [notice, boxes.map(({ field }) => shownIn(field)).join("")] });
   if (read() !== text) await tick(20);
-  typing.observer.disconnect();
   if (!boxes.at(-1).field.isConnected && takesText(focused())) boxes.at(-1).field = focused();
   const held = read(), before = boxes.map(({ was }) => was).join(""), { field } = boxes[0];
   const bare = (words) => words.replace(/(?<=\S)-|[\s()/_\u200b\ufeff]/g, "").toLowerCase();
@@ -141,7 +149,7 @@ ops.endTyping = async ({ sent }) => {
     if (boxes.length > 1) return {};
     // The page may yet put its own value back.
     action.checks.push(() => field.isConnected && bare(read()) !== bare(held) && told("text_changed").notice);
-    return isWithin([...text.replace(/\s/g, "")], held) ? {} : told("text_changed");
+    return isWithin([...text.trim()], held.replace(/\s/g, " ")) ? {} : told("text_changed");
   }
   // A code that is whole is often sent at once, and its boxes emptied or taken away.
   if (sent && ((boxes.length > 1 && typing.took && !held) || !field.isConnected)) return {};
