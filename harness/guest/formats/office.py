@@ -30,6 +30,8 @@ def read_package(data: bytes, package: zipfile.ZipFile) -> Page:
     if kind not in ("docx", "pptx"):
         return read_roughly(data)
     parts = _xml_parts(package)
+    if kind == "pptx" and all(etree.QName(root).localname != "sld" for root in parts.values()):
+        return page("")
     (word if kind == "docx" else slides).mark(parts)
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as copy:
         for name, root in parts.items():

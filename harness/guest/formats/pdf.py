@@ -7,7 +7,7 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-from harness.guest.formats import markup, pdf_forms
+from harness.guest.formats import markup, pdf_forms, pdf_order
 from harness.guest.formats.markup import (
     HIDDEN,
     MAX_TEXT,
@@ -22,10 +22,6 @@ from harness.guest.formats.markup import (
 MAX_PIXELS = 1000  # Along the longer side of a page.
 _LINE_END_HYPHEN = re.compile("[\x02\ufffe]")
 _HIDE, _SHOW = HIDDEN[0], HIDDEN[1]
-# A word of Hebrew, Arabic or their neighbours. Their digits run from left to right.
-_RIGHT_TO_LEFT = re.compile(
-    "[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdcf\ufdf0-\ufdff\ufe70-\ufefc]{2,}"
-)
 
 
 def may_hide_text(page: Any) -> bool:
@@ -82,22 +78,12 @@ def hidden_words(page: Any, found: Any, whole: str) -> list[tuple[int, int]]:
     return [word.span() for word in re.finditer(r"\S+", whole) if is_hidden(word)]
 
 
-def reorder(found: Any, letters: list[str]) -> None:
-    """PDFium reverses some Arabic words. Where their letters are drawn tells the true order."""
-    for word in _RIGHT_TO_LEFT.finditer("".join(letters)):
-        if abs(raw.FPDFText_GetCharAngle(found.raw, word.start())) > 0.1:
-            continue
-        places = {at: found.get_charbox(at) for at in range(*word.span())}
-        order = sorted(places, key=lambda at: -(places[at][0] + places[at][2]))
-        letters[word.start() : word.end()] = [letters[at] for at in order]
-
-
 def page_text(page: Any, form: Any) -> str:
     """Raised and lowered digits are marked, or a footnote or a power would change a number."""
     found = page.get_textpage()
     codes = (raw.FPDFText_GetUnicode(found.raw, at) for at in range(found.count_chars()))
     letters = list(unmarked("".join(chr(c) if 0 < c < 0x110000 else "\ufffd" for c in codes)))
-    reorder(found, letters)
+    pdf_order.reorder(found, letters)
 
     def place(at: int) -> tuple[float, float, float]:
         x, y, box = ctypes.c_double(), ctypes.c_double(), found.get_charbox(at, loose=True)

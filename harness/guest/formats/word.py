@@ -42,7 +42,7 @@ def _mark_run(run: Any, look: "_Look") -> None:
     w, formats = look.w, look.formats(run)
     is_deleted = next(run.iterancestors(w + "del", w + "moveFrom"), None) is not None
     is_hidden = is_deleted or look.hides(run, formats)
-    pairs = [_SCRIPTS.get(formats.get("vertAlign", "")), STRUCK if is_deleted else None]
+    pairs = [_level(run, formats), STRUCK if is_deleted else None]
     for part in run:
         if part.tag == w + "noBreakHyphen":
             part.tag, part.text = w + "t", "-"
@@ -60,6 +60,14 @@ def _mark_run(run: Any, look: "_Look") -> None:
             text.text = marked(text.text, HIDDEN)
         for picture in run.iter("{*}docPr"):
             picture.attrib.clear()
+
+
+def _level(run: Any, formats: dict[str, str]) -> str | None:
+    """The mark for a raised or a lowered run. LibreOffice moves one, and gives it its own size."""
+    position = formats.get("position", "0")
+    if position != "0" and run.find("*/{*}sz") is not None and len("".join(run.itertext())) < 10:
+        return LOWERED if position.startswith("-") else RAISED
+    return _SCRIPTS.get(formats.get("vertAlign", ""))
 
 
 def _append(body: Any, label: str, roots: list[Any], w: str) -> None:
