@@ -133,7 +133,12 @@ FORM = pdf(
 ARABIC = pdf(
     "".join(
         f"/Span<</ActualText <FEFF{codes}>>> BDC {write('n', x, y)} EMC "
-        for codes, x, y in (("06390631", 20, 100), ("0633", 27, 100), ("06270644", 20, 60))
+        for codes, x, y in (
+            ("0631", 20, 100),
+            ("0639", 27, 100),
+            ("0633", 34, 100),
+            ("06270644", 20, 60),
+        )
     )
 )
 FEED = '<?xml version="1.0" encoding="{}"?>\n<?xml-stylesheet type="text/xsl" href="/none.xsl"?>\n<rss><title>Café</title></rss>'
@@ -336,6 +341,11 @@ UNREADABLE = {
     "zip bomb": (lambda: typed(zipped({"a": SPACES})), "too_large", "128 MiB"),
     "docx bomb": (lambda: typed(docx(SPACES)), "too_large", "128 MiB"),
     "gzip bomb": (lambda: typed(gzip.compress(SPACES.encode(), 1)), "too_large", "128 MiB"),
+    "endless": (
+        lambda: Reply(bytes(1 << 20), headers={"Content-Type": DOCX}, repeat=None),
+        "too_large",
+        "too much",
+    ),
     "false size": (lambda: typed(with_false_size(docx("", hdr=SPACES))), "file_broken", "damaged"),
     "half a docx": (lambda: typed(NOTICE[:300], DOCX), "file_broken", "damaged"),
     "a page as docx": (lambda: typed("<p>Sign in", DOCX), "file_broken", "damaged"),

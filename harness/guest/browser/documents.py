@@ -83,13 +83,15 @@ class Response:
         if files.TEXT.fullmatch(kind) or files.DOCUMENT.fullmatch(kind):
             if is_too_large:
                 raise Unreadable("too_large")
-            return await self._file(await self._body())
+            return await self._file(await self._take_body())
         if not (kind or is_too_large):
-            return await self._file(await self._body())
+            return await self._file(await self._take_body())
         if self.navigation and shows_pictures and is_inline and _MEDIA.fullmatch(self._stated):
             self.navigation.notes.append("picture")
             return await self._leave()
-        await self._as_download(kind)
+        if status // 100 != 2:
+            return await self._leave()
+        await self._send("Fetch.continueResponse", **self._head(self._as_download(kind), set()))
 
     async def _text(self) -> None:
         """What Chromium would show: put right its encoding, and keep XML as it is."""
@@ -117,7 +119,7 @@ class Response:
         except Unreadable as problem:
             if "type" not in problem.failure:
                 raise
-            return await self._as_download(problem.failure["type"])
+            return await self._show(self._as_download(problem.failure["type"]), body)
         # The site's own policy could switch off the styles that mark hidden text.
         headers = {
             "content-type": "text/html; charset=utf-8",
@@ -136,16 +138,13 @@ class Response:
             body = body[:MAX_TEXT_BYTES]
         await self._show({"content-type": f"{kind}; charset={charset}" if charset else kind}, body)
 
-    async def _as_download(self, kind: str) -> None:
-        """Chromium then shows nothing, and its error has the type."""
-        if self._status // 100 != 2:
-            return await self._leave()
+    def _as_download(self, kind: str) -> dict[str, str]:
+        """With these headers Chromium shows nothing, and its error has the type."""
         name = self._headers.get("content-disposition", "").partition(";")[2]
-        headers = {
+        return {
             "content-type": kind or "application/octet-stream",
             "content-disposition": f"attachment;{name}",
         }
-        await self._send("Fetch.continueResponse", **self._head(headers, set()))
 
     async def _show(self, headers: dict[str, str], body: bytes) -> None:
         head = self._head(headers, {"content-disposition", *_OF_THE_BODY})
@@ -162,6 +161,22 @@ class Response:
             "responsePhrase": "Read",  # Chromium refuses a status that it has no phrase for.
             "responseHeaders": kept + [{"name": n, "value": v} for n, v in changed.items()],
         }
+
+    async def _take_body(self) -> bytes:
+        """It stops at the limit, but the response can then no longer be left as it is."""
+        body, chunk = bytearray(), {"eof": False, "data": ""}
+        try:
+            stream = {"handle": (await self._send("Fetch.takeResponseBodyAsStream"))["stream"]}
+            while not chunk["eof"] and len(body) <= MAX_FILE_BYTES:
+                chunk = await self.browser.send("IO.read", stream | {"size": 1 << 20})
+                data = str(chunk["data"])
+                body += base64.b64decode(data) if chunk.get("base64Encoded") else data.encode()
+            await self.browser.send("IO.close", stream)
+        except Failed:
+            raise Unreadable(_CUT) from None
+        if len(body) > MAX_FILE_BYTES:
+            raise Unreadable("too_large")
+        return bytes(body)
 
     async def _body(self) -> bytes:
         try:

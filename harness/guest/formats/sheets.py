@@ -21,6 +21,7 @@ from openpyxl.packaging.relationship import get_dependents, get_rels_path
 from openpyxl.styles.colors import COLOR_INDEX
 from openpyxl.utils.cell import range_boundaries
 from openpyxl.utils.datetime import MAC_EPOCH, to_excel
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
 from harness.guest.formats.markup import (
@@ -89,6 +90,8 @@ class _Parser(WorkSheetParser):  # type: ignore[misc]
 def open_book(data: bytes) -> Any:
     """None for a workbook that openpyxl does not take, such as a binary or a strict one."""
     warnings.simplefilter("ignore")
+    # It would parse the whole of a sheet that does not state its size, which we do not need.
+    ReadOnlyWorksheet._get_size = lambda sheet: None
     try:
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, keep_links=False)
     except (OSError, KeyError, TypeError, ValueError, IndexError):
