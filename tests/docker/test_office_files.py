@@ -342,7 +342,7 @@ UNREADABLE = {
     "docx bomb": (lambda: typed(docx(SPACES)), "too_large", "128 MiB"),
     "gzip bomb": (lambda: typed(gzip.compress(SPACES.encode(), 1)), "too_large", "128 MiB"),
     "endless": (
-        lambda: Reply(bytes(1 << 20), headers={"Content-Type": DOCX}, repeat=None),
+        lambda: Reply(SPACES[: 1 << 16], headers={"Content-Type": DOCX}, repeat=None),
         "too_large",
         "too much",
     ),
@@ -359,9 +359,11 @@ UNREADABLE = {
 
 
 @pytest.mark.parametrize("name", UNREADABLE)
-def test_a_file_that_is_not_read_says_why(lab, task, name):
+def test_a_file_that_is_not_read_says_why(lab, task, browser, name):
     make, code, words = UNREADABLE[name]
-    page = read(lab, task, make())
+    # A task would keep a download.
+    opener = browser.browse_page if code == "download" else task.browser_open
+    page = opener(lab.serve("/office/file", make()))
     assert page.get("code") == code and words in page["error"], page
 
 
