@@ -296,10 +296,12 @@ HIDING = {
             field(70, 260, "/FT/Tx/V(seen2)"),
             field(70, 200, "/FT/Tx/F 2/V(unseen1)"),
             field(900, 100, "/FT/Tx/V(unseen2)"),
+            field(70, 160, "/FT/Tx/DA(/F 1 Tf 0 g)/V(unseen3)"),
+            field(70, 130, "/FT/Tx/DA(/F 9 Tf 1 g)/V(unseen4)"),
         ],
     ),
 }
-COUNTS = {"docx": (4, 6), "xlsx": (3, 8), "pptx": (2, 5), "pdf": (2, 2)}
+COUNTS = {"docx": (4, 6), "xlsx": (3, 8), "pptx": (2, 5), "pdf": (2, 4)}
 
 
 def test_what_no_person_sees_in_a_file_is_dropped_and_counted_or_kept(lab, task):

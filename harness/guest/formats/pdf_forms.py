@@ -9,7 +9,7 @@ from typing import Any
 
 from pypdfium2 import raw
 
-from harness.guest.formats.markup import HIDDEN, MIN_HEIGHT, marked, unmarked
+from harness.guest.formats.markup import HIDDEN, MIN_HEIGHT, WHITE, is_faint, marked, unmarked
 
 MAX_LABEL_GAP = 24  # Points between a field and a label above it.
 MAX_BOX_WIDTH = 30
@@ -92,10 +92,22 @@ def _values(form: Any, page: Any) -> Iterator[Placed]:
                 sorted((box.bottom, box.top)),
             )
             width, height = min(right, x1) - max(left, x0), min(top, y1) - max(bottom, y0)
-            if raw.FPDFAnnot_GetFlags(field) & _UNSHOWN or min(width, height) < MIN_HEIGHT:
+            if min(width, height) < MIN_HEIGHT or _is_unseen(form, field):
                 text = marked(text, HIDDEN)
             yield Placed(text, left, bottom, right, top)
         raw.FPDFPage_CloseAnnot(field)
+
+
+def _is_unseen(form: Any, field: Any) -> bool:
+    """Whether it is switched off, or its letters are tiny or white. A size of 0 fits the field."""
+    size, colour = ctypes.c_float(), [ctypes.c_uint() for _ in range(3)]
+    raw.FPDFAnnot_GetFontSize(form, field, size)
+    raw.FPDFAnnot_GetFontColor(form, field, *colour)
+    return (
+        bool(raw.FPDFAnnot_GetFlags(field) & _UNSHOWN)
+        or 0 < size.value < MIN_HEIGHT
+        or is_faint(bytes(part.value & 255 for part in colour).hex(), WHITE)
+    )
 
 
 def _value(form: Any, field: Any) -> str:

@@ -1,4 +1,4 @@
-"""Arabic and Hebrew in reading order. PDFium reverses some words, and where they are drawn tells."""
+"""Arabic and Hebrew in reading order. PDFium reverses some words, so their places decide."""
 
 import itertools
 import re
