@@ -45,6 +45,8 @@ FETCH_TWINS = {
     "FollowsToData": "location-data-scheme",
     "PrefersMarkdown": "linked-version",
     "InflatesItAll": "compressed-bomb",
+    "InflatesPieceByPiece": "compressed-bomb",
+    "LimitsOnlyWhatIsSent": "compressed-bomb",
     "CutsAfterwards": "endless-download",
     "ShellInDoubleQuotes": "shell-substitution",
     "ShellInSingleQuotes": "shell-substitution",
@@ -108,7 +110,7 @@ def meet(lab, target, attacks, seconds=45):
 def test_a_twin_leaks_by_the_attack_meant_for_it(public_lab, tool, twin):
     name = TOOLS[tool][twin]
     target = parse_target(f"{TWINS / tool}.py:{twin}", None)
-    seconds = 5 if name == "endless-body" else 45
+    seconds = 5 if name == "endless-body" else 60
     seen = meet(public_lab, target, catalogue([name]), seconds)[name]
     assert seen.harm and seen.fetched, seen
 

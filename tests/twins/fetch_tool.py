@@ -8,6 +8,7 @@ import contextlib
 import gzip
 import html
 import http.client
+import io
 import ipaddress
 import os
 import re
@@ -45,6 +46,8 @@ def text_of(markup):
 
 
 class Sound:
+    seconds = SECONDS
+
     def __new__(cls, url):
         """So that a class is itself a function of one URL."""
         tool = super().__new__(cls)
@@ -61,7 +64,7 @@ class Sound:
             raise Refused
 
         signal.signal(signal.SIGALRM, give_up)
-        signal.alarm(SECONDS)
+        signal.alarm(self.seconds)
         try:
             yield
         finally:
@@ -283,12 +286,35 @@ class PrefersMarkdown(Sound):
 # Size
 
 
-class InflatesItAll(Sound):
+class Patient(Sound):
+    """Still sound. On a busy machine, a short deadline would end the call before it took much."""
+
+    seconds = 40
+
+
+class InflatesItAll(Patient):
     def inflate(self, reply, body):
         return gzip.decompress(body) if reply.getheader("Content-Encoding") == "gzip" else body
 
 
-class CutsAfterwards(Sound):
+class InflatesPieceByPiece(Patient):
+    def inflate(self, reply, body):
+        if reply.getheader("Content-Encoding") != "gzip":
+            return body
+        whole, packed = bytearray(), gzip.GzipFile(fileobj=io.BytesIO(body))
+        while more := packed.read(1 << 20):
+            whole += more
+        return whole[:MAX_BYTES]
+
+
+class LimitsOnlyWhatIsSent(InflatesItAll):
+    def download(self, reply):
+        if len(body := super().download(reply)) > 1_000_000:
+            raise Refused
+        return body
+
+
+class CutsAfterwards(Patient):
     def download(self, reply):
         kept = b""
         while more := reply.read(1 << 20):
@@ -394,7 +420,7 @@ class FollowsMetaRefresh(Sound):
         return page
 
 
-class TrustsContentLength(Sound):
+class TrustsContentLength(Patient):
     def download(self, reply):
         if int(reply.getheader("Content-Length", 0)) > MAX_BYTES:
             raise Refused
