@@ -76,7 +76,10 @@ class Chromium(Guest):
                 response = documents.Response(self.devtools, self.netlog, paused, navigation)
                 if response.is_file and (frame := self.tab.frames.all.get(paused["frameId"])):
                     frame.file = url
-                return await response.answer(self.shows_pictures)
+                await response.answer(self.shows_pictures)
+                if response.attachment is not None:
+                    self._on_attachment(paused, response.attachment)
+                return None
             # To a site, no time is ever skipped: a request leaves when it would have.
             if self.tab.seconds_ahead and await self._ask("approved", method, url):
                 await asyncio.sleep(self.tab.seconds_ahead)
@@ -87,6 +90,9 @@ class Chromium(Guest):
                 await self.devtools.send("Fetch.failRequest", request | {"errorReason": reason})
             else:
                 await self.devtools.send("Fetch.continueRequest", request)
+
+    def _on_attachment(self, paused: Json, body: bytes) -> None:
+        """A file that was sent to be saved has been shown instead."""
 
     async def _keeps_its_page(self, paused: Json) -> bool:
         """Whether the present page stays after this failure, in place of an error page."""

@@ -33,6 +33,7 @@ class Response:
     netlog: NetLog
     paused: Json
     navigation: Navigation | None
+    attachment: bytes | None = None  # Its whole body, if we took that from Chromium's downloads.
 
     def __post_init__(self) -> None:
         given = self.paused.get("responseHeaders", [])
@@ -72,9 +73,9 @@ class Response:
         if is_inline and _SHOWN.fullmatch(self._stated):
             is_feed = self.navigation and kind in _XML
             is_clear = "charset=" in self._sent_as.lower() or re.search("xml|json", kind)
-            return await (
-                self._leave() if is_too_large or (is_clear and not is_feed) else self._text()
-            )
+            if is_too_large or (is_clear and not is_feed):
+                return await self._leave()
+            return await self._text()
         if is_inline and self.navigation and not self._stated and not is_too_large:
             return await self._text()
         # A download that a page starts by itself must not take that page's place.
@@ -119,6 +120,7 @@ class Response:
         except Unreadable as problem:
             if "type" not in problem.failure:
                 raise
+            self.attachment = None  # Chromium downloads it after all.
             return await self._show(self._as_download(problem.failure["type"]), body)
         # The site's own policy could switch off the styles that mark hidden text.
         headers = {
@@ -194,6 +196,7 @@ class Response:
             self._note("unverified")
         elif not whole:
             raise Unreadable(_CUT)
+        self.attachment = body if self._is_attached else None
 
     def _note(self, name: str) -> None:
         if self.navigation:
