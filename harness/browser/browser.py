@@ -245,8 +245,9 @@ class Browser:
             url, words = visit.check_url(url), (words or "").strip()
             key = window.key(url)  # Never its final URL, which a page can choose.
             cached = self._cache.get(key, window)
-            if words and not (cached and await loop.blocking(cached.says, words)):
+            if cached and words and not await loop.blocking(Page.says, cached, words):
                 cached = None
+            if words and not cached:
                 page, appeared = await self.containers.admit(
                     lambda: self._load_and_wait(visit, url, window, words)
                 )
