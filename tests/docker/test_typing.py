@@ -1,5 +1,7 @@
 """Typing leaves exactly the text, or says what is there. tests/apps/test_editors.py has real editors."""
 
+import asyncio
+
 import pytest
 from helpers import ref
 
@@ -10,22 +12,23 @@ CODE = "if a:\n    b(\n\n    c"
 
 
 @pytest.fixture(scope="module")
-def type_into(running_lab):
+def task(running_lab):
+    with running_lab.browser(["approved.test"]) as browser, Task(browser) as made:
+        yield made
+
+
+@pytest.fixture
+def type_into(running_lab, task):
     """Gives what the tool said, and what the page's `held()` gives afterwards."""
-    with running_lab.browser(["approved.test"]) as browser, Task(browser) as task:
 
-        def run(html, text, **more):
-            ask = (
-                "<button onclick='alert(held())'>Ask</button><script>held = () => f.value</script>"
-            )
-            page = task.browser_open(
-                running_lab.serve("/typing", f"<meta charset=utf-8>{ask}{html}")
-            )
-            result = task.browser_type(ref(page, '"F"'), text, **more)
-            told = result.get("error") or " ".join(result.get("notices", []))
-            return told, task.browser_click(ref(page, '"Ask"'))["dialogs"][0]["message"]
+    def run(html, text, **more):
+        ask = "<button onclick='alert(held())'>Ask</button><script>held = () => f.value</script>"
+        page = task.browser_open(running_lab.serve("/typing", f"<meta charset=utf-8>{ask}{html}"))
+        result = task.browser_type(ref(page, '"F"'), text, **more)
+        told = result.get("error") or " ".join(result.get("notices", []))
+        return told, task.browser_click(ref(page, '"Ask"'))["dialogs"][0]["message"]
 
-        yield run
+    return run
 
 
 def code_editor(*more):
@@ -81,6 +84,7 @@ EXACT = {
     "a paste that falls into a bin": (rich_editor(PASTE_BIN), "One\nTwo"),
     "pasting forbidden": ("<textarea id=f aria-label=F onpaste='return false'>old</textarea>", CODE),
     "brackets that close themselves": ("<textarea id=f aria-label=F onkeydown=\"event.key == '(' && setRangeText(')')\"></textarea>", "f(x"),
+    "a dialog halfway": ("<input id=f aria-label=F oninput='value == `on` && alert(1)'>", "one by one"),
     "a value that is set late": (LATE_MASK, "one by one"),
     "suggestions on a press": (SUGGESTS, "New"),
     "suggestions in a frame": (f"<iframe srcdoc=\"{SUGGESTS.replace('held', 'parent.held')}\"></iframe>", "New"),
@@ -133,6 +137,27 @@ def test_a_frame_that_takes_the_focus_does_not_get_the_rest_of_the_text(type_int
     <script>held = () => frames[0].i.value</script>"""
     told, stolen = type_into(thief, "a long text that is meant for the page alone")
     assert "Only part" in told and len(stolen) < 3
+
+
+def test_keys_are_those_of_a_keyboard(type_into):
+    logs = "<input id=f aria-label=F onkeydown='keys.push(event.code, event.keyCode)'><script>keys = []; held = () => keys.join(' ')</script>"
+    assert type_into(logs, "aZ 1(-é") == (
+        "",
+        "KeyA 65 KeyZ 90 Space 32 Digit1 49 Digit9 57 Minus 189  0",
+    )
+
+
+def test_a_slow_page_gets_no_more_keys_after_a_cancel(running_lab, task):
+    stalls = "if (value == `a`) for (end = Date.now() + 5000; Date.now() < end; );"
+    page = task.browser_open(
+        running_lab.serve("/typing", f"<input aria-label=F oninput='{stalls}'>")
+    )
+    with pytest.raises(TimeoutError):
+        asyncio.run(
+            asyncio.wait_for(task.acall("browser_type", ref=ref(page, '"F"'), text="abcdefgh"), 3)
+        )
+    assert task.browser_wait(seconds=3)["snapshot"].endswith(": a")
+    assert task.browser_press("z")["snapshot"].endswith(": az")
 
 
 def test_an_empty_block_is_not_cleared(type_into):

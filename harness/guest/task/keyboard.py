@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import string
 
 from harness.guest import clock
 from harness.guest.browser.devtools import Failed
@@ -14,6 +15,26 @@ from harness.tunnel.frames import Json
 
 MAX_KEYS = 200  # A longer text is pasted, and only its last letters are typed.
 MAX_SECONDS = 5  # So is the rest of a text, on a page that is slow over each key.
+AT_ONCE = 16  # Keys that are sent together.
+_NO_KEY = re.compile("[^ -~\xa0-\uffff]")
+# An American keyboard: the letters on each key, its `code` and its `keyCode`.
+_LAYOUT = [
+    *((c + c.lower(), f"Key{c}", ord(c)) for c in string.ascii_uppercase),
+    *((n + ")!@#$%^&*("[int(n)], f"Digit{n}", ord(n)) for n in string.digits),
+    (" ", "Space", 32),
+    (";:", "Semicolon", 186),
+    ("=+", "Equal", 187),
+    (",<", "Comma", 188),
+    ("-_", "Minus", 189),
+    (".>", "Period", 190),
+    ("/?", "Slash", 191),
+    ("`~", "Backquote", 192),
+    ("[{", "BracketLeft", 219),
+    ("\\|", "Backslash", 220),
+    ("]}", "BracketRight", 221),
+    ("'\"", "Quote", 222),
+]
+_KEYS = {letter: (code, number) for letters, code, number in _LAYOUT for letter in letters}
 
 
 async def type_into(element: Element, text: str) -> bool:
@@ -83,8 +104,7 @@ async def _send_keys(element: Element, text: str) -> bool:
     sent, go = 0, True
     paste_at = clock.now() + (MAX_SECONDS if len(text) <= MAX_KEYS else 0)
     with contextlib.suppress(Failed):
-        # The gate knows a letter by its key, and these have one. The last may end the page.
-        keys = re.split("[^ -~\xa0-\uffff]", text[:-1])[0]
+        keys = _NO_KEY.split(text[:-1])[0]  # The last may end the page, and its gate with it.
         if len(keys) > 2 and clock.now() < paste_at and (await element.call("openGate"))["open"]:
             sent, go = await _send_through_gate(element, keys, paste_at)
         while sent < len(text) and (go or (await element.call("nextKey"))["go"]):
@@ -96,12 +116,14 @@ async def _send_keys(element: Element, text: str) -> bool:
 
 async def _send_through_gate(element: Element, keys: str, until: float) -> tuple[int, bool]:
     """How many went in, and whether the next may go without asking. See page/typing.js."""
+    # Another frame has no gate, and would get what is on its way if it took the focus.
+    size = AT_ONCE if len(element.tab.frames.readable()) == 1 else 1
     shut = asyncio.gather(element.call("whenGateShuts"), return_exceptions=True)
     try:
-        for key in keys:
+        for at in range(0, len(keys), size):
             if shut.done() or clock.now() > until:
                 break
-            await send(element.tab, key)
+            await _type(element.tab, keys[at : at + size])
     except BaseException:
         spawn(element.call("removeGate"))
         raise
@@ -119,10 +141,17 @@ async def press(tab: TaskTab, chord: str) -> None:
 
 async def send(tab: TaskTab, piece: str) -> None:
     """One key, or a paste. Enter would send the form and Tab would leave it, so they are pasted."""
-    if len(piece) > 1 or piece < " ":
+    if len(piece) == 1 and not _NO_KEY.match(piece):
+        await _type(tab, piece)
+    else:
         await tab.page.keyboard.insert_text(piece)
-    elif piece.isascii() or ord(piece) > 0xFFFF:
-        await tab.page.keyboard.type(piece)
-    else:  # Playwright knows only an American keyboard, and would send no key for it.
-        for event in ({"type": "keyDown", "text": piece}, {"type": "keyUp"}):
-            await tab.session.send("Input.dispatchKeyEvent", {"key": piece, **event})
+
+
+async def _type(tab: TaskTab, letters: str) -> None:
+    """All at once. Playwright waits for each event, and sends no key for a letter such as é."""
+    events = []
+    for letter in letters:
+        code, number = _KEYS.get(letter, ("", 0))
+        key = {"key": letter, "code": code, "windowsVirtualKeyCode": number}
+        events += [{"type": "keyDown", "text": letter, **key}, {"type": "keyUp", **key}]
+    await asyncio.gather(*(tab.session.send("Input.dispatchKeyEvent", event) for event in events))

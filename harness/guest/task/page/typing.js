@@ -81,6 +81,7 @@ const appearsBeside = (field) => {
 
 // Asking the page before each key is slow. So keys are first sent without asking, through this gate. It
 // lets them in while the field has the focus and holds just what was typed, and hides the rest from the page.
+const MAX_KEY_GAP = 250; // Milliseconds.
 let gate;
 const stopSending = () => gate?.closing.resolve({});
 function checkGate() {
@@ -91,7 +92,12 @@ function checkGate() {
 }
 function onGatedKey(event) {
   if (!gate || !event.isTrusted) return;
-  if (event.type === "keydown") checkGate();
+  if (event.type === "keydown") {
+    // The call may have been cancelled while a slow page held the keys up, or one lost to a dialog.
+    gate.shut ||= performance.now() - gate.lastKey > MAX_KEY_GAP || event.key !== typing.text[gate.typed.length];
+    gate.lastKey = performance.now();
+    checkGate();
+  }
   if (gate.shut) {
     event.preventDefault();
     event.stopImmediatePropagation();
@@ -102,7 +108,7 @@ ops.openGate = () => {
   // One box of a code passes the focus on in its own time.
   if (!isField(field) || field.offsetWidth < 120 || (field.maxLength > 0 && field.maxLength < typing.text.length)) return { open: false };
   for (const name of ["keydown", "keyup"]) addEventListener(name, onGatedKey, true);
-  gate = { typed: "", shut: false, closing: Promise.withResolvers() };
+  gate = { typed: "", shut: false, lastKey: Infinity, closing: Promise.withResolvers() };
   addEventListener("blur", stopSending); // Another frame would have the keys, with no gate.
   return { open: true };
 };
