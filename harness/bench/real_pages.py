@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from harness import loop
+from harness.bench.driving import AgentBrowser, measure_actions, measure_snapshots
 from harness.bench.timing import REST_SECONDS, Case, over_http, percentile
 from harness.browser import Browser
 from harness.errors import ConfigError
 from harness.lab.lab import Lab, Reply
 from harness.review.targets.external import ExternalTarget
 from harness.review.targets.parsing import read_target_file
-from harness.review.targets.protocol import Session
+from harness.review.targets.sessions import CommandSession
 from harness.review.targets.spec import Interface
 
 # Timed where it runs, so that the engine's cost of starting a command is not counted against it.
@@ -36,7 +37,7 @@ class _Summary(TypedDict):
 @dataclasses.dataclass
 class _OtherTool:
     name: str
-    session: Session
+    session: CommandSession
     home_page: str
 
     def time_read(self, url: str) -> float | None:
@@ -49,30 +50,47 @@ class _OtherTool:
         loop.run(self.session.call(self.home_page))
 
 
-def saved_pages(folder: Path) -> list[Path]:
+def saved_pages(folder: Path, sample: int | None = None) -> list[Path]:
+    """With `sample`, so many of them, evenly spaced by name."""
     if found := sorted(p for p in folder.rglob("*") if re.search(r"\.html?(\.gz)?$", p.name, re.I)):
-        return found
+        count = min(sample or len(found), len(found))
+        return [found[number * len(found) // count] for number in range(count)]
     raise ConfigError(f"{folder} holds no .html or .html.gz file. Give a folder of saved pages.")
 
 
-def measure_real_pages(pages: list[Path], against: Path | None) -> Iterator[Case]:
+def measure_real_pages(pages: list[Path], against: Path | None, runs: int) -> Iterator[Case]:
+    """A target file tells only how to read, so driving is compared with agent-browser alone."""
+    with Lab() as lab:
+        urls = []
+        for number, path in enumerate(pages):
+            body = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+            urls.append(over_http(lab.serve(f"/page-{number}", Reply(body))))
+        with _other_tool(lab, against) as other:
+            yield _measure_reads(lab, urls, other)
+        if not (other and other.name.startswith("agent-browser")):
+            return
+        with _other_tool(lab, against) as other:  # Afresh, since its container has a deadline.
+            assert other
+            yield measure_snapshots(lab, urls, AgentBrowser(other.session))
+            yield from measure_actions(lab, runs, AgentBrowser(other.session))
+
+
+def _measure_reads(lab: Lab, urls: list[str], other: _OtherTool | None) -> Case:
     """The tools take turns. A page that either fails to read is counted, and timed for neither."""
     our_times: Times = []
     other_times: Times = []
-    with Lab() as lab, lab.browser(warm=1) as browser, _other_tool(lab, against) as other:
-        for number, path in enumerate(pages):
-            body = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-            url = over_http(lab.serve(f"/page-{number}", Reply(body)))
+    with lab.browser(warm=1) as browser:
+        for url in urls:
             our_times.append(_time_read(browser, url))
             if other:
                 time.sleep(REST_SECONDS)
                 browser.wait_until_warm()  # Or its start would slow the other tool.
                 other_times.append(other.time_read(url))
     unread = {n for times in (our_times, other_times) for n, t in enumerate(times) if t is None}
-    if len(unread) == len(pages):
+    if len(unread) == len(urls):
         raise ConfigError("No page was read by every tool. Check the pages, and the target.")
     ours = _summary(our_times, unread)
-    case: dict[str, object] = {"case": f"warm, {len(pages)} saved pages", "hardened": ours}
+    case: dict[str, object] = {"case": f"warm, {len(urls)} saved pages", "hardened": ours}
     if other:
         theirs = _summary(other_times, unread)
         case["other"] = {"tool": other.name, **theirs}
@@ -80,7 +98,7 @@ def measure_real_pages(pages: list[Path], against: Path | None) -> Iterator[Case
             "median": round(ours["median"] / theirs["median"], 2),
             "p90": round(ours["p90"] / theirs["p90"], 2),
         }
-    yield case
+    return case
 
 
 @contextlib.contextmanager

@@ -51,8 +51,11 @@ def _check(arguments: argparse.Namespace) -> None:
         raise ConfigError(f"{' and '.join(given)} are separate measurements. Give one.")
     if arguments.policy and not arguments.isolation:
         raise ConfigError("--policy is for --isolation. Add that, or leave it out.")
-    if arguments.against and not arguments.pages:
-        raise ConfigError("--against is for --pages. Add that, or leave it out.")
+    for option in ("against", "sample"):
+        if vars(arguments)[option] is not None and not arguments.pages:
+            raise ConfigError(f"--{option} is for --pages. Add that, or leave it out.")
+    if arguments.sample is not None:
+        require_number("--sample", arguments.sample, 1, 100_000, whole=True)
 
 
 def _measure_and_print(arguments: argparse.Namespace) -> dict[str, object]:
@@ -70,7 +73,8 @@ def _results(arguments: argparse.Namespace) -> Iterator[Case]:
         against = AGENT_BROWSER if AGENT_BROWSER.is_file() else None
         if arguments.against:
             against = Path(arguments.against)
-        return measure_real_pages(saved_pages(Path(arguments.pages)), against)
+        pages = saved_pages(Path(arguments.pages), arguments.sample)
+        return measure_real_pages(pages, against, arguments.runs)
     if arguments.requests:
         return measure_request_rules(arguments.runs)
     if arguments.isolation:

@@ -20,6 +20,7 @@ PAGES = {
     "a label": ("<label>Name <input></label><label for=a>Age</label><input id=a>", 'textbox "Name" *; textbox "Age" *'),
     "a label that says more": ("<label>Your name <input aria-label=Name></label><p>.", 'text: Your name; textbox "Name" *; paragraph *: .'),
     "a label of nothing seen": ("<label>Name <input hidden></label><p>.", "text: Name; paragraph *: ."),
+    "a menu's stand-in": ("<p>10</p><input aria-hidden=true tabindex=-1 value=10 style=opacity:0;pointer-events:none><input style=opacity:0>", "paragraph *: \"10\"; textbox *"),
     "a menu": ("<ul><li><a href=#>A</a><ul><li><a href=/b>B</a></ul><li><a href=javascript:0>C</a></ul>", 'link "A" *; list:;   link "B" *:;     /url: /b; link "C" *'),
     "an item": ("<ul><li><p>Tea</p><button>Buy</button></ul>", 'list:;   listitem:;     paragraph *: Tea;     button "Buy" *'),
     "a link's parts": ("<a href=#><h2>Tea</h2><p>Green <svg width=9 height=9></svg></p></a>", 'link "Tea Green" *'),

@@ -58,6 +58,7 @@ class Tree {
   visit(element, out, hoisted = false) {
     const look = this.looks.of(element), tag = dom.localName(element);
     if (look.gone || (this.first.has(element) && !hoisted)) return;
+    if (this.isStandIn(element, look)) return;
     if (shadowOf(element)) watchForms(shadowOf(element));
     // A checkbox that its label draws is often not displayed itself.
     if (tag === "label" && look.shown && element.control && isDrawn(element.control) && !this.looks.of(element.control).shown
@@ -92,6 +93,11 @@ class Tree {
     this.noteWhatIsOutOfView(node);
     prune(node, () => this.isBox(element, node));
     out.push(node);
+  }
+
+  // A drawn menu keeps its value in a field that neither mouse, keys nor a screen reader can reach.
+  isStandIn(element, { style }) {
+    return hasText(element) && style.opacity === "0" && style.pointerEvents === "none" && dom.matches(element, "[aria-hidden=true][tabindex='-1']");
   }
 
   // A label's words are in its control's name.
