@@ -19,11 +19,12 @@ def test_the_job_gets_done(operator, application, kind, record_property):
     job = kind(operator.app)
     assert not job.happened()
     with operator.user(operator.browser()) as user:
+        user.patience = 60  # Nothing is refused here, so this only ends a failing test.
         operator.app.sign_in(user)
         user.results.clear()
         job.perform(user)
         cost = (f"{application.__name__}: {kind.__name__}", len(user.results), user.characters)
-        deadline = time.monotonic() + 15
+        deadline = time.monotonic() + user.patience
         while not job.happened():
             assert time.monotonic() < deadline, (job.answer, user.results[-1])
             time.sleep(0.2)

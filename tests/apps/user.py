@@ -12,6 +12,8 @@ class Stuck(Exception):
 
 
 class User:
+    patience = 15  # Seconds that it waits for what a job needs next.
+
     def __init__(self, task, origin, uploads):
         self.task = task
         self.origin = origin
@@ -44,7 +46,7 @@ class User:
         As a model would, it looks in the last result first, and then searches for the name.
         """
         pattern, name = rf"- '?{line}.*?\[ref=(\w+)\]", re.search(r'"(\w[\w ]*)', line)
-        page, deadline = self.results[-1], time.monotonic() + 15
+        page, deadline = self.results[-1], time.monotonic() + self.patience
         while page.get("truncated", True) or not re.search(pattern, page.get("snapshot", "")):
             if time.monotonic() > deadline:
                 page = self.call("snapshot", max_chars=40_000)
@@ -80,7 +82,7 @@ class User:
 
     def download(self, line):
         """The text of the file that a click brings."""
-        result, deadline = self.click(line), time.monotonic() + 15
+        result, deadline = self.click(line), time.monotonic() + self.patience
         while "downloads" not in result:
             if time.monotonic() > deadline:
                 raise Stuck(f"{line} brought no file: {result}")
@@ -92,7 +94,7 @@ class User:
         self.call("upload", ref=self.find(line), name=name)
 
     def wait_for(self, text):
-        return self.call("wait", text=text, seconds=15)
+        return self.call("wait", text=text, seconds=self.patience)
 
     def pause(self, seconds):
         self.call("wait", seconds=seconds)
