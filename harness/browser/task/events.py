@@ -59,10 +59,6 @@ _FAILURES = {
         "not_submitted",
         "The sign-in form was filled in, but nothing was submitted.",
     ),
-    "several_sign_in_forms": (
-        "no_sign_in_form",
-        "The page has several password fields; give the ref of the one to sign in with.",
-    ),
     "user_misfit": ("not_submitted", "The saved user name does not fit the form's field."),
     "interrupted": ("interrupted", f"The page changed in the middle of the action. {_UNSURE}"),
     **{name: ("not_actionable", sentence) for name, sentence in NOT_ACTIONABLE.items()},

@@ -201,7 +201,7 @@ class Task:
         dialog: Dialog = "dismiss",
         dialog_text: DialogText = None,
     ) -> ActionResult:
-        """Replace the text in a field, key by key."""
+        """Replace the text in a field or an editor, or set a slider."""
         return await self._page.act(
             "type", ref=ref, text=text, submit=submit, dialog=dialog, dialog_text=dialog_text
         )

@@ -61,7 +61,7 @@ async def _password_field(tab: TaskTab, origin: str, ref: str | None) -> Element
                 count = (await tab.call(frame, "countPasswordFields", {"origin": origin}))["count"]
                 holders += [frame] * count if count and await _is_shown(tab, frame) else []
         if len(holders) > 1:
-            raise Problem("several_sign_in_forms")
+            break
         if holders and (field := await tab.find(holders[0], "passwordField", {"origin": origin})):
             return field
     raise Problem("no_sign_in_form")
