@@ -14,6 +14,8 @@ from harness.agent import Toolbox
 from harness.agent.tools import TOOLS
 from harness.browser import Logins, Preview, Task
 from harness.browser.task import screenshots
+from harness.cli.arguments import parser
+from harness.cli.toolbox_options import open_toolbox
 from harness.gateway import gateway
 from harness.gateway.record import MAX_AT_ONCE, Record
 
@@ -241,3 +243,30 @@ def test_with_warm_a_task_takes_a_container_that_was_ready_and_no_other_task_get
             task.browser_open("a.test")
             assert [container.ops for container in engine.alive] == [[], [], ["act"]]
     assert engine.alive == []
+
+
+def served(stack, engine, *flags):
+    arguments = parser().parse_args(["mcp", "--allow", "a.test", *map(str, flags)])
+    return open_toolbox(arguments, stack, sandbox=engine.sandbox, upstream=Echo())
+
+
+def test_a_server_gives_a_picture_wherever_it_was_started_and_leaves_none(tmp_path, monkeypatch):
+    async def camera(container, op, arguments):
+        return PAGE | {"image": png()}
+
+    (tmp_path / "screenshots").touch()  # So that no folder can have that name, even for root.
+    monkeypatch.chdir(tmp_path)
+    with contextlib.ExitStack() as stack:
+        toolbox = served(stack, Engine(camera), "--tools", "all")
+        toolbox.call("browser_open", {"url": "a.test"})
+        assert (picture := toolbox.call("browser_screenshot", {}).screenshot).is_file()
+    assert not picture.parent.exists()
+
+
+@pytest.mark.parametrize(("tools", "warm"), [("browse_page", 1), ("all", 2)])
+def test_a_server_warms_a_tasks_container_only_if_it_offers_a_tasks_tools(tools, warm):
+    engine = Engine()
+    with contextlib.ExitStack() as stack:
+        served(stack, engine, "--tools", tools)
+        eventually(lambda: len(engine.alive) == warm)
+    assert len(engine.started) == warm and engine.alive == []
