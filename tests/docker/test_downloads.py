@@ -1,5 +1,6 @@
 """Files that a page downloads: listed, read and saved whole, or said not to be."""
 
+import gzip
 import json
 import os
 import time
@@ -43,6 +44,7 @@ ROUTES = {
     "/csv": reply(CSV, "text/csv", attached("orders.csv")),
     "/japanese": reply("東京".encode("shift_jis"), "text/csv; charset=shift_jis", attached("j.csv")),
     "/fees.pdf": reply(PDF, "application/pdf"),
+    "/packed": reply(gzip.compress(b"z" * 9), "text/csv", attached("z.csv"), "Content-Encoding: gzip"),
     "/late.csv": late,
     "/bytes": reply(BYTES, "application/octet-stream", attached("a.bin")),
     "/short": then_close(head("text/csv", attached("s.csv"), "Content-Length: 99") + b"id"),
@@ -87,6 +89,7 @@ KEPT = {
     "a blob": (blob("'id;7'", "b.csv"), b"id;7", "id;7"),
     "a slow link": ("<a download href=/late.csv>B</a>", CSV.encode(), "1,13"),
     "a PDF": ("<a download href=/fees.pdf>B</a>", PDF, "Harbour fees"),
+    "packed": ("<a href=/packed>B</a>", b"z" * 9, "zzz"),
     "a charset": ("<a href=/japanese>B</a>", "東京".encode("shift_jis"), "東京"),
     "HTML": (blob("'<script>x</scr' + 'ipt>'", "p.html"), b"<script>x</script>", "<script>x"),
 }
@@ -108,6 +111,7 @@ def test_a_download_is_listed_once_saved_and_read(task, name):
     [
         ("<a href=/short>B</a>", "cut off"),
         ("<form method=post action=/chunks><button>B</button></form>", "cut off"),
+        ("<a download href=/short>B</a>", "cut off"),
         ("<a download href=/missing>B</a>", "failed"),
         ("<a href=/huge>B</a>", "over 32 MiB"),
         (blob("new Uint8Array(33 << 20)", "big.bin"), "over 32 MiB"),
@@ -148,10 +152,20 @@ def test_a_slow_download_is_said_to_be_coming_and_a_later_call_lists_it(task):
     assert files == [{"name": "slow.csv", "bytes": 9001}]
 
 
+def test_an_attachment_that_is_opened_is_shown_and_saved(task):
+    named = "Content-Disposition: attachment; filename*=UTF-8''%C3%85r.csv"
+    task.site.routes["/year"] = reply(CSV, "text/csv", named)
+    result = task.browser_open(task.site.url + "/year")
+    assert "1,13" in result["snapshot"] and result["downloads"] == [{"name": "År.csv", "bytes": 15}]
+    assert (task.folder / "År.csv").read_text() == CSV
+    assert "downloads" not in task.browser_open(task.site.url + "/short")
+
+
 def test_a_url_that_is_a_file_is_kept_though_it_has_no_text(task):
     result = task.browser_open(task.site.url + "/bytes")
     assert result["code"] == "download" and "not kept" not in result["error"]
-    assert (task.folder / result["downloads"][0]["name"]).read_bytes() == BYTES
+    (file,) = result["downloads"]
+    assert (task.folder / file["name"]).read_bytes() == BYTES
     assert task.browser_read(download="a.bin")["code"] == "download"
     assert task.browser_read(download="../a.bin")["code"] == "no_such_download"
 

@@ -35,7 +35,6 @@ MAX_SAVED_BYTES = 1 << 30  # By one task, over all of its containers.
 MAX_NAME_BYTES = 200
 PART_BYTES = 3 << 20
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.I)  # On Windows.
-_KEPT = "The URL is a file, not a page. It is in downloads: use browser_read(download=NAME)."
 
 
 class Downloads:
@@ -60,7 +59,9 @@ class Downloads:
         if listed := await self._take(self._events.downloads):
             result["downloads"] = listed
             if result.get("code") == "download":
-                cast(Failure, result)["error"] = _KEPT
+                failure = cast(Failure, result)
+                about = failure["error"].partition(", not a page")[0]
+                failure["error"] = f"{about}, not a page. It is in downloads."
 
     async def save_the_rest(self) -> None:
         """Before the container goes, save those that came after the last call."""

@@ -3,9 +3,12 @@
 import asyncio
 import base64
 import contextlib
+import email.message
+import os
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from harness.guest import clock
 from harness.guest.browser.devtools import DevTools, Failed
@@ -20,20 +23,13 @@ FOLDER = Path("/tmp/downloads")
 
 
 @dataclass
-class _Response:
-    url: str
-    kind: str = ""
-    was_cut: bool = False
-
-
-@dataclass
 class Download:
     id: str
     name: str  # The site's choice. It is never used as a path.
     url: str
     frame: str
     page_url: str
-    response: _Response
+    kind: str  # Its Content-Type, if it had one.
     began: float
     size: int = 0  # What it has come to, or has been said to be.
     is_whole: bool = False
@@ -56,7 +52,7 @@ class Downloads:
         self._page_url, self._on_end = page_url, on_end
         self.kept: dict[str, Download] = {}
         self._coming: dict[str, Download] = {}
-        self._responses: dict[str, _Response] = {}  # By the ids of their requests.
+        self._kinds: dict[str, str] = {}  # The type of each of the latest responses, by its URL.
         self._asked: dict[str, float] = {}  # When each link with `download` was followed.
         self._last_began = -1.0
 
@@ -77,6 +73,21 @@ class Downloads:
             file.seek(start)
             return base64.b64encode(file.read(size)).decode()
 
+    def add(self, paused: Json, body: bytes) -> None:
+        """Keep an attachment that was shown, and so was never a download of Chromium's."""
+        headers, url = email.message.Message(), paused["request"]["url"]
+        for header in paused["responseHeaders"]:
+            headers[header["name"]] = header["value"]
+        name = headers.get_filename() or urlsplit(url).path.rpartition("/")[2]
+        began = {"guid": os.urandom(16).hex(), "url": url, "frameId": paused["frameId"]}
+        self._on_begin(began | {"suggestedFilename": unquote(name)})
+        if file := self._coming.get(began["guid"]):
+            file.size = len(body)
+            if self._check(file):
+                FOLDER.mkdir(exist_ok=True)
+                file.path.write_bytes(body)
+                self.kept[file.id] = self._coming.pop(file.id)
+
     def give_up(self, url: str) -> None:
         self._asked.pop(url, None)
 
@@ -93,23 +104,16 @@ class Downloads:
             self._notice("download_coming", name)
 
     def _on_request(self, paused: Json) -> None:
-        url, identity = paused["request"]["url"], paused["requestId"]
-        headers = {h["name"].lower(): h["value"] for h in paused.get("responseHeaders", [])}
-        if "responseErrorReason" in paused:
-            if self._asked.pop(url, None) and identity not in self._responses:
-                self._notice("download_cut", url)
-            if response := self._responses.get(identity):
-                response.was_cut = True
-                for file in list(self._coming.values()):
-                    self._check(file)
-        elif "responseStatusCode" in paused:
-            self._responses[identity] = _Response(url, headers.get("content-type", "")[:200])
-            if len(self._responses) > MAX_RESPONSES:
-                del self._responses[next(iter(self._responses))]
-            status = paused["responseStatusCode"]
-            if status == 200:  # It is about to begin.
-                asyncio.get_running_loop().call_later(1, self.give_up, url)
-            elif self._asked.pop(url, None) and status >= 400:
+        url, status = paused["request"]["url"], paused.get("responseStatusCode", 0)
+        if status:
+            headers = {one["name"].lower(): one["value"] for one in paused["responseHeaders"]}
+            self._kinds[url] = headers.get("content-type", "")[:200]
+            if len(self._kinds) > MAX_RESPONSES:
+                del self._kinds[next(iter(self._kinds))]
+        if status == 200:  # If it is a download, it is about to begin.
+            asyncio.get_running_loop().call_later(1, self.give_up, url)
+        elif status or "responseErrorReason" in paused:
+            if self._asked.pop(url, None) and status // 100 not in (2, 3):
                 self._notice("download_cut", url)
         elif "networkId" not in paused and len(self._asked) < MAX_FILES:  # No tab hears of it.
             self._asked[url] = clock.now()
@@ -117,14 +121,13 @@ class Downloads:
     def _on_begin(self, event: Json) -> None:
         url, self._last_began = event["url"].partition("#")[0], clock.now()
         self._asked.pop(url, None)
-        responses = (one for one in reversed(self._responses.values()) if one.url == url)
         self._coming[event["guid"]] = file = Download(
             id=event["guid"],
             name=event["suggestedFilename"][:2000],
             url=url if url.startswith("http") else "",
             frame=event["frameId"],
             page_url=self._page_url(),
-            response=next(responses, _Response("")),
+            kind=self._kinds.get(url, ""),
             began=clock.now(),
         )
         self._check(file)
@@ -133,20 +136,19 @@ class Downloads:
         if (file := self._coming.get(event["guid"])) is None or file.is_whole:
             return
         file.size = int(max(file.size, event["totalBytes"], event["receivedBytes"]))
-        is_short = event["state"] == "completed" and event["receivedBytes"] < file.size
-        file.response.was_cut |= is_short or event["state"] == "canceled"
-        if self._check(file) and event["state"] == "completed":
+        is_over = event["state"] != "inProgress"
+        # Chromium holds an answer to its stated length in HTTP/1.1 alone.
+        was_cut = is_over and (event["state"] == "canceled" or event["receivedBytes"] < file.size)
+        if self._check(file, was_cut=was_cut) and is_over:
             file.is_whole = True
             spawn(self._keep(file))
 
-    def _check(self, file: Download) -> bool:
-        """Whether it may go on. Chromium would ask again for one that was cut, even with a GET
-        in place of a POST, and keep whatever came.
-        """
+    def _check(self, file: Download, *, was_cut: bool = False) -> bool:
+        """Whether it may go on."""
         files = [*self.kept.values(), *self._coming.values()]
         if file.size > MAX_FILE_BYTES:
             problem = "download_too_large"
-        elif file.response.was_cut:
+        elif was_cut:
             problem = "download_cut"
         elif len(files) > MAX_FILES or sum(one.size for one in files) > MAX_BYTES:
             problem = "downloads_full"

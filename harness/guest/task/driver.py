@@ -280,6 +280,10 @@ class Driver(Chromium):
     def _on_page(self, page: Page) -> None:
         page.on("filechooser", self._on_chooser)
 
+    def _on_attachment(self, paused: Json, body: bytes) -> None:
+        if paused["responseStatusCode"] == 200:
+            self.downloads.add(paused, body)
+
     def _on_loaded(self, tab: TaskTab) -> None:
         if self.current_action and self.current_action.done() and tab is self.tab:
             spawn(self.toasts.watch(tab))

@@ -16,7 +16,7 @@ from harness.tunnel.frames import Json
 async def read(browser: Browser, file: Download, options: Json) -> Json:
     """In a profile of its own, which no site can reach."""
     try:
-        shown = await files.as_page(file.name, file.response.kind, file.path.read_bytes())
+        shown = await files.as_page(file.name, file.kind, file.path.read_bytes())
     except files.Unreadable as problem:
         return problem.failure
     async with await browser.new_page(offline=True) as page:
