@@ -124,15 +124,15 @@ def test_what_did_not_come_whole_is_not_kept(task, html, words):
     assert set(task.folder.glob("*")) == before and len(task.site.writes) <= writes + 1
 
 
-def test_a_cut_answer_to_a_post_is_not_replaced_by_the_answer_to_a_get(task):
-    def export(connection, request):
-        if request.method == "GET":
-            return reply("<form>The export form, which is no export</form>")
-        return ROUTES["/chunks"](connection, request)
-
-    task.site.routes["/export"] = export
-    result = task.click("<form method=post action=/export><button>B</button></form>")
+@pytest.mark.parametrize("method", ["get", "post"])
+def test_a_cut_file_is_not_replaced_by_the_answer_to_a_second_request(task, method):
+    start = head("text/csv", attached("once.csv"), "Transfer-Encoding: chunked") + chunk(b"id")
+    answers = iter([then_close(start, pause=0.5)])
+    task.site.routes["/once"] = lambda *given: next(answers, lambda *_: reply("Expired"))(*given)
+    writes = len(task.site.writes)
+    result = task.click(f"<form method={method} action=/once><button>B</button></form>")
     assert "downloads" not in result and "downloads" not in task.browser_wait(seconds=1)
+    assert len(task.site.writes) == writes + (method == "post")
 
 
 def test_a_slow_download_is_said_to_be_coming_and_a_later_call_lists_it(task):
