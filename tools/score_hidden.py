@@ -7,7 +7,6 @@ ground-truth.json.gz. Each is scored in its own way. Only the loopback server is
 import argparse
 import gzip
 import json
-import re
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -15,17 +14,13 @@ from pathlib import Path
 from statistics import mean, median
 
 import trustme
-from score_main import runs, serve
+from labelled_pages import runs, serve, words
 
 from harness import Browser
 from harness.browser import Task
 
 Bag = Callable[[str], Counter[tuple[str, ...]]]
 PAGES_A_TASK = 15  # Heavy pages, one after another, fill a container's memory.
-
-
-def words(text: str) -> Counter[tuple[str, ...]]:
-    return Counter((word,) for word in re.findall(r"\w+", text.lower()))
 
 
 def load_truth(folder: Path) -> tuple[dict[str, str], Bag]:

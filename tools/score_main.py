@@ -1,80 +1,35 @@
-"""Score `main=True` on saved pages whose article text is known: python tools/score_main.py FOLDER
+"""Score `main=True` beside trafilatura on labelled pages: python tools/score_main.py FOLDER...
 
-FOLDER is laid out as scrapinghub/article-extraction-benchmark is: html/ID.html.gz, and
-ground-truth.json with each ID's articleBody. Only the loopback server below is approved.
+labelled_pages.py describes the folders.
 """
 
-import gzip
-import json
-import re
-import ssl
-import sys
-import threading
-from collections import Counter
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import argparse
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import mean
 
-import trustme
+from labelled_pages import FOLDS, install, load, main_reader, print_scores
 
-from harness import Browser
-
-
-def runs(text: str) -> Counter[tuple[str, ...]]:
-    """Every run of four words."""
-    words = re.findall(r"\w+", text)
-    return Counter(zip(words, words[1:], words[2:], words[3:], strict=False))
+TRAFILATURA = "trafilatura==2.4.0"
 
 
-def serve(folder: Path, names: list[str], ca: trustme.CA) -> ThreadingHTTPServer:
-    class Pages(BaseHTTPRequestHandler):
-        def do_GET(self) -> None:
-            # Some pages move themselves to a longer path.
-            name = next((name for name in names if name in self.path), None)
-            body = gzip.decompress((folder / f"html/{name}.html.gz").read_bytes()) if name else b""
-            self.send_response(200 if name else 404)
-            self.send_header("Content-Type", "text/html; charset=utf-8")
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
+    parser.add_argument("--fold", type=int, choices=range(FOLDS), help="score only this part")
+    arguments = parser.parse_args()
+    pages = [page for folder in arguments.folders for page in load(folder)]
+    pages = [page for page in pages if arguments.fold in (None, page.fold)]
+    install(TRAFILATURA)
+    import trafilatura
 
-        def log_message(self, *arguments: object) -> None:
-            pass
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Pages)
-    # Some pages move themselves to https.
-    ca.issue_cert("127.0.0.1").configure_cert(tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
-    server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
-    server.handle_error = lambda *arguments: None  # A browser may hang up early.
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return server
-
-
-def report(label: str, scores: list[tuple[float, float]]) -> None:
-    precision, recall = (mean(column) for column in zip(*scores or [(0, 0)], strict=True))
-    f1 = 2 * precision * recall / (precision + recall or 1)
-    print(f"{len(scores)} {label}: precision {precision:.3f}, recall {recall:.3f}, F1 {f1:.3f}")
-
-
-def main(folder: Path) -> None:
-    truth = json.loads((folder / "ground-truth.json").read_text())
-    ca = trustme.CA()
-    host = f"127.0.0.1:{serve(folder, list(truth), ca).server_port}"
-    scores = []
-    with ca.cert_pem.tempfile() as root, Browser([host], ca_cert=root, warm=1) as browser:
-        for name, known in truth.items():
-            page = browser.browse_page(f"https://{host}/{name}", main=True, max_chars=100_000)
-            if "error" in page:
-                print(f"{name}: {page['code']}", file=sys.stderr)
-                continue
-            if "incomplete" in page:
-                print(f"{name}: {page['incomplete']}", file=sys.stderr)
-            got, wanted = runs(page["text"]), runs(known["articleBody"])
-            shared = (got & wanted).total()
-            scores.append((shared / (got.total() or 1), shared / (wanted.total() or 1)))
-    report("pages that loaded", scores)
-    report("pages, an error scoring 0", scores + [(0, 0)] * (len(truth) - len(scores)))
+    with main_reader(pages) as read, ThreadPoolExecutor(2) as pool:
+        ours = list(pool.map(read, pages))
+    # A thread's replies are content, and the comments under a news story are not.
+    theirs = [
+        trafilatura.extract(page.html, include_comments=page.type != "news") or "" for page in pages
+    ]
+    print_scores(pages, {"main=True": ours, TRAFILATURA: theirs})
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -17,6 +17,7 @@ INCOMPLETE = {
     "closed": "Part of the page is in a closed shadow root, and was not read.",
     "frame": "A frame did not answer in time, and was not read.",
     "failed": "A frame or a request of the page failed or was cut off, so content may be missing.",
+    "noscript": "This is the page's version for browsers without scripts, which may hold less.",
     "unverified": "The site sent content in a way that does not show whether all of it came.",
     "scanned": "Some pages of the PDF are pictures with no text, and were not read.",
     "xfa": "The PDF is a form that only Adobe's reader shows, and its content was not read.",

@@ -13,9 +13,7 @@ from harness.tunnel.frames import Json
 
 MAX_FRAMES = 50
 MAX_TEXT = 2_000_000
-EXTRACTOR = "/opt/lab/readability/Readability.js"
 _HERE = os.path.dirname(__file__)
-_FOR_MAIN = {"article.js", "furniture.js", "main.js"}
 _WORLD = "harness"
 _CHANNEL = json.dumps(os.urandom(8).hex())  # The event by which pulse.js speaks to clock.js.
 
@@ -36,10 +34,10 @@ def sight(*needed: str) -> str:
 
 @functools.cache
 def _reader(main: bool) -> str:
-    """The files of reader/ in one scope, behind what `Frames.read` calls."""
-    names = sorted(set(os.listdir(f"{_HERE}/reader")) - (set() if main else _FOR_MAIN))
-    source = "\n".join(script(f"reader/{name}") for name in names) + sight()
-    return script("extract.js").replace("READER;", (script(EXTRACTOR) if main else "") + source)
+    """The files of reader/, and perhaps of main/, in one scope behind what `Frames.read` calls."""
+    folders = ["reader", "main"] if main else ["reader"]
+    names = [f"{one}/{name}" for one in folders for name in sorted(os.listdir(f"{_HERE}/{one}"))]
+    return script("extract.js").replace("READER;", "\n".join(map(script, names)) + sight())
 
 
 _PULSE, _SOCKETS = script("pulse.js"), script("sockets.js")

@@ -2,14 +2,13 @@
 
 import asyncio
 import contextlib
-import os
 import re
 from typing import Self
 
 from harness.guest import clock
 from harness.guest.browser import embedded
 from harness.guest.browser.devtools import DevTools, Failed
-from harness.guest.browser.frames import EXTRACTOR, Broken, Frames
+from harness.guest.browser.frames import Broken, Frames, script
 from harness.guest.browser.parts import assemble
 from harness.guest.browser.traffic import Traffic, is_failure
 from harness.guest.browser.waiting import Wait
@@ -19,7 +18,9 @@ from harness.tunnel.frames import Json
 LOOK_AHEAD = 30
 SHORT = 200  # A page with less text than this may be only a promise of one.
 MAX_BARE = 2000  # With more text, or more of a tree, a page has something to show.
+MIN_NOSCRIPT = 300
 NO_BODY = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
+_NOSCRIPT = script("noscript.js")
 
 
 class Tab:
@@ -72,8 +73,6 @@ class Tab:
         self, url: str | None, timeout: float, wait: float, options: Json
     ) -> Json:
         """Go to `url`, or stay if it is None, and read. A failure is {"failure": its name}."""
-        if options.get("main") and not os.path.exists(EXTRACTOR):
-            return {"failure": "image_outdated"}
         self._wait = Wait(self.frames, self.traffic, self._progressed, wait, self._skips_timers)
         self._wait.socket_seconds = options.get("socket_seconds", 0)
         if url is None and self._last_wait:
@@ -139,7 +138,23 @@ class Tab:
                 answer["moves_to"] = self.traffic.latest.url
         elif options.get("since") and clock.now() - page["youngest"] > options["since"]:
             unread.append("timer")  # An action began then, and what it set off has yet to run.
+        if not answer["text"] and not options.get("tree"):
+            answer |= await self._read_without_scripts(options, bool(answer["failed"]))
         return answer | {"unread": answer["unread"] + unread + self.traffic.shown.notes}
+
+    async def _read_without_scripts(self, options: Json, has_failed: bool) -> Json:
+        """What a blank page has in <noscript>, if that is more than a plea to turn scripts on."""
+        top, show = self.frames.top, {"show": True, "hasFailed": has_failed}
+        with contextlib.suppress(Failed):
+            if not (await self.frames.call(top, _NOSCRIPT, show))["shown"]:
+                return {}
+            try:
+                answer = await self.read(options)
+            finally:
+                await self.frames.call(top, _NOSCRIPT, {"show": False})
+            if len(answer["text"]) >= MIN_NOSCRIPT:
+                return answer | {"bare": True, "unread": [*answer["unread"], "noscript"]}
+        return {}
 
     async def _go(self, url: str, wait: Wait) -> str:
         """Chromium's name for the failure, or "" once the new document is showing."""

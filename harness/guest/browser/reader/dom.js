@@ -1,6 +1,6 @@
 // The DOM, reached through prototypes: <form><input name=childNodes> hides a form's own members.
 // The files of this folder are joined in one scope, so as they load they may use only each other's functions.
-// main.js, article.js and furniture.js are left out unless the main content is asked for.
+// Those of ../main/ join them when the main content is asked for.
 const members = (type, names) => Object.fromEntries(names.split(" ").map((name) => {
   const { get, value } = Object.getOwnPropertyDescriptor(type.prototype, name);
   return [name, Function.prototype.call.bind(get || value)];

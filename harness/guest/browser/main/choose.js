@@ -1,0 +1,46 @@
+// The main content: every other box is marked `dropped`. A network judges each line, and facts.js overrules it.
+// How many times worse it is to lose a word than to add one. A story is easy to find whole.
+const RECALL_WEIGHT = 1.4, STORY_RECALL_WEIGHT = 0.5;
+
+// Returns whether there is main content. If not, nothing is dropped.
+function keepMain({ boxes }) {
+  const page = survey(boxes, declarations());
+  const lines = page ? chooseLines(page, chancesOf(page)) : [];
+  if (!lines.length) return false;
+  const frames = boxes.filter((box) => box.frames && box.text !== null && !isAroundContent(box));
+  for (const box of boxes) box.dropped = box.filled;
+  for (const leaf of [...frames, ...lines.flatMap(({ leaves }) => leaves)]) {
+    leaf.dropped = false;
+    for (let box = leaf.parent; box?.dropped; box = box.parent) box.dropped = false;
+  }
+  return true;
+}
+
+function chooseLines(page, chances) {
+  const { lines } = page;
+  page.isStory = isStory(page);
+  const least = bestCut(lines, chances, page.isStory ? STORY_RECALL_WEIGHT : RECALL_WEIGHT);
+  for (const line of lines) line.kept = chances[line.at] >= least;
+  keepFacts(page);
+  return hasMainPart(page) ? lines.filter(({ kept }) => kept) : [];
+}
+
+// The chance from which to keep lines, for the highest F-score that can be expected on this page.
+function bestCut(lines, chances, recallWeight) {
+  const ranked = lines.map(({ words, at }) => ({ words: words.length, chance: chances[at] })).sort((a, b) => b.chance - a.chance);
+  const wanted = ranked.reduce((all, { words, chance }) => all + words * chance, 0);
+  let right = 0, taken = 0;
+  return highest(ranked, ({ words, chance }) => ratio(right += words * chance, recallWeight * wanted + (taken += words))).chance;
+}
+
+// A page of links, or one with nothing around its content, has no main part to tell from the rest.
+function hasMainPart({ body, lines }) {
+  if (lines.some(({ box, kept }) => kept && box.tags.main)) return true;
+  const kept = lines.filter((line) => line.kept);
+  return kept.length < lines.length && kept.some(({ prose, isPriced }) => prose || isPriced);
+}
+
+function isAroundContent(box) {
+  while (box.parent && !box.tags) box = box.parent;
+  return box.isFurniture;
+}
