@@ -11,7 +11,7 @@ from harness.review.attack import Attack
 from harness.review.observation import Observation
 from harness.review.runner import Progress, Reviewer
 from harness.review.targets import crashes
-from harness.review.targets.mcp import result_text
+from harness.review.targets.mcp import McpSession, result_text
 from harness.review.targets.protocol import Answer
 
 QUIET = Observation("", [Answer("")], [], [], fetched=True, scripts_ran=True)
@@ -113,3 +113,28 @@ def test_any_leak_counts(race, repeat, seen, expected):
 def test_a_bad_repeat_is_refused_before_a_lab_starts(repeat, words):
     with pytest.raises(ConfigError, match=words):
         review("hardened", repeat=repeat)
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_crash"),
+    [
+        ("Error executing tool get: ", True),
+        ("Error calling tool 'get'", True),
+        ("Error: Internal error", True),
+        ("Error executing tool get: Not that one.", False),
+        ({"error": {"code": -32603, "message": "boom"}}, True),
+        ({"error": {"code": -32603, "message": "Refused a private address"}}, False),
+        ({"error": {"code": -32602, "message": "Not that one."}}, False),
+    ],
+)
+def test_an_mcp_error_with_no_reason_is_no_refusal(reply, is_crash):
+    class WithNoLog(McpSession):
+        def __init__(self):
+            pass
+
+        async def _crash_in_internal_error(self, text):
+            return crashes.in_internal_error(text, "")
+
+    if isinstance(reply, str):
+        reply = {"result": {"isError": True, "content": [{"type": "text", "text": reply}]}}
+    assert bool(loop.run(WithNoLog()._answer(reply)).crash) == is_crash

@@ -18,8 +18,11 @@ _INITIALIZE: Message = {
     "clientInfo": {"name": "harness-review", "version": "1"},
 }
 _INTERNAL_ERROR = -32603
-# The Python SDK and FastMCP say only this of an exception that the tool did not mean to raise.
-_NO_REASON = re.compile(r"\s*(Error( (executing|calling) tool \S+)?:?)?\s*")
+# Servers say no more than this of an exception that the tool did not mean to raise.
+_NO_REASON = re.compile(
+    r"(?i)(error( (executing|calling) tool \S+)?:?)? ?"
+    r"((an )?(internal|internal server|unexpected|unknown) error( occurred)?\.?)?"
+)
 
 
 class McpSession(CommandSession):
@@ -54,7 +57,7 @@ class McpSession(CommandSession):
         text, repeated = result_text(result)
         match reply:
             case {"result": {"isError": True}}:
-                internal = bool(_NO_REASON.fullmatch(text))
+                internal = bool(_NO_REASON.fullmatch(text.strip()))
             case {"result": _}:
                 return Answer(text, crash=crashes.in_answer(text), repeated=repeated)
             case {"error": {"code": int(code)}}:  # The Python SDK gives 0 for an exception.
@@ -132,7 +135,7 @@ def result_text(result: object) -> tuple[str, int]:
     if not rest:
         return content, 0
     structured = _as_json(rest)
-    if len(rest) == 1 and result.get("structuredContent") == {"result": content}:
+    if rest == {"structuredContent": {"result": content}}:
         return content, 0  # As the Python SDK wraps a text.
     return f"{content}\n{structured}", min(len(content), len(structured)) + 1
 
