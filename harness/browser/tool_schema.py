@@ -77,6 +77,7 @@ class Argument:
     default: Any
     several: bool = False  # A list of such values will do too.
     optional: bool = False  # So will None.
+    or_flag: bool = False  # So will true or false, which `Entries` turns into text.
 
     @classmethod
     def of(cls, hint: Any, default: Any = inspect.Parameter.empty) -> "Argument":
@@ -87,10 +88,11 @@ class Argument:
             members = {name: cls.of(member) for name, member in entry.__annotations__.items()}
             return Entries(list, about, default, members=members)
         kinds = set(get_args(hint)) if get_origin(hint) in (Union, UnionType) else {hint}
-        (kind,) = kinds - {NoneType, list[str]}
+        or_flag = {str, bool} <= kinds
+        (kind,) = {str} if or_flag else kinds - {NoneType, list[str]}
         if get_origin(kind) is Literal:
             kind, about = str, replace(about, one_of=get_args(kind))
-        return cls(kind, about, default, list[str] in kinds, NoneType in kinds)
+        return cls(kind, about, default, list[str] in kinds, NoneType in kinds, or_flag)
 
     @property
     def schema(self) -> Json:
@@ -99,7 +101,10 @@ class Argument:
         names = ("minLength", "maxLength") if self.kind is str else ("minimum", "maximum")
         bounds = dict(zip(names, about.between or (), strict=False))
         one = {"type": _KINDS[self.kind][0], **{k: v for k, v in stated.items() if v}, **bounds}
-        shape = {"anyOf": [one, {"type": "array", "items": one}]} if self.several else one
+        others: list[Json] = [{"type": "array", "items": one}] if self.several else []
+        if self.or_flag:
+            others.append({"type": "boolean"})
+        shape = {"anyOf": [one, *others]} if others else one
         return shape | ({"description": about.description} if about.description else {})
 
     def as_meant(self, value: Any) -> Any:

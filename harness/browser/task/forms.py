@@ -42,7 +42,7 @@ _NO_CHOICE = "It has no single choice with that whole label; click it, and see i
 class Field(TypedDict):
     ref: Annotated[str, About(longest=200)]
     value: Annotated[
-        str | list[str],
+        str | bool | list[str],
         About("Its text, its option's label, or true or false for a box.", longest=10_000),
     ]
 
