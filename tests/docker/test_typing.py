@@ -82,6 +82,7 @@ EXACT = {
     "an edit context": (EDIT_CONTEXT, CODE),
     "a rich editor": (rich_editor(), "One\n\nTwo"),
     "a paste that falls into a bin": (rich_editor(PASTE_BIN), "One\nTwo"),
+    "an area under a tip": ("<textarea id=f aria-label=F rows=5>old</textarea><p style='position:absolute;top:0;width:300px;height:70px;left:70px'>Tip</p>", ""),
     "pasting forbidden": ("<textarea id=f aria-label=F onpaste='return false'>old</textarea>", CODE),
     "brackets that close themselves": ("<textarea id=f aria-label=F onkeydown=\"event.key == '(' && setRangeText(')')\"></textarea>", "f(x"),
     "a dialog halfway": ("<input id=f aria-label=F oninput='value == `on` && alert(1)'>", "one by one"),
@@ -107,6 +108,7 @@ ONLY_NEW_KEYS = "f.onkeydown = f.onpaste = f.oncopy = null; f.oninput = () => vi
 TOLD = {
     "the old text stays": (code_editor("put = (text) => view.textContent = doc += text"), "new", 'holds: "oldnew"', "oldnew"),
     "and cannot be read": (code_editor(ONLY_NEW_KEYS), "new", "does not tell", "newold"),
+    "nor seen": (code_editor(ONLY_NEW_KEYS, "view = {}"), "new", "does not tell", "newold"),
     "a line that is not drawn differs": (code_editor("f.onpaste = null"), "a\nb", 'holds: "…\n  b"', "a\n  b"),
     "a read-only editor": (code_editor("put = () => {}"), "new", "is as it was", "old"),
     "emptied, and nothing taken": (rich_editor("f.onbeforeinput = (e) => /delete/.test(e.inputType)"), "a\nb", 'holds: ""', ""),

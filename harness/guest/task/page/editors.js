@@ -7,9 +7,8 @@ const editorField = () => typing.boxes[0].field;
 
 // `keys` may be typed first, so that suggestions open. Any other text is pasted.
 function startEditing(field) {
-  const { text } = typing, { width } = dom.getBoundingClientRect(field);
-  // A code editor takes its keys through an element that nobody sees, and which does not hold the text.
-  typing.concealed = !field.isContentEditable && (width < 20 || !dom.checkVisibility(field, { opacityProperty: true }) || !holds(field, hitAt(field)));
+  const { text } = typing;
+  typing.concealed = isConcealed(field);
   addEventListener("keydown", onSelectAll, true);
   const byKeys = !typing.concealed && (isField(field) ? !text.includes("\n") : PLAIN_WORDS.test(text));
   // In an empty block of a document, Control+a would take all the other blocks.
@@ -17,6 +16,14 @@ function startEditing(field) {
     && !dom.querySelectorAll(field, "img, video, iframe, hr, table").length;
   return { editor: true, text, keys: byKeys ? text : "", blank };
 }
+
+// A code editor takes its keys through an element that nobody sees, and which does not hold the text.
+function isConcealed(field) {
+  if (field.isContentEditable) return false;
+  const { width, height } = dom.getBoundingClientRect(field), oneLine = height < 30 || !!field.editContext;
+  return width < 20 || !dom.checkVisibility(field, { opacityProperty: true }) || (oneLine && !holds(field, hitAt(field)));
+}
+
 function onSelectAll(event) {
   if (event.ctrlKey && event.key === "a") typing.selectAll = event;
 }
@@ -124,7 +131,8 @@ ops.readBack = async ({ selected, again }) => {
   // With nothing to select, an editor copies its one empty line.
   const exact = copy === text || (!text && copy === "\n");
   // A concealed field may hold just the new keys, while the old text stays in the editor.
-  if (exact || (concealed && copy === null && !!text && (isDrawnBeside(field) || (own === text && !appearsBeside(field))))) return {};
+  const inField = () => own === text && !!typing.boxes[0].was && !appearsBeside(field);
+  if (exact || (concealed && copy === null && !!text && (isDrawnBeside(field) || inField()))) return {};
   if (again && own) return { again: true };
   const held = concealed ? copy : own;
   if (held === null || (!held && isField(field) && appearsBeside(field))) return { notice: ["text_unchecked"] };
