@@ -1,4 +1,4 @@
-"""A step of the build: install the JavaScript libraries, each in /opt/lab/FOLDER.
+"""A step of the build: install the JavaScript libraries, each in /opt/lab/NAME.
 
 The image has no npm, and these have no dependencies, so their archives are fetched directly.
 """
@@ -15,12 +15,6 @@ from pathlib import Path
 
 # To upgrade one, take both from `npm view NAME version dist.integrity`.
 PACKAGES = [
-    {  # Finds a page's main content.
-        "name": "@mozilla/readability",
-        "version": "0.6.0",
-        "sha512": "juG5VWh4qAivzTAeMzvY9xs9HY5rAcr2E4I7tiSSCokRFi7XIZCAu92ZkSTsIj1OPceCifL3cpfteP3pDT9/QQ==",  # noqa: E501
-        "files": ["Readability.js", "LICENSE.md"],
-    },
     {  # Writes a sheet's numbers and dates as Excel shows them.
         "name": "numfmt",
         "version": "4.0.1",
@@ -36,7 +30,7 @@ for name in ("PIP_CERT", "REQUESTS_CA_BUNDLE", "npm_config_cafile"):  # A compan
         roots.load_verify_locations(os.environ[name])
 
 for package in PACKAGES:
-    folder = Path("/opt/lab", Path(package["name"]).name)
+    folder = Path("/opt/lab", package["name"])
     url = f"{registry.rstrip('/')}/{package['name']}/-/{folder.name}-{package['version']}.tgz"
     with urllib.request.urlopen(url, timeout=180, context=roots) as response:
         archive = response.read()

@@ -51,17 +51,14 @@ def test_the_official_dockerfile_on_a_base_of_the_same_layout(derive, lab):
 
 
 def test_an_image_without_the_newer_libraries_reads_pages_and_says_to_rebuild(derive, lab):
-    image = derive(f"rm -r /opt/lab/readability {PACKAGES}/pypdfium2* {PACKAGES}/anydoc")
+    image = derive(f"rm -r {PACKAGES}/pypdfium2* {PACKAGES}/anydoc")
     paper = lab.serve("/paper", Reply("%PDF-1.4", headers={"Content-Type": "application/pdf"}))
     notice = lab.serve("/notice", Reply(docx(""), headers={"Content-Type": "application/zip"}))
     with lab.browser(sandbox=Sandbox.container(image=image)) as browser:
         assert browser.browse_page("approved.test", format="markdown")["text"].startswith(
             "# Welcome"
         )
-        for page in (
-            browser.browse_page("approved.test", main=True),
-            *map(browser.browse_page, (paper, notice)),
-        ):
+        for page in map(browser.browse_page, (paper, notice)):
             assert page["code"] == "image_outdated" and "harness setup" in page["error"]
 
 
