@@ -35,7 +35,7 @@ const actions = {
   },
   use: (model) => !!Object.assign(main.MODEL, model),
   read(path) {
-    const page = load(path), chosen = main.chooseLines(page, main.chancesOf(page));
+    const page = load(path), chosen = main.chooseLines(page);
     return (chosen.length ? chosen : page.lines).map(textOf).join("\n");
   },
 };

@@ -1,13 +1,14 @@
-// The main content: every other box is marked `dropped`. A network judges each line, and facts.js overrules it.
+// The main content: every other box is marked `dropped`. A network judges each line, and rules correct it.
 // How many times worse it is to lose a word than to add one. A story is easy to find whole.
 const RECALL_WEIGHT = 1.4, STORY_RECALL_WEIGHT = 0.5;
+const MAX_JUDGED = 5000; // Lines. The network would take seconds over more, so only menus are dropped.
 
 // Returns whether there is main content. If not, nothing is dropped.
 function keepMain({ boxes }) {
   const page = survey(boxes, declarations());
-  const lines = page ? chooseLines(page, chancesOf(page)) : [];
+  const lines = page ? chooseLines(page) : [];
   if (!lines.length) return false;
-  const frames = boxes.filter((box) => box.frames && box.text !== null && !isAroundContent(box));
+  const frames = boxes.filter((box) => box.frames && box.text !== null && !isInFurniture(box));
   for (const box of boxes) box.dropped = box.filled;
   for (const leaf of [...frames, ...lines.flatMap(({ leaves }) => leaves)]) {
     leaf.dropped = false;
@@ -16,12 +17,14 @@ function keepMain({ boxes }) {
   return true;
 }
 
-function chooseLines(page, chances) {
+function chooseLines(page) {
   const { lines } = page;
+  markFurniture(page);
+  const chances = lines.length > MAX_JUDGED ? lines.map(({ box, linked }) => +!(box.isFurniture && linked)) : chancesOf(page);
   page.isStory = isStory(page);
   const least = bestCut(lines, chances, page.isStory ? STORY_RECALL_WEIGHT : RECALL_WEIGHT);
   for (const line of lines) line.kept = chances[line.at] >= least;
-  keepFacts(page);
+  for (const rule of [dropFrame, dropAfterStory, ...factRules(page)]) rule(page);
   return hasMainPart(page) ? lines.filter(({ kept }) => kept) : [];
 }
 
@@ -34,13 +37,14 @@ function bestCut(lines, chances, recallWeight) {
 }
 
 // A page of links, or one with nothing around its content, has no main part to tell from the rest.
-function hasMainPart({ body, lines }) {
+function hasMainPart({ lines }) {
   if (lines.some(({ box, kept }) => kept && box.tags.main)) return true;
   const kept = lines.filter((line) => line.kept);
   return kept.length < lines.length && kept.some(({ prose, isPriced }) => prose || isPriced);
 }
 
-function isAroundContent(box) {
-  while (box.parent && !box.tags) box = box.parent;
+// `markFurniture` passes over boxes that hold no text.
+function isInFurniture(box) {
+  for (; box.parent && !box.tags; box = box.parent) if (/^(nav|aside|footer)$/.test(box.name)) return true;
   return box.isFurniture;
 }

@@ -1,38 +1,16 @@
-// What is kept whatever the network thinks. The pages that it learnt from often leave out prices, replies and tables,
-// and none of them is an application's.
-const NO_STORY_GENERATORS = /discourse|mkdocs|sphinx|docutils|docusaurus|vitepress|starlight|antora|gitbook/i;
-const THREAD_WORDS = /\b(forums?|(show|view)?threads?|viewtopic|questions?|discussions?)\b/i;
+// What is kept whatever the network thinks. The pages that it learnt from often leave prices, replies and tables
+// out of their main content, and none of them is an application's.
 const NEARLY_ALL = 0.95;
+// In characters.
+const SHORT_LANDMARK = 2500, LITTLE_PROSE = 300, MAX_CARD = 1000, MAX_ROW = 400, MAX_FIELD = 300, MAX_PRICE_TAG = 40;
 
-function keepFacts(page) {
-  markFurniture(page);
-  const rules = [dropFrame, dropAfterStory, keepShortLandmark, keepTables, keepCode, keepChapters, keepStoryParts, keepReplies, keepWholes, keepAuthors, keepPrices, keepRecords, keepHeadings];
-  for (const rule of rules) rule(page);
+function factRules({ isStory }) {
+  const own = isStory ? [keepStoryParts] : [keepReplies, keepWholes, keepAuthors, keepRecords];
+  return [keepApplication, keepTables, keepCode, keepChapters, ...own, keepPrices, keepHeadings];
 }
 
-// Furniture is what the page itself marks as being around its content. No rule here adds any.
-function markFurniture({ inner, title }) {
-  for (const box of inner) {
-    const { tags, names } = box, isPart = (share) => share > 0 && share < 0.5, isLinks = box.linked > box.size * 0.5;
-    const inContent = tags.main || tags.article || box.item;
-    const isMarked = [tags.nav, tags.dialog, names.popup, names.others, !box.outerItem?.media && names.filter].some(isPart)
-      || (isLinks && [tags.aside, names.menu, names.side, names.promotion].some(isPart))
-      || (!inContent && [tags.header, tags.footer, tags.aside, names.menu, names.top, names.bottom, names.side, names.promotion].some(isPart));
-    box.isFurniture = isMarked;
-  }
-}
-
-// One piece of writing, whose comments and byline are not part of it. Manuals call every page an article too.
-function isStory({ declared: { types, generator, title: name, path = "" }, inner, body, title }) {
-  if (/DiscussionForum|QAPage|TechArticle|APIReference|og:product/.test(types) || NO_STORY_GENERATORS.test(generator)) return false;
-  // A path's parts with hyphens are a story's own words.
-  if (THREAD_WORDS.test([path.replace(/[^/]*-[^/]*/g, ""), ...namesOf(body)].join(" ")) || /forum/i.test(name)) return false;
-  if (/Article|Posting/.test(types)) return true;
-  const articles = inner.filter((box) => box.name === "article");
-  if (/\bProduct\b/.test(types) || THREAD_WORDS.test(name)) return false;
-  const isPost = (box) => box.twins?.count > 1 && box.words.some((word) => /^(post|message|comment|reply)$/.test(word)) && !box.parent.names.comment;
-  return (/og:article/i.test(types) && !inner.some(isPost)) || (articles.length === 1 && holds(articles[0], title.box));
-}
+const isContent = ({ box, isFrame }) => !box.isFurniture && !isFrame;
+const isKept = ({ kept }) => kept;
 
 function keepAll(lines) {
   for (const line of lines) line.kept ||= !line.isPicture;
@@ -47,62 +25,22 @@ function linesByBox({ inner, lines }, test) {
   return groups;
 }
 
-const isContent = ({ box, isFrame }) => !box.isFurniture && !isFrame;
-const isKept = ({ kept }) => kept;
-
-// The site's own footer, and the links above the page's title.
-function dropFrame({ lines, title }) {
-  const hasLandmark = lines.some(({ box }) => box.tags.main);
-  for (const line of lines) {
-    const { tags, item } = line.box, isOutside = !tags.main && !tags.article && !item;
-    const isAbove = tags.header || (tags.list && title.box.headingLevel === 1 && line.at < title.at);
-    if (isOutside && ((tags.footer && (hasLandmark || tags.footer < 0.5)) || (isAbove && line.linked === line.size && line !== title)))
-      Object.assign(line, { kept: false, isFrame: true });
-  }
+// The network looks for prose, and an application's page is labels and values. So where it finds next to
+// none, only furniture is dropped. And what the page marks as main is kept with its controls if it is short.
+function keepApplication({ lines, isStory }) {
+  const marked = lines.filter(({ box }) => box.tags.main), region = marked.length || isStory ? marked : lines;
+  const leadsAway = ({ box: { tags, names }, linked }) => [linked && tags.nav, tags.dialog, names.others].some(isPart);
+  if (!isStory && sum(marked, "size") < SHORT_LANDMARK) keepAll(marked.filter((line) => !leadsAway(line)));
+  if (sum(region.filter(isKept), "prose") < LITTLE_PROSE) keepAll(region.filter(isContent));
 }
 
-// Comments on a story, and its pointers to other stories.
-function dropAfterStory({ lines, isStory }) {
-  if (!isStory) return;
-  const isComment = ({ box }) => box.names.comment > 0;
-  const hasText = sum(lines.filter((line) => line.kept && !isComment(line)), "prose") > 500;
-  for (const line of lines) {
-    const isPointer = line.linked > line.size * 0.7 && /^[^:]{1,20}:\s*$/.test(line.leaves[0].text) && line.block.name === "p";
-    if (isPointer || (hasText && isComment(line))) line.kept = false;
-  }
-}
-
-// One section is not the manual.
-function keepChapters(page) {
-  const chapters = linesByBox(page, (box) => box.twins && box.name === "section" && isChapter(box));
-  const read = new Set([...chapters].filter(([, lines]) => lines.some(isKept)).map(([{ parent }]) => parent));
-  for (const [chapter, lines] of chapters) if (read.has(chapter.parent) && !chapter.attribute("class")) keepAll(lines.filter(isContent));
-}
-
-// A story's lists, notes and warnings.
-function keepStoryParts({ lines, isStory }) {
-  const text = lines.filter((line) => line.kept && line.prose);
-  if (!isStory || !text.length) return;
-  const story = commonBox(text[0].box, text.at(-1).box);
-  for (const line of lines) {
-    const { box, at, linked, size } = line, { tags, names } = box;
-    if (box.isFurniture || names.byline || names.caption || names.comment || names.promotion || linked > size * 0.9) continue;
-    const isWithin = at > text[0].at && at < text.at(-1).at && holds(story, box);
-    const isNote = tags.aside && !linked && box.article && box.article === story.article && !box.outer.linked + (box.outer.size > 1000);
-    line.kept ||= !line.isPicture && (!!isNote || (isWithin && (tags.list > 0 || tags.terms > 0) && !names.slider && !tags.figure));
-  }
-}
-
-// The network looks for prose. Where it finds next to none in what the page marks as main, all of that is kept.
-function keepShortLandmark({ lines }) {
-  const marked = lines.filter((line) => line.box.tags.main && isContent(line));
-  if (sum(marked.filter(isKept), "prose") < 300) keepAll(marked);
-}
-
+// A table is whole or absent. One that lays out a page, or a menu, is left to the network.
 function keepTables(page) {
-  const isData = (box) => box.part === "table" && box.rows > 1 && box.size / box.rows < 400;
-  for (const [table, lines] of linesByBox(page, isData)) {
-    if (lines.some(isKept) || (!table.isFurniture && table.linked < table.size * 0.8)) for (const line of lines) line.kept = true;
+  const isData = (box) => box.part === "table" && box.rows > 1 && box.size / box.rows < MAX_ROW;
+  for (const [{ tags, linked, size, isFurniture }, lines] of linesByBox(page, isData)) {
+    const isHeaded = lines.some(({ block }) => isHeader(block));
+    const isMenu = isPart(tags.nav) || isPart(tags.footer) || (linked > size * 0.8 && (isFurniture || !isHeaded));
+    if (lines.some(isKept) || !isMenu) for (const line of lines) line.kept = true;
   }
 }
 
@@ -110,60 +48,100 @@ function keepCode({ lines }) {
   keepAll(lines.filter((line) => line.box.tags.code && isContent(line)));
 }
 
-function keepReplies(page) {
-  if (page.isStory) return;
-  const { lines } = page;
-  const isSaid = (line) => isContent(line) && line.linked < line.size && !line.box.names.byline && !line.box.tags.control && !line.box.tags.time && !line.box.tags.quote && !(line.box.tags.form > 0 && line.box.tags.form < line.box.names.comment * 1.01);
-  keepAll(lines.filter((line) => line.box.names.comment && !line.box.names.review && isSaid(line) && (line.prose || line.block.name === "p")));
+// One section is not the manual.
+function keepChapters(page) {
+  const chapters = [...linesByBox(page, (box) => box.name === "section" && isChapter(box))];
+  const begun = new Set(chapters.filter(([, lines]) => lines.some(isKept)).map(([{ parent }]) => parent));
+  for (const [chapter, lines] of chapters) {
+    if (begun.has(chapter.parent) && !chapter.attribute("class")) keepAll(lines.filter(isContent));
+  }
 }
 
-// Where nearly all of a box and its like is kept, the rest is no furniture: it is a short reply, a term or a link.
+// A story's lists, notes and warnings.
+function keepStoryParts({ lines }) {
+  const text = lines.filter((line) => line.kept && line.prose);
+  if (!text.length) return;
+  const story = commonBox(text[0].box, text.at(-1).box);
+  keepAll(lines.filter(({ box, at, linked, size }) => {
+    const { tags, names } = box;
+    if (box.isFurniture || names.byline || names.caption || names.comment || names.promotion) return false;
+    if (tags.aside) return box.article && box.article === story.article && !linked && (!box.outer.linked || box.outer.size > MAX_CARD);
+    const isWithin = at > text[0].at && at < text.at(-1).at && holds(story, box);
+    return isWithin && (tags.list || tags.terms) && linked <= size * 0.9 && !names.slider && !tags.figure;
+  }));
+}
+
+// A reply may be one word. Quotations of other replies, and what is said of their authors, are left to the network.
+function keepReplies({ lines }) {
+  const isInPost = ({ names, item }) => (names.comment || isPart(names.post) || item?.name === "article") && !names.review;
+  const isLabel = ({ tags, names }) =>
+    names.byline || tags.control || tags.time || tags.quote || (tags.form && tags.form <= names.comment);
+  const said = lines.filter((line) => isContent(line) && line.linked < line.size && isInPost(line.box) && !isLabel(line.box));
+  const keptPeers = new Set(said.filter(({ kept, prose }) => kept && prose).map(({ peers }) => peers));
+  keepAll(said.filter(({ box, block, prose }) => box.names.comment && (prose || block.name === "p")));
+  keepAll(said.filter(({ prose, peers }) => !prose && keptPeers.has(peers)));
+  for (const [post, own] of groupBy(said, ({ box }) => box.item ?? box.names.comment)) {
+    if (post && !own.some(isKept)) keepAll(own);
+  }
+}
+
+// Where nearly all of a box and its like is kept, the rest belongs too: it is a short answer, a term or a link.
 function keepWholes(page) {
-  if (page.isStory) return;
-  const keptIn = totalsByBox(page, (line) => line.kept * line.size), sizeIn = totalsByBox(page, (line) => isContent(line) * line.size);
+  const keptIn = totalsByBox(page, (line) => (line.kept ? line.size : 0));
+  const contentIn = totalsByBox(page, (line) => (isContent(line) ? line.size : 0));
   const whole = new Set();
   for (const [path, boxes] of groupBy(page.inner, (box) => box.path)) {
-    const [kept, size] = [keptIn, sizeIn].map((total) => boxes.reduce((all, box) => all + total(box), 0));
-    if (kept && kept >= size * NEARLY_ALL) whole.add(path);
+    const [kept, content] = [keptIn, contentIn].map((total) => boxes.reduce((all, box) => all + total(box), 0));
+    if (kept && kept >= content * NEARLY_ALL) whole.add(path);
   }
   for (const lines of linesByBox(page, (box) => whole.has(box.path)).values()) keepAll(lines.filter(isContent));
 }
 
 // A post or a card that is kept says whose it is, or what.
-function keepAuthors(page) {
-  if (page.isStory) return;
-  for (const lines of groupBy(page.lines.filter(({ box }) => box.item), ({ box }) => box.item).values()) {
-    if (lines.some((line) => line.kept && line.prose)) keepAll(lines.filter((line) => isContent(line) && !line.isPicture && line.size > 1).slice(0, 1));
+function keepAuthors({ lines }) {
+  for (const own of groupBy(lines.filter(({ box }) => box.item), ({ box }) => box.item).values()) {
+    const text = own.find(({ kept, prose, box }) => kept && (prose || box.names.comment || box.names.post));
+    const labels = own.filter((line) => isContent(line) && !line.isPicture && line.size > 1);
+    if (text) keepAll([labels[0], labels.find(({ linked, at }) => linked && at < text.at)].filter(Boolean));
   }
-}
-
-function keepPrices(page) {
-  const { lines, declared: { types } } = page;
-  const prices = lines.filter((line) => line.isPriced && isContent(line) && (line.box.outerItem || !line.box.names.promotion));
-  const isProduct = /og:product(?!\.)/.test(types) || (/\bProduct\b/.test(types) && !/CollectionPage|\bItemList/.test(types));
-  const cards = groupBy(lines.filter(({ box }) => box.outerItem?.size < 1000), ({ box }) => box.outerItem);
-  for (const price of prices) {
-    const card = cards.get(price.box.outerItem);
-    if (!card) price.kept ||= !page.isStory || !price.linked && price.size < 40;
-    else if (card.some(isKept) || !(isProduct || page.isStory)) keepAll([price, highest(card, (line) => !line.isPicture * (line.linked + (line.box.headingLevel ? 1000 : 0) + line.size / 1000))]);
-  }
-  // What a page sells may be priced at its side.
-  if (!lines.some((line) => line.kept && line.isPriced && !line.prose))
-    keepAll(lines.filter(({ isPriced, box, linked, prose }) => isPriced && (box.tags.aside || box.names.side) && !box.item && !linked && !prose));
 }
 
 // A record shown in a form is kept with its labels and its empty fields.
 function keepRecords(page) {
-  if (page.isStory) return;
-  const hasValue = ({ leaves }) => leaves.some(({ name, text }) => name === "lines" || (name === "value" && text !== UNTICKED));
-  const filled = page.lines.filter((line) => isContent(line) && hasValue(line));
-  const boxes = new Set(filled.map(({ box }) => (box.outer.size < 300 ? box.outer : box)));
-  for (const [form, lines] of linesByBox(page, (box) => box.name === "form")) if (lines.filter(hasValue).length > 1 && !form.isFurniture) boxes.add(form);
+  const isFilled = (line) => isContent(line)
+    && line.leaves.some(({ name, text }) => name === "lines" || (name === "value" && text !== UNTICKED));
+  const boxes = new Set(page.lines.filter(isFilled).map(({ box }) => (box.outer.size < MAX_FIELD ? box.outer : box)));
+  for (const [form, lines] of linesByBox(page, (box) => box.name === "form")) {
+    if (lines.filter(isFilled).length > 1) boxes.add(form);
+  }
   for (const lines of linesByBox(page, (box) => boxes.has(box)).values()) keepAll(lines.filter(isContent));
 }
 
-// A story's headline is left to the result's `title`, if it is there.
+// A price on a card comes with the card's name. Beside a product or a story, cards are for other things.
+function keepPrices({ lines, isStory, declared: { types } }) {
+  const isProduct = /og:product(?!\.)/.test(types) || (/\bProduct\b/.test(types) && !/CollectionPage|\bItemList/.test(types));
+  const isCard = (item) => item?.size < MAX_CARD && (item.linked > 0 || item.media > 0);
+  const cards = groupBy(lines.filter(({ box }) => isCard(box.outerItem)), ({ box }) => box.outerItem);
+  const isTag = ({ isPriced, linked, size }) => isPriced && !linked && size < MAX_PRICE_TAG;
+  const isPrice = (line) => line.isPriced && isContent(line);
+  for (const card of cards.values()) {
+    if (!card.some(isPrice) || ((isProduct || isStory) && !card.some(isKept))) continue;
+    const texts = card.filter(({ isPicture }) => !isPicture);
+    const name = texts.find(({ box }) => box.headingLevel) ?? highest(texts, ({ linked, size }) => linked || size / MAX_CARD);
+    keepAll([name, ...card.filter(isPrice)].filter(Boolean));
+  }
+  const others = lines.filter((line) => isPrice(line) && !cards.has(line.box.outerItem) && !line.box.names.promotion);
+  keepAll(isStory ? others.filter(isTag) : others);
+  // What a page sells may be priced at its side.
+  const isAtSide = ({ box }) => (box.tags.aside || box.names.side) && !box.item;
+  if (!lines.some((line) => line.kept && isTag(line))) keepAll(lines.filter((line) => isTag(line) && isAtSide(line)));
+}
+
+// What is kept has its heading. A story's headline is left to the result's `title`, if it is there.
 function keepHeadings({ lines, title, isStory, declared }) {
-  for (const { at, kept, heading } of lines) if (kept && heading && (!isStory || (!heading.linked && at === heading.at + 1)) && isContent(heading)) heading.kept = true;
-  if (title.box.headingLevel && isContent(title)) title.kept = !(isStory && wordsOf(declared.title).join().includes(title.words.join()));
+  for (const { at, kept, heading } of lines) {
+    if (kept && heading && isContent(heading) && (!isStory || (!heading.linked && at === heading.at + 1))) heading.kept = true;
+  }
+  const isInTitle = wordsOf(declared.title).join().includes(title.words.join());
+  if (title.box.headingLevel && isContent(title)) title.kept = !(isStory && isInTitle);
 }

@@ -6,10 +6,10 @@ function chancesOf(page) {
   const networks = MODEL.networks.map(unpack), vocabulary = new Map(MODEL.terms.split(",").map((term, at) => [term, at]));
   const groups = keys[0].flatMap((_, kind) => [...groupBy(lines, ({ at }) => keys[at][kind]).values()].map((members) => ({ kind, members })));
   const described = lines.map((line) => {
-    const features = featuresOf(line).map((value, at) => (value - MODEL.centre[at]) / MODEL.spread[at]);
+    const features = new Float64Array(featuresOf(line)).map((value, at) => (value - MODEL.centre[at]) / MODEL.spread[at]);
     const known = termsOf(line, page).filter(([term]) => vocabulary.has(term));
     return networks.map(({ first, terms, firstBias }) => {
-      const units = addProduct([...firstBias[0]], features, first);
+      const units = addProduct(firstBias[0].slice(), features, first);
       for (const [term, weight] of known) addScaled(units, terms[vocabulary.get(term)], weight);
       return units.map(positivePart);
     });
@@ -17,8 +17,8 @@ function chancesOf(page) {
   const chances = lines.map(() => 0);
   networks.forEach(({ second, secondBias: [secondBias], last: [last], lastBias: [[lastBias]] }, network) => {
     const matrix = (at) => second.slice(at * MODEL.units, (at + 1) * MODEL.units), [own, before, after] = [0, 1, 2].map(matrix);
-    const of = (at) => described[at]?.[network] ?? [], zeros = () => Array(MODEL.units).fill(0);
-    const sums = lines.map(({ at }) => addProduct(addProduct(addProduct([...secondBias], of(at), own), of(at - 1), before), of(at + 1), after));
+    const of = (at) => described[at]?.[network] ?? zeros();
+    const sums = lines.map(({ at }) => addProduct(addProduct(addProduct(secondBias.slice(), of(at), own), of(at - 1), before), of(at + 1), after));
     for (const { kind, members } of groups) {
       const mean = zeros(), total = members.reduce((all, line) => all + weightOf(line), 0);
       for (const line of members) addScaled(mean, of(line.at), weightOf(line) / total);
@@ -42,6 +42,7 @@ function unpack(network) {
   }));
 }
 
+const zeros = () => new Float64Array(MODEL.units);
 const positivePart = (value) => Math.max(value, 0);
 const weightOf = (line) => Math.sqrt(line.words.length + 1);
 
