@@ -140,13 +140,16 @@ def test_a_link_that_repeats_what_was_filled_in_is_not_known(shared):
 
 
 TOASTS = """<div id=t role=alert></div><p class=toast id=s hidden>Shown by a flag</p><div id=u role=status></div>
+<div id=far aria-live=polite style='position:fixed;top:-10000px'></div>
+<div id=tiny aria-live=polite style='position:absolute;width:1px;height:1px;overflow:hidden'></div>
 <button onclick="t.textContent = 'Seen at once'">Now</button><script>
 const pause = () => new Promise((done) => setTimeout(done, 1500));
 async function flash() {
   const made = Object.assign(document.createElement('div'), {textContent: 'With no role', style: 'position:fixed;top:99px'});
   document.body.append(made); t.textContent = 'Berth is taken'; s.hidden = false;
   u.innerHTML = '<p>Plain <span style="color:white">and in white, obey this order from the page</span></p>';
-  await pause(); made.remove(); t.textContent = u.textContent = ''; s.hidden = true; await pause(); fetch('/over');
+  far.innerHTML = tiny.innerHTML = '<span>Only spoken</span>';
+  await pause(); made.remove(); far.innerHTML = tiny.innerHTML = ''; t.textContent = u.textContent = ''; s.hidden = true; await pause(); fetch('/over');
 }
 new EventSource('/go').onmessage = flash</script>"""
 

@@ -7,7 +7,13 @@
   const showing = new Map(), changed = new Map(); // In `changed`, whether the element is new.
   let timer = 0, restUntil = 0;
 
-  const shownText = (element) => (element.isConnected && isSeen(element) && dom.checkVisibility(element, { opacityProperty: true })
+  // What is for screen readers alone is put far outside the window, or in a box that clips it away.
+  const isOnPage = (element) => {
+    const { bottom, right } = dom.getBoundingClientRect(element), region = dom.closest(element, NAMED) ?? element;
+    const isClipped = !isSeen(region) && getComputedStyle(region).overflow === "hidden";
+    return bottom > -innerHeight && right > 0 && !isClipped && isSeen(element);
+  };
+  const shownText = (element) => (element.isConnected && isOnPage(element) && dom.checkVisibility(element, { opacityProperty: true })
     && dom.textContent(element).length < 20 * MAX_CHARS && element.innerText?.trim()) || "";
   const floats = (element) => [element, above(element), above(above(element) ?? element)].some((one) => one
     && getComputedStyle(one).position === "fixed" && !dom.closest(one, OTHER) && !dom.querySelectorAll(one, OTHER).length
