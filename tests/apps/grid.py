@@ -33,7 +33,7 @@ class FindTheLargest(Job):
     def perform(self, user):
         user.open("/")
         for _ in ("ascending", "descending"):
-            user.click(r"generic(?=.*: Amount)")
+            user.click('columnheader "Amount')
         page = user.call("read")
         assert "in view" in page["incomplete"]
         self.answer = re.search(r"Customer \d+", page["text"])[0]

@@ -29,6 +29,8 @@ PAGES = {
     "part of a word": ("<button aria-label='Page 12'><p>1</p><p>Page</p></button>", 'button "Page 12" *:;   paragraph *: "1"'),
     "a table": ("<table><tr><td><div>Ada</div><td><a href=#>Edit</a></table>", 'table:;   row *:;     cell "Ada" *;     cell:;       link "Edit" *'),
     "a row's own name": ("<table><tr aria-label=Late><td>Ada</table>", 'table:;   row "Late" *:;     cell "Ada" *'),
+    "a name that says more": ("<h2><a href=#>Tea</a><i aria-label=Sort style=visibility:hidden></i></h2>", 'heading "Tea Sort" [level=2] *:;   link "Tea" *'),
+    "a short name": ("<div role=columnheader><p>Amount</p><button>Sort</button></div>", 'columnheader "Amount Sort" *:;   paragraph *: Amount;   button "Sort" *'),
     "a heading": ("<h2>Tea <a href=#>edit</a></h2>", 'heading "Tea edit" [level=2] *:;   link "edit" *'),
 }  # fmt: skip
 GRIDS = {

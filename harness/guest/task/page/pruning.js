@@ -1,6 +1,7 @@
 // What a tree can do without. Words are left out only where a line beside them has the same words,
 // and a ref only from a node that does nothing and has no name, no words and no outline of its own.
 // A node is marked `refless`, `nameless` or, if only what it holds is to be written, `wrapper`.
+const SHORT_NAME = 80;
 const isText = (item) => typeof item === "string";
 const isInert = (node) => !node.acts && node.frame < 0 && !Object.values(node.notes).some(Boolean);
 const unwrapped = (items) => items.flatMap((item) => (item.wrapper ? unwrapped(item.children) : [item]));
@@ -30,8 +31,15 @@ function sayOnce(node) {
   if (CONTROLS.has(role)) node.children = notSaidBy(name, node.children, role === "link" || role === "button");
   else if (!node.namedByContent || !only) node.children = node.children.filter((item) => item !== name);
   else if (!more && /^(generic|paragraph)$/.test(only.role) && !notSaidBy(name, items).length) node.children = [];
-  else if (role === "heading" && items.some(isText)) node.children = notSaidBy(name, node.children);
-  else node.nameless = true;
+  else if (isSaidBy(items, name)) node.nameless = true;
+  else node.children = node.children.filter((item) => !isText(item) || !repeats(item, name));
+}
+
+// A short name is what a thing is asked for by, so it gives way only to the names of its parts.
+function isSaidBy(items, name) {
+  const said = (item) => (isText(item) ? (name.length > SHORT_NAME ? item : "") : [item.name, ...item.children.map(said)].join(" "));
+  const all = items.map(said).join(" ");
+  return (name.match(/[\p{L}\p{N}]+/gu) ?? []).every((word) => all.includes(word));
 }
 
 // An icon in a tab or a tree may have a use of its own. One in a link or a button has not.
