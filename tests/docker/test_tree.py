@@ -31,6 +31,7 @@ PAGES = {
     "a row's own name": ("<table><tr aria-label=Late><td>Ada</table>", 'table:;   row "Late" *:;     cell "Ada" *'),
     "a name that says more": ("<h2><a href=#>Tea</a><i aria-label=Sort style=visibility:hidden></i></h2>", 'heading "Tea Sort" [level=2] *:;   link "Tea" *'),
     "a short name": ("<div role=columnheader><p>Amount</p><button>Sort</button></div>", 'columnheader "Amount Sort" *:;   paragraph *: Amount;   button "Sort" *'),
+    "a cell with a use": ("<div role=cell onclick=1><button>Sort</button></div>", 'cell "Sort" [clickable] *:;   button "Sort" *'),
     "a heading": ("<h2>Tea <a href=#>edit</a></h2>", 'heading "Tea edit" [level=2] *:;   link "edit" *'),
 }  # fmt: skip
 GRIDS = {

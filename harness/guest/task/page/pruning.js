@@ -25,13 +25,13 @@ function groupsNothing({ role, element }, items, isOneThing) {
   return /^(generic|paragraph|rowgroup)$/.test(role) || (isOneThing && /^(listitem|figure|group)$/.test(role));
 }
 
-// A control keeps its name. A row, a cell or a heading keeps whichever form shows more.
+// What can be clicked keeps its name. A row, a cell or a heading loses one that its parts repeat.
 function sayOnce(node) {
   const { role, name } = node, items = unwrapped(node.children), [only, more] = items;
   if (CONTROLS.has(role)) node.children = notSaidBy(name, node.children, role === "link" || role === "button");
   else if (!node.namedByContent || !only) node.children = node.children.filter((item) => item !== name);
   else if (!more && /^(generic|paragraph)$/.test(only.role) && !notSaidBy(name, items).length) node.children = [];
-  else if (isSaidBy(items, name)) node.nameless = true;
+  else if ((role === "row" || !node.acts) && isSaidBy(items, name)) node.nameless = true;
   else node.children = node.children.filter((item) => !isText(item) || !repeats(item, name));
 }
 
