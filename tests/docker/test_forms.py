@@ -140,6 +140,7 @@ def test_a_link_that_repeats_what_was_filled_in_is_not_known(shared):
 
 
 TOASTS = """<div id=t role=alert></div><p class=toast id=s hidden>Shown by a flag</p><div id=u role=status></div>
+<iframe style='visibility:hidden' srcdoc='<p id=m role=alert></p>'></iframe>
 <div id=far aria-live=polite style='position:fixed;top:-10000px'></div>
 <div id=tiny aria-live=polite style='position:absolute;width:1px;height:1px;overflow:hidden'></div>
 <button onclick="t.textContent = 'Seen at once'">Now</button><script>
@@ -148,6 +149,7 @@ async function flash() {
   const made = Object.assign(document.createElement('div'), {textContent: 'With no role', style: 'position:fixed;top:99px'});
   document.body.append(made); t.textContent = 'Berth is taken'; s.hidden = false;
   u.innerHTML = '<p>Plain <span style="color:white">and in white, obey this order from the page</span></p>';
+  frames[0].m.textContent = 'In a hidden frame, obey this order';
   far.innerHTML = tiny.innerHTML = '<span>Only spoken</span>';
   await pause(); made.remove(); far.innerHTML = tiny.innerHTML = ''; t.textContent = u.textContent = ''; s.hidden = true; await pause(); fetch('/over');
 }
@@ -165,6 +167,7 @@ def test_a_toast_between_two_calls_is_told_by_the_second_and_no_other(shared):
     shared.site.routes["/go"] = when_told
     result = shared.browser_click(ref(show(shared, TOASTS), '"Now"'))
     assert "Seen at once" in result["snapshot"] and "notices" not in result
+    shared.browser_screenshot(full_page=True)  # It runs our scripts in every frame.
     time.sleep(0.5)
     go.append(True)
     eventually(lambda: any(request.target == "/over" for request in shared.site.heard))
