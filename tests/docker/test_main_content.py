@@ -96,6 +96,11 @@ CASES = {
         ["Row", "An entry.", "Filters", "about the end"],
         [],
     ),
+    "a-banner-is-not-the-page": (
+        "<p>Save $26</p>" + "".join(f"<nav>{links(name)}</nav>" for name in ("Tea", "Jam", "Ham")),
+        ["Save $26", "Ham 7"],
+        [],
+    ),
     "a-frame": (
         page("<iframe srcdoc=Framed></iframe><nav><iframe srcdoc=Advert></iframe></nav>"),
         ["Framed"],

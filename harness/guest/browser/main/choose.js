@@ -2,6 +2,7 @@
 // How many times worse it is to lose a word than to add one. A story is easy to find whole.
 const RECALL_WEIGHT = 1.4, STORY_RECALL_WEIGHT = 0.5;
 const MAX_JUDGED = 5000; // Lines. The network would take seconds over more, so only menus are dropped.
+const MIN_MAIN = 120; // Characters, unless the page marks them as main.
 
 // Returns whether there is main content. If not, nothing is dropped.
 function keepMain({ boxes }) {
@@ -40,7 +41,7 @@ function bestCut(lines, chances, recallWeight) {
 function hasMainPart({ lines }) {
   if (lines.some(({ box, kept }) => kept && box.tags.main)) return true;
   const kept = lines.filter((line) => line.kept);
-  return kept.length < lines.length && kept.some(({ prose, isPriced }) => prose || isPriced);
+  return kept.length < lines.length && sum(kept, "size") >= MIN_MAIN;
 }
 
 // `markFurniture` passes over boxes that hold no text.

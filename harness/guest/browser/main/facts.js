@@ -27,10 +27,11 @@ function linesByBox({ inner, lines }, test) {
 
 // The network looks for prose, and an application's page is labels and values. So where it finds next to
 // none, only furniture is dropped. And what the page marks as main is kept with its controls if it is short.
-function keepApplication({ lines, isStory }) {
+function keepApplication({ lines, isStory, declared }) {
   const marked = lines.filter(({ box }) => box.tags.main), region = marked.length || isStory ? marked : lines;
   const leadsAway = ({ box: { tags, names }, linked }) => [linked && tags.nav, tags.dialog, names.others].some(isPart);
-  if (!isStory && sum(marked, "size") < SHORT_LANDMARK) keepAll(marked.filter((line) => !leadsAway(line)));
+  const isPublished = isStory || DECLARED_TYPES.some((type) => type.test(declared.types));
+  if (!isPublished && sum(marked, "size") < SHORT_LANDMARK) keepAll(marked.filter((line) => !leadsAway(line)));
   if (sum(region.filter(isKept), "prose") < LITTLE_PROSE) keepAll(region.filter(isContent));
 }
 
