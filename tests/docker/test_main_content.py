@@ -97,8 +97,8 @@ CASES = {
         [],
     ),
     "a-banner-is-not-the-page": (
-        "<p>Save $26</p>" + "".join(f"<nav>{links(name)}</nav>" for name in ("Tea", "Jam", "Ham")),
-        ["Save $26", "Ham 7"],
+        f"<header><ul>{links('Tea')}</ul></header><p>Save $26</p><footer>{links('Jam')}</footer>",
+        ["Tea 0", "Save $26", "Jam 7"],
         [],
     ),
     "a-frame": (
