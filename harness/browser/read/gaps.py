@@ -23,7 +23,8 @@ INCOMPLETE = {
     "xfa": "The PDF is a form that only Adobe's reader shows, and its content was not read.",
     "picture": "The URL is a picture, sound or video, and has no text; a screenshot shows it.",
     "uncomputed": "Some formulas were saved with no value, and are given as written.",
-    "rough": "In this format, hidden text may be included and dates may be written another way.",
+    "rough": "In this format, hidden text may be included, raised digits are not marked, "
+    "and dates may be written another way.",
     "file_cut": "The file is too long, and only its start was read.",
     "crowded": "The page opened too many connections at once, and some were refused.",
 }

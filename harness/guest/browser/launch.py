@@ -36,6 +36,8 @@ SWITCHES = [
     "--disable-gpu",  # There is none.
     "--disable-software-rasterizer",  # No WebGL on the processor: it is large, slow and risky.
     "--password-store=basic",  # There is no keyring to wait for.
+    # Most code here runs once. Optimising it as early as V8 would takes longer than it saves.
+    "--js-flags=--invocation-count-for-maglev=5000 --invocation-count-for-turbofan=30000",
     # A page behaves as it does for a person at a desktop.
     "--window-size=1280,800",
     "--hide-scrollbars",  # So the page has the whole width.

@@ -36,7 +36,6 @@
   const observer = new MutationObserver((records) => {
     watch.changed = performance.now();
     watch.changes++;
-    if (draining) return;
     for (const record of records) {
       for (const node of record.type === "childList" ? record.addedNodes : [record.target]) {
         nodes += 1 + (node.childElementCount || 0);
@@ -45,5 +44,23 @@
       }
     }
   });
-  observer.observe(document, { childList: true, characterData: true, subtree: true });
+
+  // To hear of each node that the parser adds is slow. So until it is done, look before each layout.
+  const glance = () => {
+    const [all, root] = ["all", "documentElement"].map((name) => Reflect.get(Document.prototype, name, document));
+    if (draining || !root) return;
+    [text, nodes] = [root.textContent.length, all.length];
+    if (text > MAX_TEXT || nodes > MAX_NODES / 4) measure(); // An element may have several texts around it.
+  };
+  const eachFrame = () => { if (document.readyState === "loading") { glance(); requestAnimationFrame(eachFrame); } };
+  const parsed = () => {
+    clearInterval(glancing);
+    watch.changed = performance.now();
+    glance();
+    observer.observe(document, { childList: true, characterData: true, subtree: true });
+  };
+  const glancing = setInterval(glance, 50); // A frame that is out of sight is not drawn.
+  if (document.readyState !== "loading") return parsed();
+  requestAnimationFrame(eachFrame);
+  addEventListener("readystatechange", parsed, { once: true, capture: true });
 }

@@ -9,7 +9,7 @@ const GAUGES = setOf("slider spinbutton progressbar meter");
 function fieldValue({ node, name, style }) {
   if (name === "select") return isOpenList(node) ? null : node.selectedOptions[0]?.label ?? "";
   if (name === "meter") return `${node.value} of ${node.max}`;
-  if (name === "progress") return node.position < 0 ? "" : `${node.value} of ${node.max}`;
+  if (name === "progress") return node.position < 0 ? null : `${node.value} of ${node.max}`;
   if (name !== "input" && name !== "textarea") return null;
   if (!(node instanceof HTMLElement) || NO_VALUE.has(node.type) || isTickBox(node)) return "";
   if (node.type === "file") return [...node.files].map((file) => file.name).join(", ");
