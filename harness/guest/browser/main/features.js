@@ -1,4 +1,4 @@
-// The numbers by which the network judges a line. None turns on the words of one language, on a site or on a style sheet.
+// The numbers and terms by which the network judges a line. None is of one site, and none needs a style sheet.
 // After a change to this file, lines.js or survey.js, train again: python tools/train_main.
 const DECLARED_TYPES = [/Article|Posting/, /NewsArticle/, /og:article/i, /\bProduct\b/, /og:product(?!\.)/,
   /DiscussionForum|QAPage/, /CollectionPage|\bItemList|product\.group/];
@@ -15,7 +15,7 @@ function featuresFor(page) {
   return (line) => whole.concat(...parts.map((part) => part(line))).map(squash);
 }
 
-// Four lists of terms: the names of the line's own boxes, those of the boxes around it, its words and its heading's.
+// As [term, weight]. There are four kinds: the names of the line's own boxes, those of the boxes around it, its words and its heading's.
 function termsOf({ box, size, words, heading }, { body }) {
   const own = [], around = [];
   for (let hops = 0; hops < 15 && box.size < body.size / 2; hops++, box = box.parent)
