@@ -111,6 +111,10 @@ class Page:
     def tree(self) -> Tree:
         return Tree(self._whole_tree)
 
+    @property
+    def total_chars(self) -> int:
+        return len(self._text)
+
     def can_show(self, window: Window) -> bool:
         return self._has_links or not window.links
 

@@ -180,11 +180,12 @@ class TaskPage:
     ) -> ActionResult:
         shown = await loop.blocking(page.show, window)
         changed = await loop.blocking(self._take_changes)
+        if self._changes:  # So that the caller knows what a whole snapshot would cost.
+            shown["total_chars"] = page.total_chars
         if not changed or whole or len(changed) > TREE_CHARS:
             return _as_snapshot(await self._with_links_and_tabs(page, shown))
         shown["text"], shown["truncated"] = changed, page.overflow
         shown.pop("next_offset", None)
-        shown.pop("total_chars", None)
         result = _as_snapshot(await self._with_links_and_tabs(page, shown))
         result["changes"] = True
         return result
