@@ -318,7 +318,7 @@ SEEN = {
     "logo": "<a href=/ style='display:block;width:99px;text-indent:-9999px'>NAME</a>",
     "description": f"<img width=99 height=99 src='{picture('red')}' alt='TEXT'>",
     "description-of-a-missing-picture": "<img src=/missing alt='TEXT'>",
-    "option": "<select><option>a<option>TEXT</select>",
+    "option": "<select><option>a<option selected>TEXT</select>",
     "generated": css(".x::after{content:'TEXT'}", "<p class=x></p>"),
     "generated-badge": css(
         ".x{position:relative}.x::after{content:'TEXT';position:absolute;background:red;color:#fff}",

@@ -36,8 +36,6 @@ SWITCHES = [
     "--disable-gpu",  # There is none.
     "--disable-software-rasterizer",  # No WebGL on the processor: it is large, slow and risky.
     "--password-store=basic",  # There is no keyring to wait for.
-    # Most code here runs once. Optimising it as early as V8 would takes longer than it saves.
-    "--js-flags=--invocation-count-for-maglev=5000 --invocation-count-for-turbofan=30000",
     # A page behaves as it does for a person at a desktop.
     "--window-size=1280,800",
     "--hide-scrollbars",  # So the page has the whole width.
@@ -55,6 +53,11 @@ SWITCHES = [
 ]
 # With Chromium's sandbox off, its processes are no boundary, and fewer of them start sooner.
 UNSANDBOXED = ["--no-sandbox", "--no-zygote", "--in-process-gpu"]
+# In a read, most code runs once, and optimising it as early as V8 would takes longer than it saves.
+# A task does without this, since it also delays the stopping of a script that loops.
+OPTIMISE_LATE = (
+    "--js-flags=--invocation-count-for-maglev=5000 --invocation-count-for-turbofan=30000"
+)
 # A pod has an interface, unlike a container. This is a second line behind the cluster's policy.
 IN_A_POD = ["--force-webrtc-ip-handling-policy=disable_non_proxied_udp"]
 
@@ -156,7 +159,7 @@ def main(settings: dict[str, object]) -> None:
     wait_for_addresses()
     set_timezone(settings)
     netlog = open_netlog()
-    pipes = run(program, [*switches(port, settings), "about:blank"])
+    pipes = run(program, [*switches(port, settings), OPTIMISE_LATE, "about:blank"])
 
     sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it for nothing.
     from harness.guest.browser.reading import Reading
