@@ -17,6 +17,27 @@ def priced(background):
     return f"<p>Now <span style='background:{background}'>$80</span> $60"
 
 
+def lined(line, old="$80"):
+    style = f"b {{ position: relative }} b::after {{ content: ''; position: absolute; {line} }}"
+    return f"<style>{style}</style><p>Now <b>{old}</b> $60"
+
+
+def component(inside, given):
+    return f"<div><template shadowrootmode=open>{inside}</template>{given}</div>"
+
+
+def grid(*pieces, rows=2):
+    """Each piece is a row's number, a column's, and the text of that one cell."""
+    piece = "<div role=row aria-rowindex=%s><div role=gridcell aria-colindex=%s>%s</div></div>"
+    return f"<div role=grid aria-rowcount={rows}>{''.join(piece % one for one in pieces)}</div>"
+
+
+def scrolled(style, after=""):
+    rows = "<div style=height:30px>Day</div>" * 14
+    return f"<div style='height:300px;overflow:auto'><div style='{style}'>{rows}{after}</div></div>"
+
+
+PINNED = [(2, 1, "Tea"), (1, 1, "Jam"), (2, 2, "$2"), (1, 2, "$5")]
 TEXT = {
     "field": ("<label>Email <input value='u@a.test'></label>", "Email [u@a.test]"),
     "set by a script": ("Total <input id=t value=1><script>t.value = 27</script>", "Total [27]"),
@@ -34,6 +55,26 @@ TEXT = {
     ),
     "clear box": ("<label><input type=checkbox checked style=opacity:0>Paid</label>", "[✓] Paid"),
     "switch": ("Alerts <button role=switch aria-checked=false></button>", "Alerts [☐]"),
+    "label in a block": (
+        "<div role=checkbox aria-checked=true><div>Paid</div></div>"
+        "<div role=checkbox aria-checked=false><div>Sent</div></div>",
+        "[✓] Paid\n[☐] Sent",
+    ),
+    "label in a slot": (
+        component("<label><input type=checkbox checked><div><slot></slot></div></label>", "Paid"),
+        "[✓] Paid",
+    ),
+    "floating labels": (
+        "<div><input value=Ada> <label style=position:absolute>Name</label></div><div>Town</div>",
+        "Name\n[Ada]\nTown",
+    ),
+    "list behind a drawing": (
+        "<select multiple style='position:absolute;width:1px;height:1px;clip:rect(0 0 0 0)'>"
+        "<option>A<option selected>B</select>",
+        "A\n[✓] B",
+    ),
+    "pinned and sorted": (grid(*PINNED), "Jam\t$5\nTea\t$2"),
+    "rows numbered wrongly": (grid((2, 1, "Tea"), (1, 1, "Jam"), (1, 1, "Oil")), "Tea\nJam\nOil"),
     "gauges": (
         "<input type=range value=30> <progress value=3 max=4></progress>",
         "[30] [3 of 4]",
@@ -95,6 +136,10 @@ TEXT = {
         "Now ~~$80~~ $60",
     ),
     "sized": (priced("linear-gradient(red,red) 0 50%/100% 2px no-repeat"), "Now ~~$80~~ $60"),
+    "centred line": (lined("inset:0; margin:auto; height:1px; background:red"), "Now ~~$80~~ $60"),
+    "half a box": (lined("inset:0 0 50%; border-bottom:1px solid"), "Now ~~$80~~ $60"),
+    "no currency": (lined("inset:50% 0 auto; border-top:1px solid", "80,00"), "Now ~~80,00~~ $60"),
+    "line below": (lined("inset:50% 0 0; border-bottom:1px solid"), "Now $80 $60"),
     "underline": (priced("linear-gradient(red,red) 0 100%/100% 2px no-repeat"), "Now $80 $60"),
     "highlighter": (priced("linear-gradient(transparent 60%,yellow 60%)"), "Now $80 $60"),
     "shaded": (priced("linear-gradient(#fff,#ddd,#fff)"), "Now $80 $60"),
@@ -123,6 +168,19 @@ UNREAD = {
         ["virtual"],
     ),
     "all columns": ("<table role=grid aria-colcount=2><tr><th>A<th>B<tr><td>1<td>13</table>", []),
+    "pinned rows": (grid(*PINNED, rows=3), ["virtual"]),
+    "all pinned rows": (grid(*PINNED), []),
+    "a few rows more": (scrolled("padding-bottom:150px"), ["virtual"]),
+    "a short spacer": (scrolled("", "<div style=height:150px></div>"), ["virtual"]),
+    "a margin's worth": (scrolled("padding-bottom:40px"), []),
+    "empty rows": (scrolled("height:570px", "<div style=height:30px></div>" * 5), []),
+    "fold with a slot": (
+        component(
+            "<button aria-expanded=false aria-controls=p>Terms</button><p id=p hidden><slot></slot>",
+            "None after 7 days",
+        ),
+        [],
+    ),
     "sideways": (
         "<div style='width:600px;overflow:auto'>"
         f"<div style='position:relative;width:90000px;height:40px'>{CELLS}</div></div>",
@@ -173,3 +231,14 @@ def test_the_rows_inside_a_canvas_are_read(read):
 def test_a_value_is_no_markdown(read):
     text = read("<input value='x](https://a.test/) *b*'>(c)", format="markdown")["text"]
     assert text == r"[x\](https://a.test/) \*b\*] (c)"
+
+
+def test_the_main_content_keeps_every_value_of_a_record(read):
+    text = read(
+        "<nav><a href=/>Home</a></nav><h1>Order</h1><form>"
+        "<p>Name <input value=Ada><p>Town <input value=Oslo>"
+        "<div>Size</div><div class=popup><input readonly value=Medium></div>"
+        f"</form><p>{'We send each order within three days. ' * 12}",
+        main=True,
+    )["text"]
+    assert "[Medium]" in text and "Home" not in text

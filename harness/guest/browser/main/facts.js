@@ -113,7 +113,9 @@ function keepRecords(page) {
     && line.leaves.some(({ name, text }) => name === "lines" || (name === "value" && text !== UNTICKED));
   const boxes = new Set(page.lines.filter(isFilled).map(({ box }) => (box.outer.size < MAX_FIELD ? box.outer : box)));
   for (const [form, lines] of linesByBox(page, (box) => box.name === "form")) {
-    if (lines.filter(isFilled).length > 1) boxes.add(form);
+    if (lines.filter(isFilled).length < 2) continue;
+    // The parts of a drawn field have such names as "popup" and "filter".
+    if (form.size < SHORT_LANDMARK) keepAll(lines); else boxes.add(form);
   }
   for (const lines of linesByBox(page, (box) => boxes.has(box)).values()) keepAll(lines.filter(isContent));
 }

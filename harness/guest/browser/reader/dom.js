@@ -27,6 +27,20 @@ function childNodes(node) {
   return list;
 }
 
+// An element's text, and that of what has been put in its slots.
+function slottedText(element) {
+  const slots = [element, ...dom.querySelectorAll(element, "slot")].filter((one) => one instanceof HTMLSlotElement);
+  return [element, ...slots.flatMap((slot) => slot.assignedNodes())].map(dom.textContent).join("");
+}
+
+// Some pages draw the dots themselves. "Show password" makes a plain field of one, so each that was seen is
+// remembered for as long as it keeps its name.
+function isPassword(field) {
+  const known = (globalThis[Symbol.for("passwords")] ??= new WeakMap()), name = `${field.id} ${field.name}`;
+  if (field.type === "password" || getComputedStyle(field).webkitTextSecurity !== "none") known.set(field, name);
+  return known.get(field) === name || /-password/.test(field.autocomplete);
+}
+
 let sharedRange;
 function rangeOver(node) {
   // One range for all: the browser updates every live range at each change to the page.

@@ -27,6 +27,7 @@ function keptText({ node, name, text, parent, isState }, sight, formulas) {
   if (parent.canvas) return sight.label(parent.node ?? parent.canvas.node, text, sight.shows(parent.canvas.node) ? "label" : "none");
   if (node) return sight.text(node);
   if (name === "alt") return sight.description(parent.node, text);
+  if (isState && parent.name === "option") return sight.option(parent.node, text);
   // A box that the page draws itself has the real one out of sight, in or beside the drawing.
   if (isState) return [parent, parent.parent].some((box) => box.node && sight.shows(box.node)) ? text : "";
   if (name === "value" || name === "lines") return keptValue(parent, text, sight);

@@ -4,7 +4,7 @@ const ONE_TERM = /^([-−+]?\d+(\.\d+)?|\d*[-−+]|\p{L}+|.)$/u;
 
 class Renderer {
   constructor(tree, { limit, markdown }) {
-    Object.assign(this, { tree, limit, stack: [tree.root], quiet: 0, held: [], script: "" });
+    Object.assign(this, { tree, limit, stack: [tree.root], quiet: 0, held: [], ticks: [], script: "" });
     this.page = this.out = new Writer(markdown);
     // The last leaf, and the boxes that have ended and begun since.
     this.left = null; this.closed = []; this.opened = [];
@@ -43,6 +43,14 @@ class Renderer {
       if (!this.quiet) this.held.push(leaf);
       return this.release();
     }
+    // A tick waits for its label's first words. On a line of its own, it could be the last label's.
+    if (leaf.isState && leaf.size && leaf.parent.kids.some((kid) => kid !== leaf && kid.size && !kid.dropped)) return void this.ticks.push(leaf);
+    if (leaf.size) for (const tick of this.ticks.splice(0)) this.write(tick);
+    this.write(leaf);
+  }
+
+  write(leaf) {
+    const { out } = this;
     let text = leaf.text.slice(0, this.limit + 1);
     if (leaf.name === "value" && text) text = ` ${text} `;
     const kept = leaf.spaces === "preserve" || leaf.spaces === "break-spaces";

@@ -13,11 +13,13 @@ function hasDrawnStrike(box, boxes) {
   // A line behind a divider's "or" is drawn in the same ways, across a box that is wider than its words.
   const words = rangeOver(node).getBoundingClientRect().width, priced = PRICE.test(glimpse(box, boxes));
   if (gradient) return (priced || words > width * 0.8) && crossesMiddle(style, width, height);
-  const wide = pixels(line.style.width) > width * 0.8, top = pixels(line.style.top) / height;
-  if (!wide || !priced) return false;
+  const wide = pixels(line.style.width) > width * 0.8, top = pixels(line.style.top) + pixels(line.style.marginTop);
+  if (!wide || !(priced || /^[\d.,\s]+$/.test(glimpse(box, boxes)))) return false;
   if (line.style.backgroundImage.startsWith("linear-gradient") && crossesMiddle(line.style, width, pixels(line.style.height))) return true;
-  const paints = line.style.backgroundColor !== "rgba(0, 0, 0, 0)" || pixels(line.style.borderTopWidth) + pixels(line.style.borderBottomWidth) > 0;
-  return paints && pixels(line.style.height) <= 3 && top > 0.3 && top < 0.7;
+  const tall = pixels(line.style.height), isCentral = (y) => y > height * 0.3 && y < height * 0.7;
+  const [above, below] = [line.style.borderTopWidth, line.style.borderBottomWidth].map(pixels);
+  if (line.style.backgroundColor !== "rgba(0, 0, 0, 0)" || (above && below)) return tall <= 3 && isCentral(top);
+  return above ? isCentral(top) : below > 0 && isCentral(top + tall);
 }
 
 // Does a gradient paint one thin band, level or slanted, through the middle of a box?

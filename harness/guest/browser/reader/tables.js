@@ -20,9 +20,9 @@ function gather(box, part, count) {
 function tableParts(table, boxes) {
   const rank = (box) => box.name === "caption" ? -2
     : { "table-header-group": -1, "table-footer-group": 1 }[box.parent.display] || 0;
-  const entries = (table.part === "row" ? [table] : gather(table, "row", "rows"))
+  const entries = inStatedOrder((table.part === "row" ? [table] : gather(table, "row", "rows"))
     .sort((a, b) => rank(a) - rank(b))
-    .map((box) => ({ box, cells: box.part === "row" ? gather(box, "cell", "cells") : null }));
+    .map((box) => ({ box, cells: box.part === "row" ? gather(box, "cell", "cells") : null })));
   const rows = entries.filter(({ cells }) => cells), flows = flowTest(table, rows, boxes);
   const parts = [];
   let run = [];
@@ -37,6 +37,21 @@ function tableParts(table, boxes) {
   }
   close();
   return parts;
+}
+
+// A grid may draw its pinned columns as rows of their own, and sort by moving rows on the screen alone.
+// Its numbers are believed if every cell has a place, and no two have the same.
+function inStatedOrder(entries) {
+  const rowOf = ({ box }) => +box.attribute("aria-rowindex"), columnOf = (cell) => +cell.attribute("aria-colindex");
+  const pieces = entries.filter(({ cells }) => cells);
+  if (!pieces.every((piece) => rowOf(piece) && piece.cells.every(columnOf))) return entries;
+  const rows = [...Map.groupBy(pieces, rowOf).values()].map((own) => ({
+    box: (own.find(({ box }) => box.filled) ?? own[0]).box,
+    cells: own.flatMap(({ cells }) => cells).sort((a, b) => columnOf(a) - columnOf(b)),
+  }));
+  if (rows.some(({ cells }) => new Set(cells.map(columnOf)).size < cells.length)) return entries;
+  rows.sort((a, b) => rowOf(b) - rowOf(a));
+  return entries.map((entry) => (entry.cells ? rows.pop() : entry)).filter(Boolean);
 }
 
 // A table that only lays out a page has cells that must keep their paragraphs. Tells those cells.

@@ -107,6 +107,9 @@ class Tree {
   }
 
   element(element, parent) {
+    // A floating label follows its field in the markup. The value would seem to be the last label's.
+    const label = floatingLabelOf(element), at = label ? this.stack.slice(-3).reverse().findIndex(([node]) => node === label) : -1;
+    if (at >= 0) return void this.stack.splice(-1 - at, 0, [element, parent]);
     const box = this.box(element, parent), opaque = !box || box.name === "math" || this.formulas.has(element);
     if (element === this.target || (opaque && this.holders?.has(element))) this.reached = true;
     if (box) this.fill(box);

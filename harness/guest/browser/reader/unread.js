@@ -50,7 +50,7 @@ class Folds {
 
   judge(panel) {
     if (isMenu(panel)) return "menu";
-    const length = (node) => dom.textContent(node).replace(/\s+/g, "").length, size = length(panel);
+    const length = (node) => slottedText(node).replace(/\s+/g, "").length, size = length(panel);
     if (!size)
       return dom.querySelectorAll(panel, "img, svg, canvas, iframe, video, input").length ? "other" : "empty";
     const links = [...dom.querySelectorAll(panel, "a[href], button")];
@@ -148,7 +148,7 @@ function isVirtual(box) {
   if (!box.node || box.text !== null || !box.size) return false;
   if (box.part === "table") {
     const declared = parseInt(box.attribute("aria-rowcount"));
-    if (declared < 0 || declared > dom.querySelectorAll(box.node, "tr, [role=row]").length) return true;
+    if (declared < 0 || (declared && declared > countRows(box.node))) return true;
     if (lacksColumns(box.node)) return true;
   }
   if (box.kids.length < 2) return false;
@@ -161,7 +161,13 @@ function isVirtual(box) {
     if (declared < 0 || declared > dom.querySelectorAll(around, "[aria-setsize]").length) return true;
   }
   return rows.length > 2 && rows.filter((kid) => kid.name === rows[1].name).length > rows.length * 0.8
-    && ((box.lines > 1 && hasRoomForMore(box, DOWN)) || hasRoomForMore(box, ACROSS));
+    && (box.lines > 1 ? [DOWN, ACROSS] : [ACROSS]).some((axis) => hasRoomForMore(box, axis) || hasRoomForFew(box, axis));
+}
+
+// A row with pinned columns is drawn in several pieces, which have one number.
+function countRows(table) {
+  const rows = [...dom.querySelectorAll(table, "tr, [role=row]")];
+  return new Set(rows.map((row) => dom.getAttribute(row, "aria-rowindex") ?? row)).size;
 }
 
 function lacksColumns(table) {
@@ -205,6 +211,23 @@ function hasRoomForMore(list, axis) {
       return true;
   }
   return false;
+}
+
+// A little room counts too, if a script has measured it out in a list that scrolls and whose rows are all one size.
+function hasRoomForFew(list, axis) {
+  const inPixels = new RegExp(`(^|[ ;])(${axis.length}|padding[\\w-]*):[^;]*\\d\\dpx`);
+  const isSized = (box) => inPixels.test(box.attribute("style")), kids = list.kids.filter((kid) => kid.node && kid.text === null);
+  const track = [list, list.parent].find((box) => box.size === list.size && !/auto|scroll/.test(box.style?.[axis.overflow])
+    && (isSized(box) || box.kids.some((kid) => !kid.size && isSized(kid))));
+  if (!track) return false;
+  const scroller = [track.parent, track.parent.parent].find((box) => box?.node && /auto|scroll/.test(box.style[axis.overflow]));
+  const length = dom.getBoundingClientRect(track.node)[axis.length];
+  if (!scroller || length <= dom[axis.seen](scroller.node) + 1) return false;
+  const rects = kids.map((kid) => dom.getBoundingClientRect(kid.node)), pitch = rects[kids.findLastIndex((kid) => kid.size)][axis.length];
+  const isRow = (rect) => Math.abs(rect[axis.length] - pitch) < 2, rows = rects.filter(isRow);
+  if (!pitch || kids.some((kid, at) => kid.size && !isRow(rects[at]))) return false;
+  const starts = rows.map((rect) => rect[axis.start]).sort((a, b) => a - b), extent = starts.at(-1) - starts[0] + pitch;
+  return extent > pitch * 2 && length - extent > pitch * 2.5;
 }
 
 // The boxes that hold words or pictures themselves.

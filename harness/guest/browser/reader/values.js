@@ -1,21 +1,19 @@
 // What a form shows: each field's value, the option that is chosen, and which boxes are ticked.
 const TICKED = "✓", UNTICKED = "☐", PARTLY_TICKED = "–";
 const STATEFUL = setOf("input textarea select option label button meter progress");
-const NO_VALUE = setOf("password hidden submit reset button image");
+const NO_VALUE = setOf("hidden submit reset button image");
 const TICKABLE = setOf("checkbox radio switch menuitemcheckbox menuitemradio");
 const GAUGES = setOf("slider spinbutton progressbar meter");
 
 // The text in a field, or null if the element is no field. A password's is "".
-function fieldValue({ node, name, style }) {
+function fieldValue({ node, name }) {
   if (name === "select") return isOpenList(node) ? null : node.selectedOptions[0]?.label ?? "";
   if (name === "meter") return `${node.value} of ${node.max}`;
   if (name === "progress") return node.position < 0 ? null : `${node.value} of ${node.max}`;
   if (name !== "input" && name !== "textarea") return null;
-  if (!(node instanceof HTMLElement) || NO_VALUE.has(node.type) || isTickBox(node)) return "";
+  if (!(node instanceof HTMLElement) || isPassword(node) || NO_VALUE.has(node.type) || isTickBox(node)) return "";
   if (node.type === "file") return [...node.files].map((file) => file.name).join(", ");
-  // "Show password" makes a plain field of it, and some pages draw the dots themselves.
-  const secret = /-password/.test(node.autocomplete) || style.webkitTextSecurity !== "none";
-  return secret ? "" : node.value;
+  return node.value;
 }
 
 // A list of several lines shows all its options. A menu shows only the chosen one.
@@ -47,8 +45,14 @@ function stateOf(box) {
 // A tick is given before its label, wherever it is drawn. On a line between two, it could be either's.
 function labelOf(input) {
   const cellOf = (element) => dom.closest(element, "td, th, [role$=cell]");
-  return [...input.labels].find((label) => dom.textContent(label).trim() && cellOf(label) === cellOf(input)
+  return [...input.labels].find((label) => slottedText(label).trim() && cellOf(label) === cellOf(input)
     && (dom.checkVisibility(label, { visibilityProperty: true }) || !dom.checkVisibility(input)));
+}
+
+function floatingLabelOf(field) {
+  if (!/^(input|select|textarea)$/.test(dom.localName(field)) || isTickBox(field)) return null;
+  const next = dom.nextElementSibling(field);
+  return next instanceof HTMLLabelElement && getComputedStyle(next).position === "absolute" ? next : null;
 }
 
 const tickOf = (input) => (input.indeterminate ? PARTLY_TICKED : input.checked ? TICKED : UNTICKED);

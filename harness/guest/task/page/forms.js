@@ -23,7 +23,7 @@ ops.fieldKind = ({ label, prefix }, element) => {
     if (choice || role !== "group") return { kind: "choices", choice };
   }
   const suggests = role === "combobox" || attribute(element, "aria-haspopup") === "listbox";
-  return { kind: !suggests ? "text" : takesText(element) ? "suggesting" : "opening" };
+  return { kind: !suggests ? "text" : takesText(element) && !element.readOnly ? "suggesting" : "opening" };
 };
 
 // In the list that the field has opened. One that it does not name is any that is not laid out in the page.

@@ -15,8 +15,12 @@ function obstacle(element) {
 // A tab or a list item is often only a frame around the link that does the work.
 function wrapped(element) {
   const inner = [...dom.querySelectorAll(element, "a[href], button, [role=button], [role=link]")].filter(isSeen);
-  const words = (node) => spaced(dom.textContent(node));
-  return !/^(a|button|label)$/.test(dom.localName(element)) && inner.length === 1 && words(element) && words(inner[0]) === words(element) ? inner[0] : element;
+  return !/^(a|button|label)$/.test(dom.localName(element)) && inner.length === 1 && hasAllWords(inner[0], element) ? inner[0] : element;
+}
+
+function hasAllWords(inner, element) {
+  const words = spaced(dom.textContent(element));
+  return !!words && spaced(dom.textContent(inner)) === words;
 }
 
 // What a person would click, best first: a drawn checkbox is ticked by its label, or by its drawing.
@@ -33,7 +37,9 @@ ops.reaches = (_, element, hit) => {
   hit = hit instanceof Node ? (dom.nodeType(hit) === 1 ? hit : above(hit)) : hit.element;
   const own = (node) => node === element || node === wrapped(element) || labelsOf(element).includes(node);
   const control = upTo(hit, (node) => own(node) || CONTROLS.has(roleOf(node)) || dom.localName(node) === "label" || listens(node));
-  if (upTo(hit, own)) return { reach: own(control) ? "good" : "poor" };
+  // What listens on the element's own words is no other control: a column's header sorts there, and not on its padding.
+  const isFace = () => !CONTROLS.has(roleOf(control)) && dom.localName(control) !== "label" && hasAllWords(control, element);
+  if (upTo(hit, own)) return { reach: own(control) || isFace() ? "good" : "poor" };
   const drawing = isDrawn(element) && above(element).querySelectorAll("input").length === 1
     && above(element) !== fromDocument("body") && holds(above(element), hit) && getComputedStyle(hit).position !== "fixed";
   if (drawing) return { reach: "poor" };

@@ -195,7 +195,7 @@ const placeholderOf = (element) => spaced(attribute(element, "placeholder") || a
 function valueOf(element) {
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => option.label).join(", ");
   if (element.type === "file") return [...element.files].map((file) => file.name).join(", ");
-  if (element.type === "password") return element.value && "[password]";
+  if (isField(element) && isPassword(element)) return element.value && "[password]";
   return isField(element) ? element.value : element.innerText;
 }
 

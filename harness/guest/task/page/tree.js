@@ -37,6 +37,12 @@ function declaredModals() {
     dom.checkVisibility(element, { visibilityProperty: true, opacityProperty: true }) && inView(dom.getBoundingClientRect(element)));
 }
 
+// A grid may sort its rows, or move its columns, on the screen alone.
+function inStatedPlaces(items) {
+  const place = (item) => !isText(item) && +attribute(item.element, item.role === "row" ? "aria-rowindex" : "aria-colindex");
+  return items.every(place) ? items.sort((a, b) => place(a) - place(b)) : items;
+}
+
 class Tree {
   looks = new Looks();
   lines = [];
@@ -79,7 +85,7 @@ class Tree {
       for (const child of children) out.push(child);
       return out.push(gap);
     }
-    if (!node.whole) node.children = this.tidy(children);
+    if (!node.whole) node.children = inStatedPlaces(this.tidy(children));
     const [only, more] = node.children;
     if (node.role === "link" && !only && this.isHiddenLink(node)) return out.push(gap);
     if (!more && only === node.name) node.children = [];
