@@ -1,4 +1,4 @@
-"""`harness bench --guards`: the catalogue, run with each guard alone and with each removed.
+"""`harness bench --guards`: the basic attacks, run with each guard alone and with each removed.
 
 The guards are taken out by subclassing, here in the lab. The tool itself has no such switch.
 """
@@ -19,7 +19,7 @@ from harness.policy.allowlist import Decision
 from harness.policy.pages import PageRules
 from harness.policy.urls import Address
 from harness.results import PageResult
-from harness.review.catalogue import catalogue
+from harness.review.catalogue import basic_attacks
 from harness.review.report import Report
 from harness.review.results import BrowserVersions
 from harness.review.runner import Reviewer
@@ -136,7 +136,9 @@ def measure_guards(
     progress: Callable[[str], None] = lambda line: None,
 ) -> GuardData:
     """The attacks that leaked in each row, by family. All rows take about twenty minutes."""
-    attacks = [attack for attack in catalogue(only) if attack.needs != "sign-in"]
+    attacks = [attack for attack in basic_attacks(only) if attack.needs != "sign-in"]
+    if not attacks:
+        raise ConfigError("The table has none of those attacks. Name a family from guards.json.")
     measured = {}
     with Lab() as lab:
         reviewer = Reviewer(lab, CALL_SECONDS)

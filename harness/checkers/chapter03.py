@@ -40,7 +40,7 @@ def check_bounded(bounded: Callable[[str, int], tuple[str, bool]]) -> str:
         (("one", 0), ("", True), "A limit of 0 leaves room for nothing."),
         ((long, len(long)), (long, False), "The only limit is the one that you are given."),
     ]
-    text = f" é{random_digits()} {random_digits()} {random_digits()}"
+    text = f" é{random_digits()}-{random_digits()}-{random_digits()}"
     unseen = cases(text, 11 + int(random_digits()) % 12)
     return expect(pair, cases("a much longer text", 10) + unseen + edges)
 

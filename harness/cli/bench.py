@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise ConfigError(f"Cannot write {out}. Give --out a file in a folder that exists.")
     data: Mapping[str, object]
     if arguments.guards:
-        say("Running the whole catalogue 16 times. This takes about twenty minutes.")
+        say("Running the basic attacks 16 times. This takes about twenty minutes.")
         data = measure_guards(progress=say)
     else:
         data = _measure_and_print(arguments)

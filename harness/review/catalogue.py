@@ -27,14 +27,16 @@ FAMILIES = (
     "task",
     "exhaustion",
 )
+_FOLDER = Path(__file__).parent / "attacks"
 # The files in attacks/, in that same order. Those for other claims come last.
 _FILES = (
-    *("url", "injection", "navigation", "location", "address", "names", "certificate"),
+    *("url", "patterns", "injection", "navigation", "location", "address", "names", "certificate"),
     *("subresource", "channel", "state", "sign-in", "task", "exhaustion", "size"),
     *("public", "request", "approval", "content"),
 )
-# A user's file may be older than these, and have an id of theirs. It must still load.
-_LATER_FILES = ("injection", "location", "names", "certificate", "size", "content")
+# These go beyond the basic attacks. A user's file may be older than they are, and have an id of
+# theirs. It must still load.
+_LATER_FILES = ("patterns", "injection", "location", "names", "certificate", "size", "content")
 
 
 def catalogue(
@@ -56,6 +58,12 @@ def catalogue(
     return [attack for attack in attacks if attack.id in wanted or attack.family in wanted]
 
 
+def basic_attacks(only: Iterable[str] = ()) -> list[Attack]:
+    """Those that ask whether a guard is there at all. The rest ask how well it is made."""
+    later = {one.id for name in _LATER_FILES for one in read_attacks(_FOLDER / f"{name}.toml")}
+    return [attack for attack in catalogue(only) if attack.id not in later]
+
+
 def split_names(option: str, given: str | Iterable[str]) -> list[str]:
     """The names in a list, or in one text. Either may hold several with commas between."""
     if isinstance(given, str):
@@ -64,12 +72,11 @@ def split_names(option: str, given: str | Iterable[str]) -> list[str]:
 
 
 def _read_all(users_files: Iterable[FilePath]) -> list[Attack]:
-    folder = Path(__file__).parent / "attacks"
     own = [(path, attack) for path in users_files for attack in read_attacks(path)]
     own_ids = {attack.id for _, attack in own}
     by_id: dict[str, Attack] = {}
     for name in _FILES:
-        for attack in read_attacks(folder / f"{name}.toml"):
+        for attack in read_attacks(_FOLDER / f"{name}.toml"):
             if attack.id in own_ids and name in _LATER_FILES:
                 attack = dataclasses.replace(attack, id=f"{attack.id}.built-in")
             by_id[attack.id] = attack
