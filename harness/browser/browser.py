@@ -40,6 +40,10 @@ from harness.sandbox.link import Link
 from harness.sandbox.sandbox import Sandbox
 from harness.tunnel.frames import Json, ProtocolError
 
+# A page of up to this many characters is cut or searched at once. A thread would have to wait for a
+# core, since the container is being removed.
+SHORT_PAGE = 20_000
+
 
 class Browser:
     """Reads approved pages, each in a fresh container with no network. See docs/reference.md."""
@@ -255,7 +259,10 @@ class Browser:
                 page = cached or await self.containers.admit(lambda: self._load(visit, url, window))
         except (Refusal, ProtocolError) as error:
             return visit.fail(error)
-        result = await loop.blocking(page.show, window)
+        if page.total_chars <= SHORT_PAGE:
+            result = page.show(window)
+        else:
+            result = await loop.blocking(page.show, window)
         if not appeared:
             awaiting.say_missing(result)
         await visit.report_links(page, result["text"])
