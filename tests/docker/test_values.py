@@ -11,6 +11,10 @@ TICK = "<svg width=16 height=16><path d='M1 8l5 5 9-11' stroke=green fill=none /
 CROSS = "<svg width=16 height=16><path d='M1 1l14 14M15 1L1 15' stroke=red /></svg>"
 DOT = "<span style='display:inline-block;width:9px;height:9px;background:%s'></span>"
 PICTURE = "url(&quot;data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg' id='%s'/>&quot;)"
+DRAWN = (
+    "<p>Now <span style=position:relative>$80<svg style='position:absolute;inset:0;width:100%%;"
+    "height:100%%'><line stroke=red %s /></svg></span> $60"
+)
 
 
 def priced(background):
@@ -140,6 +144,14 @@ TEXT = {
     "half a box": (lined("inset:0 0 50%; border-bottom:1px solid"), "Now ~~$80~~ $60"),
     "no currency": (lined("inset:50% 0 auto; border-top:1px solid", "80,00"), "Now ~~80,00~~ $60"),
     "line below": (lined("inset:50% 0 0; border-bottom:1px solid"), "Now $80 $60"),
+    "drawn line": (DRAWN % "x2=100% y1=90% y2=10%", "Now ~~$80~~ $60"),
+    "drawn underline": (DRAWN % "x2=100% y1=95% y2=95%", "Now $80 $60"),
+    "raised underline": ("<u style='text-underline-offset:-.3em'>$80</u> $60", "~~$80~~ $60"),
+    "fold in a grid": (
+        "<script></script><div style=cursor:pointer>Refunds</div>"
+        "<div style='display:grid;grid-template-rows:0fr'><div style=overflow:hidden>None</div></div>",
+        "Refunds\nNone",
+    ),
     "underline": (priced("linear-gradient(red,red) 0 100%/100% 2px no-repeat"), "Now $80 $60"),
     "highlighter": (priced("linear-gradient(transparent 60%,yellow 60%)"), "Now $80 $60"),
     "shaded": (priced("linear-gradient(#fff,#ddd,#fff)"), "Now $80 $60"),

@@ -5,8 +5,11 @@ const STOP = /((?:rgba?|color|(?:ok)?l(?:ab|ch))\([^()]*\))(?: (calc\([^()]*\)|[
 
 function hasDrawnStrike(box, boxes) {
   const { style, node } = box;
-  const line = box.kids.length > 1 && box.kids.find((kid) => kid.style && !kid.size && !kid.media && kid.style.position === "absolute");
+  const line = box.kids.length > 1 && box.kids.find((kid) => kid.style && !kid.size && (!kid.media || kid.name === "svg") && kid.style.position === "absolute");
+  if (line) line.breaks = 0; // It is lifted out of the line, and does not end it.
   const gradient = style.backgroundImage.startsWith("linear-gradient") && style.backgroundClip !== "text";
+  if (style.textUnderlineOffset.startsWith("-") && style.textDecorationLine.includes("underline"))
+    return pixels(style.textUnderlineOffset) < pixels(style.fontSize) * -0.2; // An underline, raised into the letters.
   if (!line && !gradient) return false;
   const { width, height } = dom.getClientRects(node)[0] ?? {};
   if (!height) return false;
@@ -15,11 +18,21 @@ function hasDrawnStrike(box, boxes) {
   if (gradient) return (priced || words > width * 0.8) && crossesMiddle(style, width, height);
   const wide = pixels(line.style.width) > width * 0.8, top = pixels(line.style.top) + pixels(line.style.marginTop);
   if (!wide || !(priced || /^[\d.,\s]+$/.test(glimpse(box, boxes)))) return false;
+  if (line.name === "svg") return drawsStroke(line.node, dom.getClientRects(node)[0]);
   if (line.style.backgroundImage.startsWith("linear-gradient") && crossesMiddle(line.style, width, pixels(line.style.height))) return true;
   const tall = pixels(line.style.height), isCentral = (y) => y > height * 0.3 && y < height * 0.7;
   const [above, below] = [line.style.borderTopWidth, line.style.borderBottomWidth].map(pixels);
   if (line.style.backgroundColor !== "rgba(0, 0, 0, 0)" || (above && below)) return tall <= 3 && isCentral(top);
   return above ? isCentral(top) : below > 0 && isCentral(top + tall);
+}
+
+// Does a drawing have a line through the middle of a box? A ring around a price has none.
+function drawsStroke(svg, { x, y, width, height }) {
+  const [shape] = dom.querySelectorAll(svg, "line, path, polyline");
+  const matrix = shape && dom.checkVisibility(shape) && shape.getTotalLength() && shape.getScreenCTM();
+  if (!matrix) return false;
+  const { x: left, y: top } = shape.getPointAtLength(shape.getTotalLength() / 2).matrixTransform(matrix);
+  return Math.abs(left - x - width / 2) < width * 0.3 && Math.abs(top - y - height / 2) < height * 0.2;
 }
 
 // Does a gradient paint one thin band, level or slanted, through the middle of a box?

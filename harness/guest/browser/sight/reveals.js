@@ -127,7 +127,7 @@ class Reveals {
     const { style, box, element } = layer;
     if (layer.effects.clipPath && this.awaitsScroll(layer, "open")) return true;
     if (thicknessOf(box) < MIN_WINDOW)
-      return this.scripted && !layer.effects.floats && followsControl(element);
+      return this.scripted && !layer.effects.floats && [element, wrapperOf(element)].some(followsControl);
     if (widthOf(box) > 40 && (style.textOverflow === "ellipsis" || style.webkitLineClamp !== "none"))
       return true;
     if (this.scripted && /scroll|\bps\b/i.test(namesIn(element))) return true; // It draws scroll bars of its own.
@@ -316,6 +316,10 @@ function controlsBeside(element) {
     after = dom.nextElementSibling(element);
   return [before, after, after && dom.nextElementSibling(after)].flatMap((sibling) => controlsIn(sibling));
 }
+
+// A fold that a grid closes has its clip one level down.
+const wrapperOf = (element) =>
+  (!dom.previousElementSibling(element) && dom.parentElement(element)) || element;
 
 // As an answer follows its question.
 const followsControl = (element) =>
