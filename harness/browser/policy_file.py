@@ -87,6 +87,8 @@ def _read(path: FilePath) -> dict[str, Any]:
     for name in SECTIONS.keys() & top.keys():
         required = ["folder", "command", "port"] if name == "preview" else []
         tables.append(check_table(top[name], SECTIONS[name], f"{path}, [{name}]", required))
+    if top.get("task", {}).get("downloads") == "":  # It would mean this file's own folder.
+        raise ConfigError(f"{path}, [task]: downloads is empty. Name a folder, or remove the line.")
     for table in tables:
         for key in table.keys() & _PATHS:
             table[key] = Path(path).expanduser().parent / Path(table[key]).expanduser()
