@@ -5,6 +5,7 @@ from typing import TypeVar
 from harness.errors import Refusal
 from harness.gateway.record import MAX_SENT, Record
 from harness.policy.masking import Mask
+from harness.policy.urls import parse_url
 from harness.results import Blocked, Failure, Sent, Success
 from harness.text import shorten
 
@@ -68,5 +69,8 @@ def _take_sent(record: Record, mask: Mask) -> list[Sent]:
 
 
 def _take_unknown(record: Record, mask: Mask) -> str:
+    """Call it before `_take_sent`. A write whose answer is still to come counts too."""
+    waiting = [entry["url"] for entry in record.sent if entry["status"] is None]
+    record.unanswered.update(parse_url("/".join(url.split("/")[:3])).host for url in waiting)
     hosts, record.unanswered = sorted(record.unanswered)[:3], set()
     return mask(_UNKNOWN.format(", ".join(hosts))) if hosts else ""
