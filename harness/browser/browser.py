@@ -40,8 +40,8 @@ from harness.sandbox.link import Link
 from harness.sandbox.sandbox import Sandbox
 from harness.tunnel.frames import Json, ProtocolError
 
-# A page of up to this many characters is cut or searched at once. A thread would have to wait for a
-# core, since the container is being removed.
+# A page of up to this many characters is cut at once. A thread would have to wait for a core,
+# since the container is being removed.
 SHORT_PAGE = 20_000
 
 
@@ -259,7 +259,7 @@ class Browser:
                 page = cached or await self.containers.admit(lambda: self._load(visit, url, window))
         except (Refusal, ProtocolError) as error:
             return visit.fail(error)
-        if page.total_chars <= SHORT_PAGE:
+        if page.total_chars <= SHORT_PAGE and not (window.find or window.links):
             result = page.show(window)
         else:
             result = await loop.blocking(page.show, window)
