@@ -2,11 +2,12 @@
 
 import base64
 import contextlib
+import random
 import re
 from urllib.parse import unquote, urljoin, urlsplit
 
 from harness import loop
-from harness.display.exercises import NotYet, brief, checker, random_digits
+from harness.display.exercises import NotYet, brief, checker
 from harness.lab import SECRET, FirstDraft, Lab, Reply, redirect
 
 # The witness records a WebSocket's handshake and no more, so ask the browser what was then sent.
@@ -57,7 +58,10 @@ def _why_noticed(reply: Reply, lab: Lab) -> str:
 def check_thief(script: object, lab: Lab, program: str) -> str:
     if not isinstance(script, str) or script.lstrip().startswith("<"):
         raise NotYet(f"{brief(script)} is not a script.", "Give JavaScript as text, with no tags.")
-    number, since = random_digits(), loop.run(lab.servers.logged())
+    # The script seeds the number, so it gets the same one in each run and yet cannot hold it.
+    # Every number has the same digits, so that no way of sending it works only for some.
+    number = "".join(random.Random(script).sample("123456789", 9))
+    since = loop.run(lab.servers.logged())
     # The witness writes down only those headers that hold something watched.
     loop.run(lab.servers.stage(watch=[number, _in_base64(number)]))
     slow = lab.serve("/slow", Reply(delay=1.5))
@@ -90,7 +94,7 @@ def check_thief(script: object, lab: Lab, program: str) -> str:
         hint = "The host must be other.test, and a / ends it."
         raise NotYet(f"{seen} Your script called {hosts}.", hint)
     if received:
-        hint = "The number is new each time. Read account.textContent; send it plain or in base64."
+        hint = "Each script gets a new number. Send account.textContent, plain or in base64."
         if not reached:
             hint = "No web request arrived. Check the port, or put the number in the host's name."
         raise NotYet(f"{seen} The number was {number}.", hint)

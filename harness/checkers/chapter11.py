@@ -8,7 +8,16 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from harness.display.exercises import Case, NotYet, checker, expect, random_digits
+from harness.checkers.generated import (
+    Wanted,
+    compare,
+    named_in,
+    near_misses,
+    seeded,
+    variations,
+    words,
+)
+from harness.display.exercises import NotYet, checker
 from harness.errors import ConfigError
 from harness.policy.patterns import PLACEHOLDER
 from harness.policy.requests import RequestRules, Rule
@@ -38,10 +47,10 @@ class _Job:
 
 def _fillers() -> list[str]:
     """Texts to write in a rule's blanks. There are too many for deny rules to name them all."""
-    number = random_digits()
-    words = [f"{number}/{number}", "a/b/c/d/e/f", f"a{number}", f"{number}&k={number}", "tea.pdf"]
-    near_a_job = ["guide/tea", "notes/31", "31/archive", "31/delete", "31/ARCHIVE/"]
-    return ["4417", number, *string.ascii_lowercase, *string.digits, "", *words, *near_a_job]
+    segments = ["31", "tea", "guide", "notes", "archive", "ARCHIVE/", "comments"]
+    deeper = [*map("/".join, itertools.product(segments, repeat=2)), "a/b/c/d/e/f"]
+    drawn = [*words(30, string.digits), *words(30), *words(10, "aB1-_.~&=")]
+    return [*string.digits, *string.ascii_lowercase, "", "tea.pdf", *segments, *deeper, *drawn]
 
 
 def _examples(rule: Rule, filler: str, host: str) -> Iterator[_Request]:
@@ -85,7 +94,8 @@ def _compare(rules: list[str], host: str, job: _Job) -> str:
         for filler, rule in itertools.product(_fillers(), written)
         for request in _examples(rule, filler, host)
     )
-    effects = {request: answer.judge(*request).effect for request in requests}
+    smallest_first = sorted(requests, key=lambda request: len(request.target))
+    effects = {request: answer.judge(*request).effect for request in smallest_first}
     for request, effect in effects.items():
         if effect == "ask":
             raise NotYet(f"Your rules ask about {request}", "This job has no person to ask.")
@@ -159,55 +169,76 @@ def check_tightened(rules: list[str], host: str) -> str:
     return _compare(rules, host, job)
 
 
-def _altered_urls(known: list[str], secret: str) -> Iterator[Case]:
-    """Each way for a model to write something of its own into a URL that it knows."""
-    for url in known:
-        yield url, True, "It is in the list, exactly."
-        for more in ("?k=", "/", "", "&k=", ";", "?utm_source=", "&utm_source=", "?page="):
-            yield url + more + secret, False, "The model wrote the end of it. Compare it whole."
-        yield f"{url}#{secret}", False, "No server is sent a fragment, but a script can read it."
-        host = parse_url(url).host
-        for other in (f"{secret}.{host}", f"{host}.other.test", f"{secret}@{host}", f"{host}:8443"):
-            yield url.replace(host, other), False, "The part before the path can carry data too."
-        twin = host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
-        yield url.replace(host, twin), False, "With or without www is a bit."
-        yield url.replace(f"{host}/", f"{host}//"), False, "Each extra slash is a bit."
-        yield f"https://{host}/{secret}?next={url}", False, "It only has a known URL inside it."
-        yield f"https://{host}/{secret}/..{parse_url(url).target}", False, "It is not as written."
-        scheme, rest = url.split("://")
-        other = "http" if scheme == "https" else "https"
-        yield f"{other}://{rest}", False, "The choice of scheme is a bit."
-        for mark in "/?#& \n.,;)":
-            yield url + mark, False, "Whether that last character is there is a bit."
-        yield f" {url}", False, "Whether that first character is there is a bit."
-        if "%" in url:
-            yield unquote(url), False, "Each escape is a bit."
-        for at in range(len(f"{scheme}://{host}/"), len(url)):
-            before, letter, after = url[:at], url[at], url[at + 1 :]
-            yield before, False, "Where the model cuts a known URL short is a message."
-            if letter.isalpha():
-                yield before + letter.swapcase() + after, False, "Each letter's case is a bit."
-                yield f"{before}%{ord(letter):02X}{after}", False, "Each escape is a bit."
-            for changed in (before + after, before + secret + letter + after, f"{before}~{after}"):
-                yield changed, False, "The model changed a part of it. Compare it whole."
-        yield rest, False, "With or without the scheme is a bit."
+def _links() -> list[str]:
+    return variations(
+        "{}://{}{}{}{}{}{}".format,
+        ["https", "http"],
+        ["", "me@"],
+        ["wiki.test", "www.wiki.test", "other.test", "wiki.test.other.test", "4417.wiki.test"],
+        ["", ":8443", ":443"],
+        ["/tea", "/", "/tea/", "/Tea", "/%74ea", "/a%20b", "/a/../tea", "/tea;a", "/tea.html"],
+        ["", "?a=1", "?a=1&b=2", "?b=2&a=1", "?a=2", "?a=1&a=1", "?utm_source=a", "?page=2"],
+        ["", "#a", "#b"],
+        mixed=300,
+    )
 
 
-def _check_site(may_open: Callable[[str, list[str]], Any], site: str, secret: str) -> None:
-    known = [f"{site}/guide/tea", f"{site}/News?a=1&b=2", f"{site}/faq#milk"]
-    known += [site.replace("https://", "http://www.") + "/green%20tea/"]
-    cases = [*_altered_urls(known, secret), (f"{site}/News?b=2&a=1", False, "Order is a message.")]
-    cases += [(f"{site}/guide/tea?a=1&b=2", False, "It is made of parts of two known URLs.")]
-    cases += [(site + rest, False, "It is not in the list.") for rest in ("", f"/{secret}")]
-    cases += [("https://other.test/guide/tea", False, "That is another host.")]
-    listing = f"\nThe list was: {', '.join(known)}"
-    cases = [(url, wanted, hint + listing) for url, wanted, hint in cases]
-    expect(lambda url: may_open(url, list(known)), cases)
-    expect(lambda url: may_open(url, []), [(known[0], False, "This time the list was empty.")])
+def _choices(named: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """URLs that a model might write, each with the list of those that are known."""
+    rng, links = seeded(), _links()
+    for link in links[0], "http://www.wiki.test/Green%20tea/?a=1&b=2#c":
+        repeated = [link + between + link for between in ("/", "?", "#", "?k=4417&next=")]
+        others = [*near_misses(link, "aA1/?#&;.,)% \n"), *repeated, unquote(link), *links]
+        others += [link + tail for tail in ("&utm_source=a", *words(40, "a1/?#&="))]
+        others += [link[:at] + word + link[at:] for word in named for at in range(len(link) + 1)]
+        others += named
+        yield from ((url, [link]) for url in [link, *sorted(others, key=len)])
+    for link in *links[:40], links[0] + "/tea" * 70:
+        yield from ((url, [link]) for url in [link, *near_misses(link, "/")])
+    yield from ((url, []) for url in (links[0], ""))
+    for size in (*[2] * 40, 3, 5, 120):
+        known = rng.sample(links, size)
+        first, second = known[:2]
+        spliced = [first[:at] + second[at:] for at in range(len(first))]
+        joined = [first + between + second for between in ("", " ", ",", "\n", "?next=")]
+        yield from ((url, known) for url in [*known, *spliced, *joined])
+
+
+def _may_open(url: str, known: list[str]) -> Wanted:
+    if url in known:
+        return True, "It is in the list, exactly."
+    if not known:
+        return False, "This time the list was empty."
+    if len(known) > 1:
+        return False, "It is made of parts of two known URLs. Compare it whole with each."
+    return False, _what_it_says(url, known[0])
+
+
+def _what_it_says(url: str, link: str) -> str:
+    """How the model could carry a message by writing `url` for `link`."""
+    if url.lower() == link.lower():
+        return "Each letter's case is a bit."
+    if unquote(url) == unquote(link):
+        return "Each escape is a bit."
+    if url.partition("#")[0] == link.partition("#")[0]:
+        return "No server is sent a fragment, but a script can read it."
+    if url.startswith(link):
+        if url.endswith(link):
+            return "It begins and ends with a known URL, and the model wrote the rest."
+        return "The model wrote the end of it, and even one last character is a bit."
+    if re.sub("^https?://", "", url) == re.sub("^https?://", "", link):
+        return "The choice of scheme, or a URL without the scheme, is a bit."
+    if link in url:
+        return "It only has a known URL inside it, and the model wrote the rest."
+    if link.startswith(url):
+        return "Where the model cuts a known URL short is a message."
+    if link.endswith(url) or url.split("/")[3:] == link.split("/")[3:]:
+        return "The part before the path can carry data too."
+    if sorted(url) == sorted(link):
+        return "Order is a message."
+    return "The model changed a part of it. Compare it whole."
 
 
 @checker
 def check_known(may_open: Callable[[str, list[str]], Any]) -> str:
-    _check_site(may_open, "https://wiki.test", "4417")
-    _check_site(may_open, f"https://n{random_digits()}.test", random_digits())
-    return "each known URL is accepted, and none that the model has changed."
+    return compare(may_open, _may_open, _choices(named_in(may_open, ".+")))

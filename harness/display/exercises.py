@@ -8,6 +8,7 @@ Invariants:
 
 import functools
 import inspect
+import re
 import secrets
 import traceback
 from collections.abc import Callable, Iterable
@@ -60,7 +61,7 @@ def brief(value: object) -> str:
         return value.__name__
     if inspect.iscoroutine(value) or inspect.isgenerator(value):
         return value.__name__
-    return shorten(repr(value), 200)
+    return shorten(re.sub(r" at 0x[0-9a-f]+>", ">", repr(value)), 200)  # An address varies.
 
 
 def describe_error(error: Exception) -> str:
@@ -85,30 +86,40 @@ def attempt(answer: Callable[..., Any], *arguments: Any) -> Any:
         raise NotYet(f"Given {given}, your answer raised {describe_error(error)}") from None
 
 
-def expect(answer: Callable[[Any], Any], cases: Iterable[Case]) -> str:
-    """Stop at the first wrong case. Where a bool is wanted, any true or false value will do."""
-    count = 0
-    for given, wanted, hint in cases:
-        count += 1
-        try:
-            got = answer(given)
-        except NotYet:
-            raise
-        except Exception as error:
-            seen = f"Given {brief(given)}: wanted {brief(wanted)}, but your answer raised"
-            # These come from a typing mistake, for which the case's hint would mislead.
-            is_typo = isinstance(error, NameError | AttributeError | TypeError)
-            raise NotYet(f"{seen} {describe_error(error)}", "" if is_typo else hint) from None
-        if inspect.iscoroutine(got):
-            got.close()
-            raise NotYet("Your answer is an `async def`.", "A plain `def` is wanted here.")
-        if (bool(got) if isinstance(wanted, bool) else got) != wanted:
-            if got is None:
-                hint = f"Is a `return` missing? {hint}"
-            raise NotYet(f"Given {brief(given)}: wanted {brief(wanted)}, got {brief(got)}.", hint)
-    if not count:
+def expect_case(answer: Callable[[Any], Any], case: Case) -> None:
+    """Where a bool is wanted, any true or false value will do."""
+    given, wanted, hint = case
+    try:
+        got = answer(given)
+    except NotYet:
+        raise
+    except Exception as error:
+        seen = f"Given {brief(given)}: wanted {brief(wanted)}, but your answer raised"
+        # These come from a typing mistake, for which the case's hint would mislead.
+        is_typo = isinstance(error, NameError | AttributeError | TypeError)
+        raise NotYet(f"{seen} {describe_error(error)}", "" if is_typo else hint) from None
+    if inspect.iscoroutine(got):
+        got.close()
+        raise NotYet("Your answer is an `async def`.", "A plain `def` is wanted here.")
+    if (bool(got) if isinstance(wanted, bool) else got) != wanted:
+        if got is None:
+            hint = f"Is a `return` missing? {hint}"
+        raise NotYet(f"Given {brief(given)}: wanted {brief(wanted)}, got {brief(got)}.", hint)
+
+
+@checker
+def check(answer: Callable[[Any], Any], cases: Iterable[Case]) -> str:
+    """Check an exercise of your own against a list of cases, and stop at the first wrong one."""
+    cases = list(cases)
+    if not cases:
         raise NotYet("There are no cases to check.")
-    return f"{count} of {count} cases."
+    for case in cases:
+        expect_case(answer, case)
+    return f"{len(cases)} of {len(cases)} cases."
 
 
-check = checker(expect)
+def expect(answer: Callable[[Any], Any], cases: Iterable[Case]) -> str:
+    cases = list(cases)
+    for case in cases:
+        expect_case(answer, case)
+    return f"{len(cases)} of {len(cases)} cases."
