@@ -99,6 +99,13 @@ def parser() -> argparse.ArgumentParser:
     add("--no-browser", action="store_true", help="only print the address")
     add("--copy-only", action="store_true", help="copy the course and stop")
 
+    add = command("test", "run the notebooks in a folder as regression tests")
+    add("folder", nargs="?", default=".", metavar="DIR", help="a folder, or one notebook (.)")
+    add("--out", metavar="DIR", help="write junit.xml and the executed copies here")
+    add("--compare", action="store_true", help="also compare the outputs with the saved ones")
+    add("--graded", action="store_true", help="show which exercises your own answers pass")
+    add("--timeout", type=int, default=600, metavar="SECONDS", help="for each cell (600)")
+
     add = command("bench", "measure the hardened tool against the first draft")
     add("--runs", type=int, default=20, metavar="N", help="calls for each case (20)")
     add("--pages", metavar="DIR", help="compare reading and driving on these saved pages instead")

@@ -19,6 +19,7 @@ from harness.text import printable, shorten
 
 P = ParamSpec("P")
 Case = tuple[Any, Any, str]  # What an answer is given, what it should return, and a hint.
+_marks: list[tuple[bool, str]] = []
 
 
 class Mark(int):
@@ -45,9 +46,16 @@ def checker(judge: Callable[P, str]) -> Callable[P, Mark]:
         except NotYet as problem:
             message, passed = str(problem), False
         print(printable(message))
+        _marks.append((passed, message))
         return Mark(passed)
 
     return run
+
+
+def take_marks() -> list[tuple[bool, str]]:
+    """What each checker has found and said since this was last called, for `harness test`."""
+    taken, _marks[:] = _marks[:], []
+    return taken
 
 
 def random_digits() -> str:

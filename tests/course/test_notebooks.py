@@ -1,14 +1,11 @@
 """The chapters as regression tests."""
 
-import os
 import shutil
-import subprocess
-import sys
 
 import nbformat
 import pytest
 from course.trials import add_trials
-from helpers import ALL_CHAPTERS, CHAPTERS, ROOT
+from helpers import ALL_CHAPTERS, CHAPTERS, ROOT, harness
 from papermill import PapermillExecutionError
 
 from harness.review.formats.notebook import execute
@@ -41,22 +38,8 @@ def other_parameters(path):
 def test_a_run_gives_the_saved_outputs_and_the_checkers_judge_rightly(course, name):
     add_trials(notebook := nbformat.read(course / name, 4), name)
     nbformat.write(notebook, course / name)
-    options = [
-        "-pnbval",
-        "--assert=plain",
-        "--nbval",
-        "--nbval-current-env",
-        "--nbval-sanitize-with",
-        ROOT / "tests/course/sanitize.cfg",
-    ]
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-qx", *options, name],
-        cwd=course,
-        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout
+    done = harness("test", course / name, "--compare")
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("name", [path.name for path in TWICE if other_parameters(path)])

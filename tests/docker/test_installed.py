@@ -45,4 +45,7 @@ def test_the_wheel_sets_up_browses_reviews_and_copies_the_course(api, serve, tmp
     copied = names(work / "browser-sandbox-course")
     assert copied <= names(ROOT / "notebooks")
     assert {path.name for path in ROOT.glob("notebooks/[!.]*.ipynb")} <= copied
-    assert {"figures/gateway.svg", "data/guards.json"} <= copied
+    assert {"figures/gateway.svg", "data/guards.json", "sanitize.cfg"} <= copied
+    assert "1 passed" in installed(
+        "test", "browser-sandbox-course/00_start_here.ipynb", "--compare"
+    )

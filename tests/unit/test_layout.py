@@ -12,7 +12,7 @@ from helpers import ROOT
 from harness.sandbox.link import guest_files
 
 REVIEW = {"lab", "review"}
-COURSE = {"checkers", "display"}
+COURSE = {"checkers", "display", "regression"}
 ABOVE_ALL = {"bench", "cli", "__main__"}  # These may use all three products.
 FILES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path

@@ -15,7 +15,7 @@ from jupyter_client.manager import AsyncKernelManager
 from harness.files import cannot_write, write_whole
 
 
-class _ThisPythonsKernel(AsyncKernelManager):
+class ThisPythonsKernel(AsyncKernelManager):
     @property
     def kernel_spec(self) -> KernelSpec:
         launch = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
@@ -47,7 +47,7 @@ def execute(source: Path, output: Path, parameters: dict[str, object], without: 
                     cwd=output.absolute().parent,
                     progress_bar=False,
                     request_save_on_cell_execute=False,
-                    kernel_manager_class=_ThisPythonsKernel,
+                    kernel_manager_class=ThisPythonsKernel,
                 )
             except papermill.PapermillExecutionError:
                 _save(draft, output)
@@ -75,9 +75,13 @@ def _save(draft: Path, output: Path) -> None:
     notebook = nbformat.read(draft, 4)
     notebook.metadata.papermill.output_path = str(output.absolute())
     notebook.metadata.harness = {"cells": _digest(notebook)}
-    # A widget is dead without its kernel, and JupyterLab would show an error in its place.
+    drop_widgets(notebook)
+    write_whole(output, nbformat.writes(notebook) + "\n")
+
+
+def drop_widgets(notebook: nbformat.NotebookNode) -> None:
+    """A widget is dead without its kernel, and JupyterLab would show an error in its place."""
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         for cell_output in cell.get("outputs", []):
             cell_output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
-    write_whole(output, nbformat.writes(notebook) + "\n")

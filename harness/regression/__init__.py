@@ -1,0 +1,1 @@
+"""`harness test`: running a folder of notebooks as regression tests."""
