@@ -6,6 +6,12 @@ from typing import Any
 import ipywidgets
 
 from harness.display.tables import shown
+from harness.errors import ConfigError
+
+# ipywidgets draws a menu's arrow in black. The browser's own arrow takes the colour of the text.
+_MENU_STYLE = """<style>
+.widget-dropdown.harness-menu > select { appearance: auto; background-image: none; }
+</style>"""
 
 
 class Panel(ipywidgets.VBox):  # type: ignore[misc]
@@ -16,35 +22,60 @@ class Panel(ipywidgets.VBox):  # type: ignore[misc]
 def explore(function: Callable[..., Any], *, button: str = "", **controls: Any) -> Panel:
     """Call `function` with the controls' values: at each change, or when `button` is pressed.
 
-    A control is text (a text box), a list (a menu) or (low, high, start) (a slider).
+    A control is text (a text box, of several lines if the text has a line break), a list (a menu)
+    or (low, high, start) (a slider). A result is shown only under the values that gave it.
     """
     inputs = {name: _control(name, kind) for name, kind in controls.items()}
+    run_button = ipywidgets.Button(description=button, button_style="primary")
     output = ipywidgets.HTML()
     for name in ("jp-RenderedHTMLCommon", "tex2jax_ignore", "mathjax_ignore"):
         output.add_class(name)
 
-    def update(_: object = None) -> None:
-        run_button.disabled = True
-        if button:
-            output.value = "Running..."
-        try:
-            result = function(**{name: control.value for name, control in inputs.items()})
-        except Exception as error:
-            result = f"{type(error).__name__}: {error}"
-        except KeyboardInterrupt:
-            result = "Interrupted."
-        finally:
-            run_button.disabled = False
-        output.value = f'<div style="line-height:1.5">{shown(result).markup}</div>'
+    def values() -> dict[str, Any]:
+        return {name: control.value for name, control in inputs.items()}
 
-    run_button = ipywidgets.Button(description=button, button_style="primary")
-    run_button.on_click(update)
-    if button:
-        return Panel([*inputs.values(), run_button, output])
+    def show(result: object) -> None:
+        output.value = f'{_MENU_STYLE}<div style="line-height:1.5">{shown(result).markup}</div>'
+
+    def update(_: object = None) -> None:
+        show(_outcome(function, values()))
+
+    def invite(_: object = None) -> None:
+        show(f'Press "{button}" to see the result.')
+
+    def lock(locked: bool) -> None:
+        for control in (*inputs.values(), run_button):
+            control.disabled = locked
+
+    def run(_: object) -> None:
+        # The kernel hears of no change until the call ends, so the reader can make none meanwhile.
+        lock(True)
+        show("Running...")
+        try:
+            result = _outcome(function, given := values())
+        finally:
+            lock(False)
+        if given == values():
+            show(result)
+
+    on_change = invite if button else update
     for control in inputs.values():
-        control.observe(update, "value")
-    update()
-    return Panel([*inputs.values(), output])
+        control.observe(on_change, "value")
+    on_change()
+    run_button.on_click(run)
+    return Panel([*inputs.values(), *([run_button] if button else []), output])
+
+
+def _outcome(function: Callable[..., Any], values: dict[str, Any]) -> object:
+    """What the call returned, or how else it ended."""
+    try:
+        return function(**values)
+    except ConfigError as error:  # Its message is written for whoever typed the value.
+        return str(error)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+    except KeyboardInterrupt:
+        return "Interrupted."
 
 
 def _control(name: str, kind: Any) -> Any:
@@ -57,5 +88,7 @@ def _control(name: str, kind: Any) -> Any:
         low, high, start = kind
         return ipywidgets.IntSlider(start, min=low, max=high, **appearance)
     if isinstance(kind, list):
-        return ipywidgets.Dropdown(options=kind, **appearance)
+        return ipywidgets.Dropdown(options=kind, **appearance).add_class("harness-menu")
+    if "\n" in kind:
+        return ipywidgets.Textarea(kind, rows=3, **appearance)
     return ipywidgets.Text(kind, **appearance)

@@ -29,6 +29,14 @@ def explore(typed, button, said):
     return use
 
 
+def predict_and_choose_again(page):  # noqa: F811
+    explore({}, "Run the attack", "right")(page)
+    panel = page.locator(".widget-vbox").first
+    (menu := panel.get_by_label("page", exact=True)).select_option("redirect")
+    expect(panel.locator("table")).to_have_count(0)
+    expect(menu).to_have_css("appearance", "auto")  # The arrow that a dark theme can show.
+
+
 def chat(page):  # noqa: F811
     panel = page.locator(".widget-vbox").first
     panel.get_by_role("textbox").fill("Read https://approved.test/")
@@ -71,13 +79,13 @@ WIDGETS = {
     "02": explore({}, "Launch Chromium", "why"),
     "03": explore({"html": "<p>A page of <b>mine"}, "Read it", "A page of mine"),
     "04": explore({"url": "https://a[@other.test:81/"}, "", "Invalid IPv6 URL"),
-    "05": explore({}, "Run the attack", "right"),
+    "05": predict_and_choose_again,
     "06": explore({"html": "<img src=//mine.test/>"}, "Attack both", "mine.test"),
     "07": chat,
     "08": live_view,
     "09": link_to_the_app,
     "10": explore({}, "Run the check", "passed"),
-    "11": explore({"request": "GET /guide/4417"}, "", "True"),
+    "11": explore({"request": "get /guide/4417"}, "", "sent"),
     "12": hide_and_approve,
 }
 CHOSEN = [path for path in CHAPTERS if ALL_CHAPTERS or path.name[:2] == "00"]
