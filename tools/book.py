@@ -10,10 +10,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from book_index import Index
 from sphinx.application import Sphinx
 from sphinx.util.console import nocolor
 
 ROOT = Path(__file__).resolve().parent.parent
+STATIC = ["book.css", "book.js", "searchtools.js"]  # The last takes the place of Sphinx's own.
 SETTINGS = {
     "project": "Browser Sandbox Lab",
     "root_doc": "README",
@@ -35,12 +37,12 @@ SETTINGS = {
     "suppress_warnings": ["misc.highlighting_failure", "myst.header"],
     "html_theme": "furo",
     "html_title": "Browser Sandbox Lab",
-    "html_static_path": [str(ROOT / "tools" / "book.css")],
+    "html_static_path": [str(ROOT / "tools" / name) for name in STATIC],
     "html_css_files": ["book.css"],
+    "html_js_files": ["book.js"],
     "html_copy_source": False,
     "html_show_copyright": False,
     "html_use_index": False,
-    "html_show_search_summary": False,  # It fetches pages, which a browser refuses for a file.
 }
 
 
@@ -79,9 +81,11 @@ def build(root: Path, book: Path) -> bool:
         draft, trees = Path(folder) / "book", Path(folder) / "trees"
         app = Sphinx(root, None, draft, trees, "html", SETTINGS, status=None, warningiserror=True)
         app.connect("source-read", prepare)
+        app.connect("html-page-context", (index := Index()).add_page)
         app.build()
         if app.statuscode:
             return False
+        index.write(draft / "searchindex.js")
         shutil.copy(draft / "README.html", draft / "index.html")
         shutil.rmtree(book, ignore_errors=True)
         shutil.copytree(draft, book)
