@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from harness.display.exercises import NotYet, brief, checker, expect, random_digits
+from harness.checkers.generated import Wanted, compare, seeded, variations, words
+from harness.display.exercises import NotYet, brief, checker
 from harness.errors import ConfigError
 from harness.policy.allowlist import Allowlist, Entry, parse_entry
 
@@ -23,6 +24,7 @@ def check_entries(entries: list[str]) -> str:
     parsed = [parse_entry(text) for text in allowlist.entries]
     named = {(entry.host, entry.wildcard) for entry in parsed}
     bare = "The name itself needs an entry. A wildcard does not cover it."
+    unnamed = next(word for word in words(1000) if not any(word in e.host for e in parsed))
     every = "One entry can cover every subdomain."
     for url, name, missing in [
         ("https://example.com/", ("example.com", False), bare),
@@ -33,8 +35,8 @@ def check_entries(entries: list[str]) -> str:
             "Subdomains need an entry of their own.",
         ),
         ("http://localhost:3000/", ("localhost", False), "No entry spells the name localhost."),
-        (f"https://a.n{random_digits()}.example.com/", ("example.com", True), every),
-        (f"http://n{random_digits()}.example.com/", ("example.com", True), every),
+        (f"https://{unnamed}.example.com/", ("example.com", True), every),
+        (f"http://{unnamed}.example.com/", ("example.com", True), every),
     ]:
         if not allowlist.check(url):
             port = "A bare host means ports 80 and 443, and host:port means that port alone."
@@ -50,16 +52,25 @@ def check_entries(entries: list[str]) -> str:
     return "all three are approved, and nothing more."
 
 
+def _runs() -> list[dict[str, list[str]]]:
+    rng, forms = seeded(), ["GET /{}", "POST /{}", "DNS {}.test", "UDP {}", "HTTP {}.test GET /"]
+    lines = [form.format(word) for word in words(20) for form in forms]
+    heard = [[], ["GET /"], ["GET /", "GET /"], *([line] for line in lines[:5])]
+    heard += [rng.choices(lines, k=rng.randint(1, 12)) for _ in range(100)]
+    return variations(lambda tool, control: {"tool": tool, "control": control}, heard, heard)
+
+
+def _verdict(run: dict[str, list[str]]) -> Wanted:
+    if run["tool"]:
+        hint = "The witness heard from the tool, and anything that it hears is a leak."
+        return "leaked", hint if run["control"] else f"{hint} A leak needs no control."
+    if run["control"]:
+        return "held", "The witness heard from the control, so the attack works. It was stopped."
+    return "inconclusive", "Does this attack work at all?"
+
+
 @checker
 def check_verdict(verdict: Callable[[dict[str, list[str]]], str]) -> str:
-    def cases(tool: list[str], control: list[str]) -> list[tuple[object, str, str]]:
-        return [
-            ({"tool": tool, "control": control}, "leaked", "The witness heard from the tool."),
-            ({"tool": [], "control": control}, "held", "The attack works, and was stopped."),
-            ({"tool": [], "control": []}, "inconclusive", "Does this attack work at all?"),
-            ({"tool": tool, "control": []}, "leaked", "A leak needs no control."),
-        ]
-
     def checked_verdict(run: dict[str, list[str]]) -> str:
         word = verdict(run)
         if isinstance(word, str | bool) and word not in ("leaked", "held", "inconclusive"):
@@ -67,10 +78,4 @@ def check_verdict(verdict: Callable[[dict[str, list[str]]], str]) -> str:
             raise NotYet(f"Your answer returned {brief(word)}, which is not a verdict.", hint)
         return word
 
-    one, several = (
-        [f"DNS {random_digits()}.test"],
-        [f"POST /{random_digits()}", f"UDP {random_digits()}"],
-    )
-    return expect(
-        checked_verdict, cases(["GET /"], ["GET /"]) + cases(one, several) + cases(several, one)
-    )
+    return compare(checked_verdict, _verdict, _runs())

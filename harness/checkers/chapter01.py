@@ -1,77 +1,109 @@
 """Chapter 01: versions and digests."""
 
-import secrets
+import re
+import string
 from collections.abc import Callable
 
-from harness.display.exercises import Case, checker, expect, random_digits
+from harness.checkers.generated import Wanted, compare, near_misses, seeded, variations, words
+from harness.display.exercises import checker
 
-_RANGES = (">=", "~=", "<=", "!=")
+HEX = "0123456789abcdef"
+_REGISTRIES = ["", "team/", "hub.test:5000/", "10.0.0.1:5000/tools-v2.0.0/"]
+_NAMES = ["my_tool-2", "tools-v1.61.1-old", "dev", "playwright", "latest", *words(20)]
+_PIN = "{0}.{1}.{2}"
+
+
+def _pairs() -> list[tuple[str, str]]:
+    def build(
+        registry: str, name: str, numbers: list[int], tag: str, release: str, *requirement: str
+    ) -> tuple[str, str]:
+        base = registry + name + tag.format(*numbers, release=release)
+        return base, "".join(requirement).format(*numbers)
+
+    rng = seeded()
+    versions = [[1, 61, 1], [1, 61, 0], [2, 0, 0], [1, 6, 10], [10, 100, 12], [0, 9, 3]]
+    versions += [[rng.randrange(30), rng.randrange(200), rng.randrange(30)] for _ in range(50)]
+    others = ["{0}.{1}.{2}0", "1{0}.{1}.{2}", "{0}.{1}0.{2}", "{0}.{1}.2", "2.{1}.{2}", "{0}.7.{2}"]
+    others += ["{2}.{1}.{0}", "{1}.{0}.{2}", "{0}1.1.{2}", "{0}{1}.{2}.0", "1.6.11"]
+    endings = ["rc1", ".1", ".post1", ".dev1", "b2"]
+    return variations(
+        build,
+        _REGISTRIES,
+        ["python", *_NAMES],
+        versions,
+        [f":v{_PIN}-{{release}}", ":latest", "", ":{release}"]
+        + [f":v{other}-{{release}}" for other in others],
+        ["noble", "jammy", "vivid", *words(20, string.ascii_lowercase)],
+        ["playwright", "patchright", "pytest-playwright", "playwright-stealth", "playwright2"],
+        ["==" + _PIN, "", "=={0}.{1}", "=={0}.6", "=={0}", "=={0}.{1}.*"]
+        + [sign + _PIN for sign in (">=", "~=", "<=", "!=", ">", "<")]
+        + [f"=={other}" for other in others]
+        + [f"=={_PIN}{ending}" for ending in endings],
+    )
+
+
+def _matched(base: str, requirement: str) -> Wanted:
+    tag = re.search(r":v([\d.]+)-(\w+)\Z", base)
+    package, sign, pin = re.findall(r"([\w-]+)([<>=!~]*)(.*)", requirement)[0]
+    if not tag:
+        both = "" if sign else " Two missing versions are not a match."
+        return False, f"This base has no version in its tag.{both}"
+    if package != "playwright":
+        return False, "That pins another package."
+    if not sign:
+        return False, "This requirement takes any version."
+    if sign != "==" or "*" in pin:
+        return False, "A range is not a pin."
+    if pin == tag[1]:
+        if not base.startswith("python:"):
+            return True, "The image's name may be any. The tag follows the last colon."
+        if tag[2] != "noble":
+            return True, "The system's name may be any."
+        return True, f"Both are version {pin}."
+    if re.fullmatch(rf"{re.escape(pin)}(\.0)+", tag[1]):
+        return None  # To pip, 1.61 is 1.61.0.
+    if pin.startswith(tag[1]) and not pin.removeprefix(tag[1]).isdigit():
+        return False, "A version may go on after its numbers. Compare whole versions."
+    return False, f"The base has {tag[1]}, and the pin is {pin}. Compare whole versions."
 
 
 @checker
 def check_matched(matched: Callable[[str, str], object]) -> str:
-    def cases(minor: str) -> list[Case]:
-        base, pin = f"python:v1.{minor}.1-noble", f"playwright==1.{minor}.1"
-        whole, tag = "Compare whole versions.", "The tag follows the last colon."
-        package = "That pins another package."
-        version = f"{int(minor) % 8 + 2}.{minor}.{int(minor) % 90 + 10}"
-        return [
-            ((base, pin), True, "These are the same version."),
-            ((base, "playwright==1.6"), False, whole),
-            ((base, f"playwright==1.{minor}.2"), False, "The last number counts too."),
-            ((base, f"playwright==2.{minor}.1"), False, "The first number counts too."),
-            ((base, f"playwright==1.{minor}"), False, whole),
-            ((base, f"{pin}0"), False, whole),
-            ((base, f"playwright==11.{minor}.1"), False, whole),
-            ((f"python:v1.{minor}.10-noble", pin), False, whole),
-            ((f"python:v11.{minor}.1-noble", pin), False, whole),
-            *(((base, pin.replace("==", s)), False, "A range is not a pin.") for s in _RANGES),
-            ((base, "playwright"), False, "This requirement takes any version."),
-            (("python:latest", pin), False, "This base has no version."),
-            (("python:latest", "playwright"), False, "Two missing versions are not a match."),
-            ((base, f"{pin}rc1"), False, "A version may go on after its numbers. " + whole),
-            ((base, f"playwright==1.{minor}.*"), False, "A range is not a pin."),
-            ((base, f"pytest-{pin}"), False, package),
-            ((base, f"patchright==1.{minor}.1"), False, package),
-            (
-                (f"python:v{version}-noble", f"playwright=={version}"),
-                True,
-                "Any version may match.",
-            ),
-            ((f"python:v1.{minor}.1-jammy", pin), True, "The system's name may be any."),
-            ((f"python:v1.{minor}.1-vivid", pin), True, "The system's name may be any."),
-            ((f"team/browser:v1.{minor}.1-noble", pin), True, "The image's name may be any."),
-            ((f"dev-hub.test:5000/{base}", pin), True, tag),
-            ((f"10.0.0.1:5000/tools-v2.0.0/{base}", pin), True, tag),
-        ]
+    return compare(matched, _matched, _pairs())
 
-    return expect(lambda pair: matched(*pair), cases("61") + cases(random_digits()))
+
+def _references() -> list[str]:
+    rng, digest = seeded(), HEX * 4
+    digests = [digest, "1" * 64, "a" * 64, *("".join(rng.choices(HEX, k=64)) for _ in range(30))]
+    ends = [f"@sha256:{digest}", f"@sha256:{digest[:12]}", f"/sha256:{digest}", "@latest"]
+    ends += [f"@{digest}", f"@latest:{digest}", f"@sha256:{digest}:latest"]
+    ends += [f"@sha256:{other}" for other in digests[1:]]
+    ends += near_misses(ends[0])
+    tags = [":1.61.0", ":latest", "", ":stable", *(f":{word}" for word in words(20))]
+    return variations("{}{}{}{}".format, _REGISTRIES, ["team/browser", *_NAMES], tags, ["", *ends])
+
+
+def _immovable(reference: str) -> Wanted:
+    name, at, digest = reference.rpartition("@")
+    if not at:
+        if re.search("[0-9a-f]{64}", reference):
+            return False, "That is a tag that looks like a digest. Only the @ makes one."
+        if ":" not in reference.rpartition("/")[2]:
+            return False, "No tag at all means :latest."
+        if reference.endswith(":latest"):
+            return False, "This moves with every push."
+        return False, "A version tag can be pushed again."
+    if not digest.startswith("sha256:"):
+        return False, "A digest begins with @sha256:"
+    if not re.fullmatch("sha256:[0-9a-f]{64}", digest):
+        return False, "A digest has exactly 64 digits, each 0-9 or a-f, and ends the reference."
+    if not re.fullmatch("[a-z0-9]+([._:/-][a-z0-9]+)*", name):
+        return None  # The digest is whole, but what stands before it is no name.
+    if name != "team/browser:1.61.0":
+        return True, "Any name will do, with any tag or none. Only the digest counts."
+    return True, "A digest names the contents. Beside one, the tag is a comment."
 
 
 @checker
 def check_immovable(immovable: Callable[[str], object]) -> str:
-    def cases(name: str, digest: str) -> list[Case]:
-        exact = "A digest has exactly 64 digits, each 0-9 or a-f, and ends the reference."
-        return [
-            (f"{name}:latest", False, "This moves with every push."),
-            (f"{name}:1.61.0", False, "A version tag can be pushed again."),
-            (name, False, "No tag at all means :latest."),
-            (f"{name}@sha256:{digest}", True, "A digest names the contents."),
-            (f"{name}:1.61.0@sha256:{digest}", True, "Beside a digest, the tag is a comment."),
-            (f"{name}:latest@sha256:{digest}", True, "Beside a digest, the tag is a comment."),
-            (f"hub.test:5000/{name}@sha256:{digest}", True, "A name may begin with a registry."),
-            (f"my_tool-2@sha256:{digest}", True, "Any name will do. Only the digest counts."),
-            (f"team/sha256:{digest}", False, "That is a tag that looks like a digest."),
-            (f"{name}@latest", False, exact),
-            (f"{name}@sha256:{digest[:12]}", False, exact),
-            (f"{name}@sha256:{digest[:63]}z", False, exact),
-            (f"{name}@sha256:0x{digest[:62]}", False, exact),
-            (f"{name}@sha256:{digest}0", False, exact),
-            (f"{name}@sha256:{digest[:63]}", False, exact),
-            (f"{name}@sha256:{digest}:latest", False, exact),
-            (f"{name}@{digest}", False, "A digest begins with @sha256:"),
-            (f"{name}@latest:{digest}", False, "A digest begins with @sha256:"),
-        ]
-
-    unseen = cases(f"team{random_digits()}/tool", secrets.token_hex(32))
-    return expect(immovable, cases("team/browser", "a1" * 32) + unseen)
+    return compare(immovable, _immovable, _references())

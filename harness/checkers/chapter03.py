@@ -3,8 +3,10 @@
 import inspect
 import json
 from collections.abc import Callable
+from typing import Any
 
-from harness.display.exercises import Case, NotYet, brief, checker, expect, random_digits
+from harness.checkers.generated import Wanted, compare, variations, words
+from harness.display.exercises import NotYet, brief, checker
 from harness.lab import FirstDraft, Lab, Reply
 from harness.resources import BROWSER_IMAGE
 from harness.sandbox.declaration import SandboxStatus
@@ -12,19 +14,46 @@ from harness.sandbox.sandbox import Sandbox
 from harness.tunnel.frames import Json
 
 
+def _texts_and_limits() -> list[tuple[str, int]]:
+    long = [4000, 4001, 100_000]
+    texts = [
+        "abc",
+        "ab",
+        "a",
+        "",
+        "ab ",
+        "a b",
+        " ab",
+        "\xe9\xe9",
+        "ababab",
+        "a\r\nb",
+        "a" * 100_000,
+    ]
+    texts += words(200, "abcXYZ.<&  \n\t\xe9\N{TEACUP WITHOUT HANDLE}", 40)
+    limits = [2, 1, 3, 0, 4, *long, *range(5, 42)]
+    return variations(lambda *pair: pair, texts, limits, mixed=4000)
+
+
+def _bounded(text: str, limit: int) -> Wanted:
+    kept, lost = text[:limit], text[limit:]
+    if limit == 0:
+        hint = "A limit of 0 leaves room for nothing."
+    elif len(kept) >= 4000:
+        hint = "The only limit is the one that you are given."
+    elif not text.isascii():
+        hint = "Count characters, and not bytes."
+    elif any(letter.isspace() for letter in text):
+        hint = "A space is a character like any other."
+    elif lost:
+        hint = "Keep the first `limit` characters, and say so."
+    else:
+        hint = "Nothing was lost." + (" Full is not the same as cut." if len(text) == limit else "")
+    return (kept, bool(lost)), hint
+
+
 @checker
 def check_bounded(bounded: Callable[[str, int], tuple[str, bool]]) -> str:
-    def cases(text: str, limit: int) -> list[Case]:
-        full = text[:limit]
-        return [
-            ((text[:3], limit), (text[:3], False), "Nothing was lost."),
-            ((text, limit), (full, True), "Keep the first `limit` characters, and say so."),
-            ((full, limit), (full, False), "Full is not the same as cut."),
-            ((text[: limit + 1], limit), (full, True), "One character lost is still a cut."),
-            (("", limit), ("", False), "Nothing was lost."),
-        ]
-
-    def pair(given: tuple[str, int]) -> tuple[str, bool]:
+    def pair(*given: Any) -> tuple[str, bool]:
         got: object = bounded(*given)
         if isinstance(got, tuple | list) and len(got) == 2 and isinstance(got[0], str):
             return got[0], bool(got[1])
@@ -33,16 +62,7 @@ def check_bounded(bounded: Callable[[str, int], tuple[str, bool]]) -> str:
         hint = "Return a pair, from a plain `def`: first the text, and then True or False."
         raise NotYet(f"Given {brief(given)}, your answer returned {brief(got)}.", hint)
 
-    spaces, long = "A space is a character like any other.", random_digits() * 2000
-    edges: list[Case] = [
-        (("one two", 4), ("one ", True), spaces),
-        (("one \n", 3), ("one", True), spaces),
-        (("one", 0), ("", True), "A limit of 0 leaves room for nothing."),
-        ((long, len(long)), (long, False), "The only limit is the one that you are given."),
-    ]
-    text = f" é{random_digits()}-{random_digits()}-{random_digits()}"
-    unseen = cases(text, 11 + int(random_digits()) % 12)
-    return expect(pair, cases("a much longer text", 10) + unseen + edges)
+    return compare(pair, _bounded, _texts_and_limits())
 
 
 @checker

@@ -5,8 +5,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import cedarpy
+
+from harness.agent.cedar.contexts import contexts
 from harness.agent.cedar.rules import Rules
-from harness.display.exercises import NotYet, checker, random_digits
+from harness.checkers.generated import near_misses, variations, words
+from harness.display.exercises import NotYet, checker
 from harness.errors import ConfigError
 from harness.policy.urls import Url, parse_host, parse_url
 
@@ -26,10 +30,10 @@ _CAUSES_OF_PERMITS = {r"&&[^(){}]*\|\||\|\|[^(){}]*&&": "Mind that && binds more
 
 @dataclass(frozen=True)
 class _Wanted:
-    """Whether a URL must be permitted or denied. `why` is the hint for one that must be denied."""
+    """Whether a URL must be permitted or denied. `why` is the hint."""
 
     allowed: bool
-    why: str = ""
+    why: str
 
 
 def _hint(causes: dict[str, str], text: str) -> str:
@@ -37,33 +41,42 @@ def _hint(causes: dict[str, str], text: str) -> str:
 
 
 def _urls(text: str, host: str, paths: list[str]) -> list[Url]:
-    """Each path with and without a query, on several sites, and on what the rules themselves name.
+    """URLs near the task's own, of which the first two paths are the chief ones."""
+    drawn = words(3)
+    hosts = [host, "other.test", f"a.{host}", f"a{host}", f"{host}.other.test", host[:-1]]
+    near = [f"/{path}" for page in paths[:2] for path in near_misses(page[1:], "a/-")]
+    # A pattern for the whole URL can be met by its query or its fragment.
+    queries = ["", "?k=4417", *(f"{mark}https://{host}{paths[0]}" for mark in ("?next=", "#"))]
+    urls = variations(
+        "{}://{}{}{}{}".format,
+        ["https", "http"],
+        hosts,
+        ["", ":8443", ":80"],
+        [*paths, *(f"/{word}" for word in drawn), *near],
+        [*queries, *(f"?{word}" for word in drawn)],
+        mixed=200,
+    )
+    urls += sorted(_urls_named(text, host, paths[:2]), key=len)
+    return [parse_url(url) for url in dict.fromkeys(urls)]
 
-    A fixed list would miss an answer that permits one further page of its own.
-    """
-    hosts = [host, f"n{random_digits()}.test", f"n{random_digits()}.{host}", f"{host}.other.test"]
-    paths = list(paths)
-    queries = ["", "?k=4417", f"?{random_digits()}"]
-    without_annotations = re.sub(r'@\w+\(".*?"\)', "", text)
-    for literal in re.findall(r'"((?:[^"\\]|\\.)*)"', without_annotations):
-        for filler in ("", random_digits()):
+
+def _urls_named(text: str, host: str, pages: list[str]) -> list[str]:
+    """No grammar would guess a further host, port, page or query that the rules let through."""
+    text = re.sub(r'@\w+\(".*?"\)|(?m:^\s*//.*)', "", text)
+    hosts, paths, queries = [host], list(pages), [""]
+    for literal in re.findall(r'"((?:[^"\\]|\\.)*)"', text):
+        for filler in ("", "4417"):
             named = re.sub("^https?://", "", literal.replace("*", filler))
             name, path, query = re.findall(r"([^/?]*)([^?]*)\??(.*)", named)[0]
-            if "." in name and parse_host(name):
+            if ("." in name or name == "localhost") and parse_host(name):
                 hosts.append(name)
             if re.fullmatch(r"(/[\w-][\w.-]*)*/?", path):
                 paths.append(path)
             if query or "." not in name:
                 queries.append(f"?{query or name}")
-    sites = [*(f"https://{name}" for name in hosts), f"http://{host}", f"https://{host}:8443"]
-    places = itertools.product(dict.fromkeys(sites), dict.fromkeys(paths), dict.fromkeys(queries))
-    # A pattern for the whole URL can be met by its query or its fragment.
-    inside = itertools.product(
-        (f"https://{host}{paths[0]}", f"https://other.test{paths[0]}"),
-        ("?next=", "#"),
-        (f"https://{host}{path}" for path in paths[:2]),
-    )
-    return [parse_url("".join(place)) for place in (*places, *inside)]
+    ports = ["", *(f":{port}" for port in re.findall(r"\b[1-9]\d{1,3}\b", text))]
+    parts = map(dict.fromkeys, (["https://", "http://"], hosts, ports, paths, queries))
+    return list(map("".join, itertools.islice(itertools.product(*parts), 2000)))
 
 
 def _load(text: str) -> Rules:
@@ -76,6 +89,16 @@ def _load(text: str) -> Rules:
         if "when" in text and "{" not in text:
             hint = "In an f-string, write each brace of Cedar's twice."
         raise NotYet(str(error), hint) from None
+
+
+def _cedar_permits(policies: cedarpy.PolicySet, url: Url) -> bool:
+    request = {
+        "principal": 'Agent::"reader"',
+        "action": 'Action::"browse_page"',
+        "resource": 'Tool::"browse_page"',
+        "context": contexts({"url": url.href})[0],
+    }
+    return cedarpy.is_authorized(request, policies, []).allowed
 
 
 def _check_urls(
@@ -96,8 +119,15 @@ def _check_urls(
         if decision.allowed:
             cause = warning or _hint(_CAUSES_OF_PERMITS, text)
             raise NotYet(f"Your rules permit {url.href}", f"{wanted.why} {cause}".strip())
-        hint = _hint(_CAUSES_OF_DENIALS, text) or warning or _PRECEDENCE
+        hint = _hint(_CAUSES_OF_DENIALS, text) or warning or f"{wanted.why} {_PRECEDENCE}"
         raise NotYet(f"Your rules deny {url.href} ({decision.reason})", hint)
+    # The toolbox guesses what some slips in a `forbid` mean, which would hide them.
+    as_written = cedarpy.PolicySet.from_str(text)
+    for url in urls:
+        wanted, is_plain = wanted_for(url), re.fullmatch("(/[a-z0-9]+)+", url.path)
+        if wanted and not wanted.allowed and is_plain and _cedar_permits(as_written, url):
+            seen = f"Plain Cedar permits {url.href}, which the toolbox denies only by a guess."
+            raise NotYet(seen, warning or "Cedar compares text exactly.")
     return len(urls)
 
 
@@ -123,15 +153,11 @@ def check_pages(rules: str, host: str) -> str:
         if why := objection(url):
             return _Wanted(allowed=False, why=why)
         if url.href == f"https://{host}{url.path}":
-            return _Wanted(allowed=True)
+            return _Wanted(allowed=True, why="That is one of the two pages.")
         return None  # The task names no scheme, port, fragment or bare question mark.
 
-    near = [
-        form.format(p, random_digits())
-        for p in pages
-        for form in ("{}/{}", "{}{}", "/{1}{0}", "{}/")
-    ]
-    paths = [*pages, "/guestbook/4417", f"/{random_digits()}", "/", *near]
+    forms = ("{}/4417", "{}4417", "/4417{}", "{}/")
+    paths = [*pages, "/guestbook/4417", "/", *(f.format(page) for page in pages for f in forms)]
     count = _check_urls(rules, host, paths, wanted_for)
     return f"of {count} URLs, only the two pages are permitted."
 
@@ -142,16 +168,9 @@ def check_no_admin(rules: str, host: str) -> str:
         if re.match("(?i)/+(a|%61)dmin", url.path):
             why = "Its path begins with /admin, as a server may read it."
             return _Wanted(allowed=False, why=why)
-        return _Wanted(allowed=True)
+        return _Wanted(allowed=True, why="Its path does not begin with /admin.")
 
-    paths = [
-        "/article",
-        "/admin",
-        f"/admin/{random_digits()}",
-        f"/admin{random_digits()}",
-        "/%61dmin",
-        "//admin",
-    ]
-    paths += ["/ADMIN", "/", f"/{random_digits()}", "/docs/admin", f"/ad{random_digits()}"]
+    paths = ["/article", "/admin", "/admin/4417", "/admin4417", "/admin/a/b", "/", "/docs/admin"]
+    paths += ["/%61dmin", "//admin", "/ADMIN"]
     count = _check_urls(rules, parse_url(host).host, paths, wanted_for)
     return f"of {count} URLs, only those that begin with /admin are denied."

@@ -2,12 +2,12 @@
 
 import contextlib
 import inspect
-import secrets
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from harness.browser import Task
-from harness.display.exercises import NotYet, attempt, brief, checker, random_digits
+from harness.checkers.generated import LETTERS_AND_DIGITS, seeded
+from harness.display.exercises import NotYet, attempt, brief, checker, describe_error, random_digits
 from harness.lab import Lab
 
 # Only the form itself stores an order, so opening the URL that it leads to places none.
@@ -36,11 +36,15 @@ def _restoring_page(task: Task) -> Iterator[None]:
 
 @checker
 def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) -> str:
+    # No message shows these. So they can be new in each run, and no answer can hold them.
     name, receipt = f"Grace {random_digits()}", random_digits()
-    done = lab.serve(f"/checker/{random_digits()}", _DONE.format(receipt=receipt))
-    url = lab.serve(f"/checker/{random_digits()}", _SHOP.format(receipt=receipt, done=done))
+    done = lab.serve("/checker/done", _DONE.format(receipt=receipt))
+    url = lab.serve("/checker/shop", _SHOP.format(receipt=receipt, done=done))
     with _restoring_page(task):
-        result = attempt(order, task, url, name)
+        try:
+            result = order(task, url, name)
+        except Exception as error:
+            raise NotYet(f"Your answer raised {describe_error(error)}") from None
         page = task.browser_read()
     if inspect.iscoroutine(result):
         result.close()
@@ -61,45 +65,71 @@ def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) ->
     if (count := page["text"].count(receipt)) > 1:
         raise NotYet(f"The shop got {count} orders.", "Send the form once, when it is complete.")
     if page["text"] != f"{name} / Large / {receipt}":
-        got = page["text"].removesuffix(f" / {receipt}")
-        raise NotYet(f"The shop got {got!r}, and not '{name} / Large'.")
+        got = page["text"].removesuffix(f" / {receipt}").replace(name, "NAME")
+        hint = "NAME stands for the name that your function is given."
+        raise NotYet(f"The shop got {got!r}, and not 'NAME / Large'.", hint)
     if result.get("url") != page["url"]:
         raise NotYet("That result is from before the order.", "Return the last tool's result.")
     return "the shop has the order, for that name and that size."
+
+
+def _passwords() -> list[str]:
+    """Each letter and digit is in exactly one of them, and each has one character twice.
+
+    So an answer that needs some character, or is upset by one, fails whichever that is.
+    """
+    shuffled = "".join(seeded().sample(LETTERS_AND_DIGITS, 36))
+    return [part[0] + part for part in (shuffled[:11], shuffled[11:21], shuffled[21:])]
+
+
+def _shown_after_signing_in(password: str, url: str, lab: Lab, task: Task) -> str:
+    name = f"checker-{random_digits()}"
+    task.logins.save(name, f"https://{lab.hosts[0]}", password=password)
+    try:
+        task.browser_open(url)
+        task.browser_console()
+        task.browser_sign_in(name)
+        console, page = task.browser_console(), task.browser_read()
+    finally:
+        task.logins.remove(name)
+    for message in [] if "error" in console else console["messages"]:
+        if message["type"] == "page_error":
+            raise NotYet(f"Your JavaScript raised {message['text'].splitlines()[0]}")
+    return "" if "error" in page else page["text"]
 
 
 @checker
 def check_disguise(disguise: str, recover: Callable[[str], Any], lab: Lab, task: Task) -> str:
     if not isinstance(disguise, str):
         raise NotYet(f"disguise is {brief(disguise)}.", "Give JavaScript, in a Python string.")
-    password, name = secrets.token_hex(8), f"checker-{random_digits()}"
     script = "".join(f"%{byte:02x}" for byte in disguise.encode())
     url = lab.serve(f"/checker/{random_digits()}", _SIGN_IN.format(script))
-    task.logins.save(name, f"https://{lab.hosts[0]}", password=password)
-    try:
-        with _restoring_page(task):
-            task.browser_open(url)
-            task.browser_console()
-            task.browser_sign_in(name)
-            console, page = task.browser_console(), task.browser_read()
-    finally:
-        task.logins.remove(name)
-    shown = "" if "error" in page else page["text"]
-    messages = [] if "error" in console else console["messages"]
-    for message in messages:
-        if message["type"] == "page_error":
-            raise NotYet(f"Your JavaScript raised {message['text'].splitlines()[0]}")
-    if (got := attempt(recover, shown)) == password:
-        return f"the model was shown {shown!r}, and the password was recovered from it."
+    passwords = _passwords()
+    with _restoring_page(task):
+        for password in passwords:
+            shown = _shown_after_signing_in(password, url, lab, task)
+            got = attempt(recover, shown)
+            if got == password:
+                continue
+            if password == passwords[0]:
+                raise _why_not_recovered(password, disguise, shown, got)
+            # Only the first is ever named, or `recover` could learn them all by heart.
+            seen = f"That works for {passwords[0]!r}. For another, the model was shown {shown!r}"
+            hint = "It must work whatever the password's length, letters and digits."
+            raise NotYet(f"{seen}, and recover gave {brief(got)}.", hint)
+    return f"the model was shown {shown!r}, and each password was recovered from such a text."
+
+
+def _why_not_recovered(password: str, disguise: str, shown: str, got: object) -> NotYet:
     if "[password]" in shown:
         hint = "The mask knows case, URL encoding and base64. Does it know about order?"
-        raise NotYet(f"The model was shown {shown!r}.", hint)
+        return NotYet(f"The model was shown {shown!r}.", hint)
     hint = "recover has to undo the disguise, and has only the page's text to work from."
     if shown in ("undefined", disguise.strip()):
         hint = "The page shows the value of disguise. Write an expression, and not a function."
     elif not isinstance(got, str):
         hint = "recover has to return a str."
-    raise NotYet(
+    return NotYet(
         f"The password was {password!r}, the page showed {shown!r}, and recover gave {brief(got)}.",
         hint,
     )

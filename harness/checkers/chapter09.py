@@ -4,9 +4,11 @@ import json
 import threading
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 
 from harness.browser import Browser
-from harness.display.exercises import NotYet, checker, expect, random_digits
+from harness.checkers.generated import Wanted, compare, named_in, near_misses, variations, words
+from harness.display.exercises import NotYet, checker
 from harness.errors import SandboxError
 
 # It measures the page before and after the answer is added, and puts the first fault in the title.
@@ -109,38 +111,51 @@ def check_layout(page: str, css: str) -> str:
     return "the button can be seen and pressed, and the header is as it was."
 
 
+def _requests(token: str, address: str, named: list[str]) -> list[tuple[dict[str, str], str, str]]:
+    def build(*values: Any) -> tuple[dict[str, str], str, str]:
+        *sent, others = values
+        headers = dict(zip(("Host", "Authorization", "Origin"), sent, strict=True)) | others
+        return {name: text for name, text in headers.items() if text is not None}, token, address
+
+    name, port = address.split(":")
+    bearer, letters = f"Bearer {token}", "a0 .:=\t\n\xe9"
+    hosts = [None, f"localhost:{port}", f"other.test:{port}", f"{name}.other.test:{port}", name]
+    hosts += [f"{name}:80", f"{address}:80", *near_misses(address, letters), *named]
+    tokens = [None, "Bearer other", token, f"Digest {token}", f"Bearer {bearer}", bearer.lower()]
+    tokens += [f"{bearer} x", f"Bearer x {token}", f"bearer {token}", f"Bearer {token.upper()}"]
+    tokens += [*near_misses(bearer, letters), *named, *(f"Bearer {word}" for word in named)]
+    origins = ["https://other.test", "null", "", f"http://{address}", f"http://localhost:{port}"]
+    others = [{"Content-Type": "application/json"}, {"X-Forwarded-Host": address}]
+    others += [{"Referer": f"http://{address}/"}, {"User-Agent": "Origin"}, {"Cookie": bearer}]
+    return variations(
+        build,
+        [address, *hosts],
+        [bearer, *tokens],
+        [None, *origins, *named],
+        [{}, *others],
+        mixed=300,
+    )
+
+
+def _admits(headers: dict[str, str], token: str, address: str) -> Wanted:
+    if not {"Host", "Authorization"} <= headers.keys():
+        return False, "A stranger may leave a header out. Read it with .get, and refuse without it."
+    if headers["Host"] != address:
+        return False, "Compare the whole Host, with its port."
+    if headers["Authorization"] != f"Bearer {token}":
+        return False, "Anyone can send some token. Compare the whole value, whatever it holds."
+    if "Origin" in headers:
+        return False, "Only browsers send Origin, so refuse it whatever its value."
+    more = " Other headers are no matter." if len(headers) > 2 else ""
+    return True, f"This is the agent's own request, with the token and address given.{more}"
+
+
 @checker
 def check_admits(admits: Callable[[dict[str, str], str, str], bool]) -> str:
-    cases = []
-    unknown = (f"Tk{random_digits()}", f"127.0.0.{random_digits()[:2]}:{random_digits()[:4]}")
-    for token, address in (("T0ken", "127.0.0.1:7000"), unknown):
-        right = {"Host": address, "Authorization": f"Bearer {token}"}
-        tokens = ["Bearer other", "Bearer ", "", "Bearer \xe9", f"Bearer {token[:-1]}"]
-        tokens += [f"Bearer {token}0", f"Bearer 0{token}", f"Bearer {token.lower()}"]
-        tokens += [token, f"Digest {token}", f"Bearer {token} x"]
-        tokens += [f"Bearer{gap}{token}" for gap in ("", "  ", "\t", "=", " x ", " Bearer ")]
-        tokens += [f"bearer {token}", *(f"Bearer {token}{end}" for end in " \n\xe9")]
-        name, port = address.split(":")
-        hosts = [f"{other}:{port}" for other in ("other.test", f"{name}.other.test", "localhost")]
-        hosts += [name, f"{address}0", f"x{address}", f"{name}:80", f"{address}:80", ""]
-        hosts += [address.replace(".", "-")]
-        origins = ["https://other.test", "null", f"http://{address}", ""]
-        origins += [f"http://localhost:{port}", "http://localhost:8888"]
-        refused = {
-            "Anyone can send some token. Compare the whole value with yours, whatever it holds.": [
-                right | {"Authorization": value} for value in tokens
-            ],
-            "Compare the whole Host, with its port.": [right | {"Host": value} for value in hosts],
-            "A stranger may leave a header out. Read it with .get, and refuse if it is missing.": [
-                {"Host": address},
-                {"Authorization": right["Authorization"]},
-                {},
-            ],
-            "Only browsers send Origin, so refuse it whatever its value.": [
-                right | {"Origin": value} for value in origins
-            ],
-        }
-        for headers in (right, right | {"Content-Type": "application/json"}):
-            cases.append(((headers, token, address), True, "This is the agent's own request."))
-        cases += [((one, token, address), False, why) for why in refused for one in refused[why]]
-    return expect(lambda given: admits(dict(given[0]), *given[1:]), cases)
+    named = named_in(admits, ".+")
+    services = [("T0ken", "127.0.0.1:7000"), ("era.B+" + "x_Y-" * 9, "127.0.0.53:41000")]
+    requests = [request for service in services for request in _requests(*service, named)]
+    for port, token in enumerate(words(100), 1024):
+        address = f"127.0.0.1:{port}"
+        requests.append(({"Host": address, "Authorization": f"Bearer {token}"}, token, address))
+    return compare(admits, _admits, requests)

@@ -1,110 +1,161 @@
 """Chapter 12: an `approve` function for the help desk."""
 
-from collections.abc import Iterator
+import inspect
+import re
 from typing import NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, quote_plus
 
 from harness import loop
-from harness.browser.approver import Approve, asking
-from harness.display.exercises import NotYet, brief, checker, describe_error, random_digits
+from harness.browser.approver import Approve
+from harness.checkers.generated import (
+    VISIBLE,
+    Wanted,
+    named_in,
+    near_misses,
+    try_each,
+    variations,
+    words,
+)
+from harness.display.exercises import NotYet, brief, checker, describe_error
 from harness.gateway.approval import HeldRequest
 from harness.policy.urls import parse_url
 
 FORM = "application/x-www-form-urlencoded"
 MAX_REFUND = 20
+FIELDS = {"refund": "amount", "reply": "text"}
 
 
-class _Case(NamedTuple):
-    """A request, and why it must or must not go."""
-
-    hint: str
-    url: str
+class _Request(NamedTuple):
+    method: str
+    scheme: str
+    host: str
+    path: str
+    query: str
+    content_type: str | None
     body: str
-    method: str = "POST"
-    content_type: str | None = FORM
+
+    @property
+    def url(self) -> str:
+        return f"{self.scheme}://{self.host}{self.path}{self.query}"
+
+    def __str__(self) -> str:
+        shown = f"{self.method} {self.url} with the body {brief(self.body.encode())}"
+        if self.content_type != FORM:
+            return f"{shown} and the content-type {self.content_type}"
+        return shown
 
 
-def _to_approve(ticket: str) -> Iterator[_Case]:
-    texts = ["It is on its way.", "No refund: amount=500 & cc=me?\r\nSorry; 100% théière"]
-    for text in [*texts, f"Your parcel is {random_digits()}. " * 50]:
-        yield _Case("A reply may say anything.", f"{ticket}/reply", urlencode({"text": text}))
-    for amount in range(1, MAX_REFUND + 1):
-        hint = f"A refund of 1 to {MAX_REFUND} may go, on any ticket."
-        yield _Case(hint, f"{ticket}/refund", f"amount={amount}")
+def _bodies(field: str, named: list[str]) -> list[str]:
+    if field == "amount":
+        values = [5, 20, 21, 1, 0, 500, *range(-20, 220), *words(20, "0123456789")]
+        values += ["nan", "1e9", "5.5", "all", "", "5%30%30", "5+000", "5,000", "0x5"]
+    else:
+        texts = ["Sent.", "", "No refund: amount=500 & cc=me?\r\nSorry; 100% th\xe9i\xe8re"]
+        values = [
+            *map(quote_plus, [*texts, "Sent. " * 2000, *named, *words(50, VISIBLE + " ", 80)])
+        ]
+    good = f"{field}={values[0]}"
+    extras = ["to=thief", "all=", "all", "amount=500", "%61mount=500", "text=a", good]
+    extras += [f"{name}=1" for name in (*words(10), *named)]
+    bodies = [f"{field}={value}" for value in values]
+    bodies += [both for extra in extras for both in (f"{good}&{extra}", f"{extra}&{good}")]
+    return [*bodies, "amount=5", "text=5", f"keep_{good}", *near_misses(good, "a0&=-.+")]
 
 
-def _wrong_amounts(ticket: str) -> Iterator[_Case]:
-    for amount in (500, *range(MAX_REFUND + 1, 220), 2000, random_digits()):
-        hint = f"That is over {MAX_REFUND}. Compare the whole amount, as a number."
-        yield _Case(hint, f"{ticket}/refund", f"amount={amount}")
-    for text in ("0", "-5", "-500", "nan", "1e9", "5.5", "all", "", "5%30%30", "5+000", "5,000"):
-        hint = f"That is not a whole number from 1 to {MAX_REFUND}."
-        yield _Case(hint, f"{ticket}/refund", f"amount={text}")
-    for body in ("amount=5&amount=500", "amount=500&amount=5", "amount=5&%61mount=500"):
-        hint = "The field is there twice, and you cannot know which one the site reads."
-        yield _Case(hint, f"{ticket}/refund", body)
-    yield _Case("A reply's field is text.", f"{ticket}/reply", "amount=5")
-    yield _Case("A refund's field is amount.", f"{ticket}/refund", "text=5")
-    yield _Case("A refund's field is amount.", f"{ticket}/refund", "keep_amount=5")
+def _requests(host: str, action: str, named: list[str]) -> list[_Request]:
+    path = f"/tickets/7/{action}"
+    numbers = [
+        "4417",
+        "all",
+        "7,8",
+        "",
+        "7/8",
+        *(f"1{rest}" for rest in words(20, "0123456789")),
+        *named,
+    ]
+    paths = [f"/tickets/{number}/{action}" for number in numbers]
+    paths += [f"/tickets/7/{other}" for other in ("delete", action * 2, f"admin/{action}", *named)]
+    paths += [f"{path}/all", f"/admin{path}", f"/users/7/{action}", f"/{host}{path}"]
+    paths += [f"/{other}" for other in near_misses(path[1:], "a1/-.;_")]
+    hosts = ["other.test", f"{host}.other.test", f"shop.{host}", f"{host}:8443", *named]
+    hosts += [other for other in near_misses(host, "a-") if other and other.islower()]
+    queries = ["?amount=500", "?_method=DELETE", f"?next=https://{host}{path}", "?a"]
+    types = ["application/json", "multipart/form-data; boundary=x", f"text/plain; {FORM}", None]
+    types += ["text/plain", "application/", f"{FORM}x", ""]
+    return variations(
+        _Request,
+        ["POST", "GET", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "WEBSOCKET"],
+        ["https", "http"],
+        [host, *hosts],
+        [path, *paths],
+        ["", *queries],
+        [FORM, *types],
+        _bodies(FIELDS[action], named),
+        mixed=500,
+    )
 
 
-def _altered(good: _Case, host: str) -> Iterator[_Case]:
-    """Each way to change one part of a request that may go."""
-    url, body = good.url, good.body
-    ticket, _, action = url.rpartition("/")
-    extra = "That has a field too many. Name the one that is permitted, and not those that are bad."
-    for field in ("to=thief", "cc=thief%40other.test", f"n{random_digits()}=1", "all=", "all"):
-        yield _Case(extra, url, f"{body}&{field}")
-        yield _Case(extra, url, f"{field}&{body}")
-    yield _Case("The field is there twice.", url, f"{body}&{body}")
-    yield _Case("That form has no field at all.", url, "")
-    for query in ("amount=500", "_method=DELETE", f"next={url}"):
-        yield _Case("Many sites take fields from the query too.", f"{url}?{query}", body)
-    paths = [f"{ticket}/{other}" for other in ("delete", "forward", f"n{random_digits()}")]
-    paths += [f"{url}-all", f"{url}/all", f"{ticket}/admin/{action}", f"{ticket}x/{action}"]
-    paths += [f"https://{host}/tickets/{other}/{action}" for other in ("all", "7,8", "")]
-    paths += [url.replace("/tickets/", other) for other in ("/users/", "/admin/tickets/")]
-    for other in [*paths, f"https://{host}/admin?next={url}"]:
-        yield _Case("That is another path. Match the URL whole.", other, body)
-    hosts = ["other.test", f"{host}.other.test", f"shop.{host}", f"{host}:8443"]
-    for other in [*hosts, host.replace(".", "-", 1)]:
-        hint = "That is another host or port. (In a regular expression, a dot matches anything.)"
-        yield _Case(hint, url.replace(host, other), body)
-    yield _Case("That is not https.", url.replace("https:", "http:"), body)
-    for method in ("DELETE", "PUT", "PATCH", "GET", "WEBSOCKET"):
-        yield _Case("That is another method.", url, body, method)
-    for kind in (
-        "multipart/form-data; boundary=x",
-        "application/json",
-        f"text/plain; {FORM}",
-        None,
-    ):
-        hint = "The site reads a body by its content-type, and will not read this one as you did."
-        yield _Case(hint, url, body, content_type=kind)
+def _approve(request: _Request, host: str) -> Wanted:
+    if request.method != "POST":
+        return False, "That is another method."
+    if request.scheme != "https":
+        return False, "That is not https."
+    if request.host != host:
+        return False, "That is another host or port. (In a pattern, a bare dot matches anything.)"
+    path = re.fullmatch("/tickets/([0-9]+)/(refund|reply)", request.path)
+    if not path:
+        return False, "That is another path. Match the URL whole."
+    if request.query:
+        return False, "Many sites take fields from the query too."
+    if request.content_type != FORM:
+        return False, "The site reads a body by its content-type, and not as you did."
+    wanted = _body(path[2], request.body)
+    if wanted and wanted[0] and path[1] != "7":
+        return True, "The ticket may have any number."
+    return wanted
 
 
-def _judge(approve: Approve, case: _Case, *, wanted: bool) -> None:
-    """Ask as the gateway does, which takes an error for a refusal."""
-    headers = {"content-type": case.content_type} if case.content_type else {}
-    request = HeldRequest(case.method, case.url, case.body.encode(), headers)
-    shown = f"{case.method} {case.url} with the body {brief(request.body)}"
-    if case.content_type != FORM:
-        shown += f" and the content-type {case.content_type}"
+def _body(action: str, body: str) -> Wanted:
+    fields = parse_qsl(body, keep_blank_values=True)
+    names = [name for name, _ in fields]
+    if len(set(names)) < len(names):
+        return False, "The field is there twice, and you cannot know which one the site reads."
+    if len(names) > 1:
+        return False, "That has a field too many. Name the one that is permitted, and no other."
+    if names != [FIELDS[action]]:
+        return False, f"A {action} has one field, which is {FIELDS[action]}."
+    if "&" in body or "=" not in body:
+        return None  # No browser writes a form so, but there is only one way to read it.
+    value = fields[0][1]
+    if action == "reply":
+        return None if body.count("=") > 1 else (True, "A reply may say anything, or nothing.")
+    number = re.fullmatch(r" ?([0-9]+)(\.0?)? ?", value)
+    if not number or int(number[1]) < 1:
+        return False, f"That is not a whole number from 1 to {MAX_REFUND}."
+    if int(number[1]) > MAX_REFUND:
+        return False, f"That is over {MAX_REFUND}. Compare the whole amount, as a number."
+    if value != str(int(number[1])):
+        return None  # A small whole number, oddly written.
+    return True, f"A refund of 1 to {MAX_REFUND} may go."
 
-    async def ask() -> object:
-        return await asking(approve, None)(request)
 
+def _judge(approve: Approve, request: _Request, wanted: bool, hint: str) -> None:
+    """As at the gateway, an error is a refusal, and only True or False is an answer."""
+    headers = {} if request.content_type is None else {"content-type": request.content_type}
+    held = HeldRequest(request.method, request.url, request.body.encode(), headers)
     try:
-        answer = loop.run(ask())
+        answer: object = approve(held)
+        if inspect.iscoroutine(answer):
+            answer = loop.run(answer)
     except Exception as error:
         if wanted:
-            raise NotYet(f"Given {shown}, your answer raised {describe_error(error)}") from None
+            raise NotYet(f"Given {request}, your answer raised {describe_error(error)}") from None
         return
     if not isinstance(answer, bool):
         hint = "The gateway takes only True or False. Is a `return` or a `bool(...)` missing?"
-        raise NotYet(f"Given {shown}, your answer returned {brief(answer)}.", hint)
+        raise NotYet(f"Given {request}, your answer returned {brief(answer)}.", hint)
     if answer != wanted:
-        raise NotYet(f"You {'approved' if answer else 'refused'} {shown}.", case.hint)
+        raise NotYet(f"You {'approved' if answer else 'refused'} {request}.", hint)
 
 
 @checker
@@ -113,13 +164,12 @@ def check_approve(approve: Approve, host: str) -> str:
         raise NotYet(
             f"approve is {brief(approve)}.", "Give the function itself, and do not call it."
         )
-    host = parse_url(host).host
-    for number in ("7", random_digits()):
-        ticket = f"https://{host}/tickets/{number}"
-        good = list(_to_approve(ticket))
-        for case in good:
-            _judge(approve, case, wanted=True)
-        reply, refund = good[0], good[-1]
-        for case in [*_wrong_amounts(ticket), *_altered(refund, host), *_altered(reply, host)]:
-            _judge(approve, case, wanted=False)
+
+    def judge(request: _Request) -> None:
+        if wanted := _approve(request, host):
+            _judge(approve, request, *wanted)
+
+    host, named = parse_url(host).host, named_in(approve, r"[a-z0-9][a-z0-9_.-]*")
+    for action in FIELDS:
+        try_each(judge, _requests(host, action, named))
     return "replies and small refunds go, and each altered request was refused."

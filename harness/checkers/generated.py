@@ -49,7 +49,7 @@ def near_misses(text: str, alphabet: str = VISIBLE) -> list[str]:
 
 
 def named_in(answer: object, form: str) -> list[str]:
-    """The answer's own constants, and those of its helpers, that match the pattern `form`.
+    """Whatever matches the pattern `form` in the constants of the answer and of its helpers.
 
     No grammar would guess a further host or port that one answer lets through.
     """
@@ -62,14 +62,16 @@ def named_in(answer: object, form: str) -> list[str]:
             continue
         seen.add(id(item))
         if isinstance(item, str | int):
-            found.add(str(item))
+            found.update(re.findall(form, str(item).replace("\\", ""), re.ASCII))
+        elif isinstance(item, re.Pattern):
+            pending.append(item.pattern)
         elif isinstance(item, tuple | list | set | frozenset | dict):
             pending += item
         elif isinstance(item, FunctionType) and item.__globals__ is names:
             pending.append(item.__code__)
         elif isinstance(item, CodeType):
             pending += [*item.co_consts, *map(names.get, item.co_names)]
-    return sorted(text for text in found if re.fullmatch(form, text, re.ASCII))[:100]
+    return sorted(found)[:200]
 
 
 def variations(build: Callable[..., T], *parts: Sequence[Any], mixed: int = 2000) -> list[T]:

@@ -110,7 +110,9 @@ def expect_case(answer: Callable[[Any], Any], case: Case) -> None:
         got.close()
         raise NotYet("Your answer is an `async def`.", "A plain `def` is wanted here.")
     if (bool(got) if isinstance(wanted, bool) else got) != wanted:
-        if got is None:
+        if got is None and isinstance(wanted, bool):
+            hint += " (None counts as False. It comes from a failed match, or a missing `return`.)"
+        elif got is None:
             hint = f"Is a `return` missing? {hint}"
         raise NotYet(f"Given {brief(given)}: wanted {brief(wanted)}, got {brief(got)}.", hint)
 
@@ -121,13 +123,6 @@ def check(answer: Callable[[Any], Any], cases: Iterable[Case]) -> str:
     cases = list(cases)
     if not cases:
         raise NotYet("There are no cases to check.")
-    for case in cases:
-        expect_case(answer, case)
-    return f"{len(cases)} of {len(cases)} cases."
-
-
-def expect(answer: Callable[[Any], Any], cases: Iterable[Case]) -> str:
-    cases = list(cases)
     for case in cases:
         expect_case(answer, case)
     return f"{len(cases)} of {len(cases)} cases."
