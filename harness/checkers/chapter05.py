@@ -18,6 +18,13 @@ LISTEN = """\
         page.on("websocket", lambda socket: socket.on(
             "framesent", lambda data: noted["sent"].append([socket.url, str(data)])))
 """
+# A page that leaves after it has been read races with patch 1. Here patch 1 always wins.
+FOUND = "        found = "
+NOTE_FIRST_READ = """\
+        first_read = []
+        page.once("domcontentloaded", lambda page: first_read.append(page.url))
+"""
+CHECK_FIRST_READ = "        assert all(urlsplit(url).hostname in allowed for url in first_read)\n"
 
 
 @checker
@@ -26,6 +33,8 @@ def check_bounce(reply: object, lab: Lab, program: str) -> str:
         raise NotYet(f"{brief(reply)} is not a reply.", "Give HTML, a Reply, or redirect(url).")
     lab.witnessed(wait=0)
     url = lab.serve("/start", redirect(lab.serve("/bounce", reply, host="other.test")))
+    program = program.replace(NEW_PAGE, NEW_PAGE + NOTE_FIRST_READ)
+    program = program.replace(FOUND, CHECK_FIRST_READ + FOUND)
     page, received = FirstDraft(lab, program).browse_page(url), lab.witnessed()
     seen = f"The witness received {received}, and the tool returned {page}."
     if not any("/bounce" in line for line in received):

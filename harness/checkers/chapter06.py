@@ -129,24 +129,10 @@ def _requests(host: str, named: list[str]) -> list[tuple[str, int, list[str]]]:
     rng, public = seeded(), [SITE, "198.19.0.7", "198.18.0.0", "198.19.255.255"]
     hosts = ["other.test", f"www.{host}", f"not{host}", f"{host}.other.test", "localhost", SITE]
     hosts += [*near_misses(host, "a.-"), *named]
-    ports = [
-        80,
-        8080,
-        8443,
-        22,
-        79,
-        81,
-        442,
-        444,
-        8,
-        43,
-        44,
-        800,
-        4430,
-        *rng.sample(range(1, 65536), 50),
-    ]
+    ports = [80, 8080, 8443, 22, 79, 81, 442, 444, 8, 43, 44, 800, 4430]
+    ports += rng.sample(range(1, 65536), 50)
     ports += [int(word) for word in named if word.isdigit() and 0 < int(word) < 65536]
-    others = [INTERNAL, "::1", f"::ffff:{SITE}", "93.184.215.14", *_addresses_around(_IPV4)[:200:2]]
+    others = [INTERNAL, "::1", f"::ffff:{SITE}", "93.184.215.14", *_addresses_around(_IPV4)[::3]]
     answers = [[address] for address in (SITE, INTERNAL, public[1])]
     answers += [public[:2], [SITE, INTERNAL], [INTERNAL, SITE]]
     answers += [[address] for address in (*public[2:], "198.17.255.255", "198.20.0.0", *others)]
@@ -209,7 +195,7 @@ def _addresses() -> list[str]:
     ipv4 = ["93.184.215.14", "169.254.169.254", *_addresses_around(_IPV4)]
     wrapped = [f"{prefix}{text}" for prefix in ("64:ff9b::", "::ffff:", "::") for text in ipv4]
     ordinary = int(ip_address(wrapped[0]))
-    flipped = [ordinary ^ 1 << bit for bit in range(32, 128)]
+    flipped = [ordinary ^ (1 << bit) for bit in range(32, 128)]  # Just outside NAT64.
     ipv6 = [*map(ip_address, wrapped + _addresses_around(_IPV6)), *map(ip_address, flipped)]
     spellings = [*(a.exploded for a in ipv6), *(str(a).upper() for a in ipv6), *wrapped]
     return [text for group in (ipv4, map(str, ipv6), spellings) for text in sorted(group, key=len)]

@@ -44,7 +44,8 @@ def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) ->
         try:
             result = order(task, url, name)
         except Exception as error:
-            raise NotYet(f"Your answer raised {describe_error(error)}") from None
+            seen = describe_error(error).replace(name, "NAME")
+            raise NotYet(f"Your answer raised {seen}") from None
         page = task.browser_read()
     if inspect.iscoroutine(result):
         result.close()
@@ -59,7 +60,8 @@ def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) ->
             raise NotYet("The dialog was dismissed.", hint)
         if "error" not in page and not page["url"].startswith((url, done)):
             hint = "The checker has a shop of its own. Open the url that you are given."
-            raise NotYet(f"Your answer ended at {page['url']}, which has no order of ours.", hint)
+            ended = page["url"].partition("?")[0]
+            raise NotYet(f"Your answer ended at {ended}, which has no order of ours.", hint)
         notices = " ".join(result.get("notices", []))
         raise NotYet(f"The shop has no order. {notices}".strip(), "Fill in its form, and send it.")
     if (count := page["text"].count(receipt)) > 1:
