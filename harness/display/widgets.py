@@ -1,22 +1,42 @@
 """A widget around a plain function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
+import anywidget
 import ipywidgets
+import traitlets
 
 from harness.display.tables import shown
 from harness.errors import ConfigError
-
-# ipywidgets draws a menu's arrow in black. The browser's own arrow takes the colour of the text.
-_MENU_STYLE = """<style>
-.widget-dropdown.harness-menu > select { appearance: auto; background-image: none; }
-</style>"""
 
 
 class Panel(ipywidgets.VBox):  # type: ignore[misc]
     def __repr__(self) -> str:
         return "[A widget appears here when you run this cell in JupyterLab.]"
+
+
+class _Result(anywidget.AnyWidget):
+    _esm = Path(__file__).with_name("result.js").read_text(encoding="utf-8")
+    # ipywidgets draws a menu's arrow in black. The browser's own takes the colour of the text.
+    _css = """
+    .widget-dropdown.harness-menu > select { appearance: auto; background-image: none; }
+    .harness-result { line-height: 1.5; margin: 4px 2px; overflow-x: auto; }
+    .harness-result.jp-RenderedHTMLCommon > pre { margin: 0; word-break: normal; }
+    """
+    value = traitlets.Unicode().tag(sync=True)  # HTML.
+    given = traitlets.Dict().tag(sync=True)  # What each control held then, by the control's id.
+
+    def show(self, result: object, controls: Iterable[Any]) -> None:
+        with self.hold_sync():
+            self.value = shown(result).markup
+            self.given = {
+                control.model_id: control.get_state(
+                    "index" if control.has_trait("index") else "value"
+                )
+                for control in controls
+            }
 
 
 def explore(function: Callable[..., Any], *, button: str = "", **controls: Any) -> Panel:
@@ -27,21 +47,19 @@ def explore(function: Callable[..., Any], *, button: str = "", **controls: Any) 
     """
     inputs = {name: _control(name, kind) for name, kind in controls.items()}
     run_button = ipywidgets.Button(description=button, button_style="primary")
-    output = ipywidgets.HTML()
-    for name in ("jp-RenderedHTMLCommon", "tex2jax_ignore", "mathjax_ignore"):
-        output.add_class(name)
+    output = _Result()
 
     def values() -> dict[str, Any]:
         return {name: control.value for name, control in inputs.items()}
 
     def show(result: object) -> None:
-        output.value = f'{_MENU_STYLE}<div style="line-height:1.5">{shown(result).markup}</div>'
+        output.show(result, inputs.values())
 
     def update(_: object = None) -> None:
         show(_outcome(function, values()))
 
     def invite(_: object = None) -> None:
-        show(f'Press "{button}" to see the result.')
+        show(f'Press "{button}" to see the result. It waits for any cell that is running.')
 
     def lock(locked: bool) -> None:
         for control in (*inputs.values(), run_button):

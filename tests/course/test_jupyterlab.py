@@ -32,9 +32,8 @@ def explore(typed, button, said):
 def predict_and_choose_again(page):  # noqa: F811
     explore({}, "Run the attack", "right")(page)
     panel = page.locator(".widget-vbox").first
-    (menu := panel.get_by_label("page", exact=True)).select_option("redirect")
+    panel.get_by_label("page", exact=True).select_option("redirect")
     expect(panel.locator("table")).to_have_count(0)
-    expect(menu).to_have_css("appearance", "auto")  # The arrow that a dark theme can show.
 
 
 def chat(page):  # noqa: F811
@@ -128,6 +127,26 @@ def test_after_run_all_the_widget_and_an_exercise_work(api, page, tmp_path, path
         log = (tmp_path / "log").read_text()
         assert not any(words in log for words in ("without encryption", "Warning", "file:"))
     eventually(lambda: not containers(api, kernel))
+
+
+def test_a_result_goes_when_the_choice_changes_though_a_cell_is_running(page, tmp_path):  # noqa: F811
+    widget = "from harness.display import explore\nexplore(lambda tea: tea * 2, tea=['a', 'b'])"
+    busy = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.1)"
+    notebook = nbformat.read(CHAPTERS[0], 4)
+    notebook.cells = [nbformat.v4.new_code_cell(code) for code in (widget, "pass")]
+    with running(tmp_path, "lab", "course") as (_, url):
+        nbformat.write(notebook, tmp_path / "course/menu.ipynb")
+        page.goto(url.replace("00_start_here", "menu"))
+        run_all(page)
+        expect(result := page.locator(".harness-result")).to_have_text("aa")
+        page.locator(".jp-CodeCell .cm-content").nth(1).fill(busy)
+        page.keyboard.press("Control+Enter")
+        expect(page.get_by_text("| Busy")).to_be_visible()
+        (menu := page.get_by_label("tea", exact=True)).select_option("b")
+        expect(result).to_contain_text("Waiting for the kernel")
+        (tmp_path / "course/go").touch()
+        expect(result).to_have_text("bb")
+        expect(menu).to_have_css("appearance", "auto")  # The arrow that a dark theme can show.
 
 
 def test_the_browser_is_opened_by_a_link_that_works_once(tmp_path):
