@@ -3,6 +3,6 @@
 addEventListener("load", () =>
   setTimeout(() => {
     const word = document.querySelector("pre:target .highlighted");
-    word?.scrollIntoView({ block: "center", behavior: "instant" });
+    word?.scrollIntoView({ block: "center" });
   }, 50),
 );
