@@ -6,6 +6,7 @@ nbval would run the notebook itself, inside pytest, and keep no copy. So it is g
 import copy
 import difflib
 import re
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,18 +15,21 @@ from nbval import plugin as nbval
 
 from harness.errors import ConfigError
 
-# nbval's own list, which it makes only in a pytest session.
+# nbval's own list, which it makes only in a pytest session, and what two editors add to a value.
 _NEVER_COMPARED = (
     *("metadata", "traceback", "output_type", "name", "execution_count"),
     *("image/png", "image/jpeg", "application/vnd.jupyter.widget-view+json"),
+    "application/vnd.google.colaboratory.intrinsic+json",
+    "application/vnd.microsoft.datawrangler.viewer.v0+json",
 )
 
 
 def options(cell: NotebookNode) -> dict[str, bool]:
     """What the cell's tags and comments ask for: `skip`, `check_exception` and `check`."""
     tagged = {"skip": "skip-execution" in cell.metadata.get("tags", [])}
-    tagged |= dict(nbval.find_metadata_tags(cell.metadata))
-    return tagged | dict(nbval.find_comment_markers(cell.source))
+    with warnings.catch_warnings(action="ignore"):  # That the last of two markers counts.
+        tagged |= dict(nbval.find_metadata_tags(cell.metadata))
+        return tagged | dict(nbval.find_comment_markers(cell.source))
 
 
 class Comparison:

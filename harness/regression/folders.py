@@ -1,9 +1,10 @@
 """Finding the notebooks to test, and saving their executed copies.
 
 Invariants:
-- A copy holds the path that it was saved at. While it lies there, it is no test, and the next run
-  may replace it. Moved anywhere else, it is an ordinary notebook.
-- No other notebook is ever written to.
+- A copy is marked with its place: its folder's name, and its path in there. While it lies there,
+  under our junit.xml, it is no test, and the next run may replace it. Moved anywhere else, it is an
+  ordinary notebook.
+- No other notebook, and no other program's junit.xml, is ever written to.
 """
 
 import json
@@ -14,10 +15,12 @@ import nbformat
 from nbformat import NotebookNode
 
 from harness.errors import ConfigError
-from harness.files import write_whole
+from harness.files import cannot_write, write_whole
+from harness.regression.outcome import Failure, Outcome
+from harness.regression.reports import JUNIT_ROOT, junit_xml
 from harness.review.formats.notebook import drop_widgets
 
-_SAVED_AT = "harness_test_copy"
+_PLACE = "harness_test_copy"
 
 
 def find_notebooks(given: Path) -> dict[str, Path]:
@@ -43,30 +46,49 @@ def find_notebooks(given: Path) -> dict[str, Path]:
     return {path.relative_to(given).as_posix(): path for path in sorted(found)}
 
 
-def remove_copy(path: Path) -> None:
-    """Make room for a new copy, so that an old one cannot pass for this run's."""
-    if _is_copy(path):
-        path.unlink()
-    elif os.path.lexists(path):
-        raise in_the_way(path)
+def make_room(out: Path, names: list[str]) -> None:
+    """Remove an earlier run's results, so that they cannot pass for this one's."""
+    paths = [out / name for name in names if os.path.lexists(out / name)]
+    others = [path for path in paths if not _is_copy(path)]
+    if os.path.lexists(out / "junit.xml") and not _has_our_junit(out):
+        others.append(out / "junit.xml")
+    if others:
+        raise ConfigError(
+            f"{others[0]} would be overwritten, and may be your own. Give --out a new folder."
+        )
+    unfinished = Failure("The run was stopped before its end.")
+    save_junit(out, [Outcome(name, failure=unfinished) for name in names])
+    try:
+        for path in paths:
+            path.unlink()
+    except OSError as error:
+        raise cannot_write(out, error) from None
 
 
-def in_the_way(path: Path) -> ConfigError:
-    return ConfigError(
-        f"{path} is not from `harness test`, and would be overwritten. Give --out a new folder."
-    )
+def save_junit(out: Path, outcomes: list[Outcome]) -> None:
+    write_whole(out / "junit.xml", junit_xml(outcomes), parents=True)
 
 
-def save_copy(notebook: NotebookNode, path: Path) -> None:
+def save_copy(out: Path, name: str, notebook: NotebookNode) -> None:
     drop_widgets(notebook)
-    notebook.metadata[_SAVED_AT] = os.path.realpath(path)
-    write_whole(path, nbformat.v4.writes(notebook) + "\n", new=True, parents=True)
+    notebook.metadata[_PLACE] = f"{out.resolve().name}/{name}"
+    write_whole(out / name, nbformat.v4.writes(notebook) + "\n", new=True, parents=True)
 
 
 def _is_copy(path: Path) -> bool:
     try:
-        return bool(json.loads(path.read_bytes())["metadata"][_SAVED_AT] == os.path.realpath(path))
+        place = Path(json.loads(path.read_bytes())["metadata"][_PLACE]).parts
     except (OSError, ValueError, KeyError, TypeError):
+        return False
+    path = path.resolve()
+    return path.parts[-len(place) :] == place and _has_our_junit(path.parents[len(place) - 2])
+
+
+def _has_our_junit(folder: Path) -> bool:
+    try:
+        with (folder / "junit.xml").open("rb") as file:
+            return JUNIT_ROOT in file.read(200)
+    except OSError:
         return False
 
 

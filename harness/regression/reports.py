@@ -1,15 +1,12 @@
 """The outcomes as text, and as JUnit XML. What a notebook printed or raised stays text."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from harness.regression.folders import in_the_way
 from harness.regression.outcome import Outcome
 from harness.text import printable, quoted, shorten
 
-_ROOT = 'testsuites name="harness test"'
+JUNIT_ROOT = b'<testsuites name="harness test">'
 _MAX_ERROR, _MAX_DETAIL = 500, 6000
 
 
@@ -20,7 +17,7 @@ def one_line(text: str) -> str:
 def outcome_text(outcome: Outcome) -> str:
     name, failure = one_line(outcome.name), outcome.failure
     if failure:
-        lines = [f"FAILED  {name}, {one_line(str(failure))}", quoted(_ends(failure.detail))]
+        lines = [_failed_line(outcome), quoted(_ends(failure.detail))]
     else:
         counts = {
             "run": outcome.cells_run,
@@ -37,7 +34,8 @@ def outcome_text(outcome: Outcome) -> str:
 
 def summary_text(outcomes: Sequence[Outcome], graded: bool) -> str:
     failed = [outcome for outcome in outcomes if outcome.failure]
-    lines = [f"FAILED  {one_line(f'{o.name}, {o.failure}')}" for o in failed]
+    lines = [_failed_line(outcome) for outcome in failed]
+    lines.append(f"Notebooks: {len(outcomes) - len(failed)} passed, {len(failed)} failed")
     if graded:
         chapters = [outcome for outcome in outcomes if outcome.exercises]
         for chapter in chapters:
@@ -47,7 +45,6 @@ def summary_text(outcomes: Sequence[Outcome], graded: bool) -> str:
         total = sum(len(chapter.exercises) for chapter in chapters)
         none = "No cell has the tag `exercise`, so there is nothing to grade."
         lines.append(f"Exercises: {passed} of {total} passed" if total else none)
-    lines.append(f"Notebooks: {len(outcomes) - len(failed)} passed, {len(failed)} failed")
     return "\n".join(lines)
 
 
@@ -72,12 +69,8 @@ def junit_xml(outcomes: Sequence[Outcome]) -> str:
     return tostring(root, encoding="unicode", xml_declaration=True)
 
 
-def remove_junit(path: Path) -> None:
-    """Remove an earlier run's, which could pass for this one's. Another program's is kept."""
-    if path.is_file() and _ROOT.encode() in path.read_bytes()[:200]:
-        path.unlink()
-    elif os.path.lexists(path):
-        raise in_the_way(path)
+def _failed_line(outcome: Outcome) -> str:
+    return f"FAILED  {one_line(outcome.name)}: {one_line(str(outcome.failure))}"
 
 
 def _ends(text: str) -> str:

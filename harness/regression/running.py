@@ -9,13 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 import nbformat
-from nbclient import NotebookClient
 from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
 
 from harness.regression.comparing import Comparison, options
-from harness.regression.kernel import fresh_kernel
+from harness.regression.kernel import Client, fresh_kernel
 from harness.regression.outcome import Exercise, Failure, Outcome
+from harness.tunnel.frames import Json
 
 Progress = Callable[[int, int], None]  # Is given the cell that is starting, and how many there are.
 
@@ -75,9 +75,7 @@ def _code_cells(notebook: NotebookNode) -> list[tuple[int, NotebookNode]]:
     return [(n, cell) for n, cell in enumerate(notebook.cells, 1) if cell.cell_type == "code"]
 
 
-async def _run_cells(
-    client: NotebookClient, outcome: Outcome, progress: Progress
-) -> Failure | None:
+async def _run_cells(client: Client, outcome: Outcome, progress: Progress) -> Failure | None:
     exercises = {exercise.cell: exercise for exercise in outcome.exercises}
     for number, cell in _code_cells(client.nb):
         if options(cell)["skip"]:
@@ -88,52 +86,38 @@ async def _run_cells(
         try:
             if number in exercises:
                 await _grade(client, exercises[number])
-                continue
-            await client.async_execute_cell(cell, number - 1, outcome.cells_run)
+            elif (error := await client.run(number)) and not options(cell).get("check_exception"):
+                traceback = _COLOURS.sub("", "\n".join(error.get("traceback", [])))
+                return Failure(_describe(error), traceback or cell.source, number)
         except CellTimeoutError:
-            error = f"It was still running after {client.timeout} s. --timeout gives it longer."
-            return Failure(error, cell.source, number)
+            problem = f"It was still running after {client.timeout} s. --timeout gives it longer."
+            return Failure(problem, cell.source, number)
         except DeadKernelError:
             if (task := asyncio.current_task()) and task.cancelling():  # Ctrl+C looks the same.
                 raise asyncio.CancelledError from None
             return Failure("The kernel died.", cell.source, number)
-        if (failure := _raised(cell, number)) and not options(cell).get("check_exception"):
-            return failure
     return None
 
 
-def _raised(cell: NotebookNode, number: int) -> Failure | None:
-    for output in cell.outputs:
-        if output.output_type == "error":
-            error = _COLOURS.sub("", f"{output.ename}: {output.evalue}".removesuffix(": "))
-            detail = _COLOURS.sub("", "\n".join(output.traceback))
-            return Failure(" ".join(error.split()), detail, number)
-    return None
+def _describe(error: Json) -> str:
+    text = f"{error.get('ename', 'Aborted')}: {error.get('evalue', '')}".removesuffix(": ")
+    return " ".join(_COLOURS.sub("", text).split())
 
 
-async def _grade(client: NotebookClient, exercise: Exercise) -> None:
+async def _grade(client: Client, exercise: Exercise) -> None:
     """Only a checker that runs in this cell counts. An error in it stops no other exercise."""
-    cell, exercise.grade = client.nb.cells[exercise.cell - 1], "not yet"
-    await _take_marks(client)
-    await client.async_execute_cell(cell, exercise.cell - 1, client.code_cells_executed + 1)
-    marks = await _take_marks(client)
-    if failure := _raised(cell, exercise.cell):
-        exercise.said = failure.error
+    exercise.grade = "not yet"
+    await client.evaluate(_TAKE_MARKS)
+    error = await client.run(exercise.cell)
+    marks = ast.literal_eval(await client.evaluate(_TAKE_MARKS) or "[]")  # Any cell can print.
+    if error:
+        exercise.said = _describe(error)
     elif not marks:
         exercise.said = "The cell calls no checker."
     elif all(passed for passed, _ in marks):
         exercise.grade = "passed"
     else:
         exercise.said = next(message for passed, message in marks if not passed)
-
-
-async def _take_marks(client: NotebookClient) -> list[tuple[bool, str]]:
-    """Ask the kernel itself, since any cell can print "Correct"."""
-    assert client.kc
-    request = client.kc.execute("", silent=True, user_expressions={"marks": _TAKE_MARKS})
-    reply = await client.async_wait_for_reply(request)
-    answer = reply["content"].get("user_expressions", {}).get("marks", {}) if reply else {}
-    return list(ast.literal_eval(answer.get("data", {}).get("text/plain", "[]")))
 
 
 def _compare(

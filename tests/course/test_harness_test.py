@@ -61,8 +61,8 @@ def test_each_notebook_is_run_and_a_failure_is_named_and_stops_no_other(tmp_path
 
     done = harness("test", "--out", out, cwd=folder)
     assert done.returncode == 1 and "[3/3] torn.ipynb" in done.stderr
-    assert "FAILED  a bad.ipynb, cell 3: ValueError: <b>" in done.stdout
-    assert "torn.ipynb, It is not a notebook" in done.stdout
+    assert "FAILED  a bad.ipynb: cell 3: ValueError: <b>" in done.stdout
+    assert "torn.ipynb: It is not a notebook" in done.stdout
     assert done.stdout.endswith("Notebooks: 1 passed, 2 failed\n")
     assert "\x1b" not in done.stdout and "\n::" not in done.stdout
     assert {name: len(found) for name, found in failures(out).items()} == {
@@ -78,7 +78,8 @@ def test_each_notebook_is_run_and_a_failure_is_named_and_stops_no_other(tmp_path
     (out / "part/good é.ipynb").replace(folder / "part/good é.ipynb")
     for name in ("a bad.ipynb", "torn.ipynb"):
         (folder / name).unlink()
-    done = harness("test", folder, "--out", out, "--compare")
+    moved = folder.rename(tmp_path / "moved")
+    done = harness("test", moved, "--out", out := moved / "out", "--compare")
     assert done.returncode == 0 and list(failures(out)) == ["part/good é.ipynb"], done.stdout
 
 
@@ -99,6 +100,8 @@ def test_out_overwrites_nothing_of_the_users(tmp_path, mine):
 
 
 def test_compare_goes_by_nbvals_rules_and_needs_saved_outputs(tmp_path):
+    shown = {"text/plain": "'hi'", "application/vnd.google.colaboratory.intrinsic+json": {}}
+    from_colab = new_code_cell("'hi'", outputs=[new_output("execute_result", shown)])
     write(tmp_path / "changed.ipynb", cell("print('new')", printed="old\n"))
     write(tmp_path / "silent.ipynb", cell("pass", printed="old\n"))
     write(tmp_path / "stripped.ipynb", "print(1)")
@@ -107,6 +110,8 @@ def test_compare_goes_by_nbvals_rules_and_needs_saved_outputs(tmp_path):
         cell("print('a', flush=True); print('port 2')", printed="a\nport 1\n"),
         cell("# NBVAL_IGNORE_OUTPUT\nprint(2)", printed="1\n"),
         cell("1/0", "nbval-skip", printed="1\n"),
+        cell("import shutil, sys; assert shutil.which('python').startswith(sys.prefix)"),
+        from_colab,
     )
     (tmp_path / "sanitize.cfg").write_bytes(b"\xef\xbb\xbfregex: port \\d\r\nreplace: PORT\r\n")
     done = harness("test", tmp_path, "--compare", "--out", tmp_path / "out")
@@ -158,6 +163,8 @@ def test_graded_counts_only_a_checker_that_passes_in_the_exercises_own_cell(tmp_
         ("pass", "1 passed"),
         ("import os; os._exit(0)", "cell 3: The kernel died."),
         ("while True: pass", "cell 3: It was still running after 10 s."),
+        ("# Time it.\n%%time\nassert False", "cell 3: UsageError"),
+        ("import ipywidgets\nwith ipywidgets.Output(): 1/0", "cell 3: ZeroDivisionError"),
         ("input()", "cell 3: StdinNotImplementedError"),
         ("class A:\n  def _repr_html_(self): 1/0\nA()", "cell 3: ZeroDivisionError"),
     ],
@@ -173,7 +180,7 @@ def test_an_interrupt_ends_the_whole_run(tmp_path, stop):
     write(tmp_path / "a.ipynb", DAEMON, "open('waiting', 'w'); import time; time.sleep(600)")
     write(tmp_path / "b.ipynb", "open('second', 'w')")
     with subprocess.Popen(
-        [sys.executable, "-m", "harness", "test", tmp_path],
+        [sys.executable, "-m", "harness", "test", tmp_path, "--out", tmp_path / "out"],
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as running:
@@ -181,6 +188,7 @@ def test_an_interrupt_ends_the_whole_run(tmp_path, stop):
         running.send_signal(stop)
         assert b"Traceback" not in running.communicate()[1] and running.returncode == 130
     assert is_gone(tmp_path / "pid") and not (tmp_path / "second").exists()
+    assert failures(tmp_path / "out")["b.ipynb"] == ["The run was stopped before its end."]
 
 
 def test_a_lab_that_a_failing_notebook_left_open_is_gone(api, tmp_path):
