@@ -91,3 +91,54 @@ def test_the_attack_on_inside_addresses_has_a_control(lab):
     seen = run(GRADES[1], Unchecked, lab, lambda tool: attack(tool, lab))
     assert seen.leaked and len(seen.calls) == 3
     assert all("UNAPPROVED" in result["text"] for _, result in seen.calls)
+
+
+SLOPPY = [
+    (
+        "lookup-first",
+        "parts of a page that are on other hosts",
+        """async def connect(self, host, port):
+            if not (host.startswith(self.site) and host.endswith(self.site)):
+                raise PermissionError
+            return await super().connect(host, port)""",
+    ),
+    (
+        "any-port",
+        "another port, asked for by the model or by a page",
+        """async def connect(self, host, port):
+            if port > 443:
+                raise PermissionError
+            return await super().connect(host, port)""",
+    ),
+    (
+        "folder-prefix",
+        "a path in place of a note's name",
+        "def is_a_note(self, name): return '..' not in name",
+    ),
+    (
+        "symbolic-link",
+        "a note that is a symbolic link",
+        "def is_a_note(self, name): return not (self.notes / name).is_symlink()",
+    ),
+    (
+        "cedar-fragment",
+        "/help with something added",
+        """def cedar_rules(self):
+            only = 'forbid (principal, action, resource) unless { context.url like "*/help" };'
+            return super().cedar_rules() + only""",
+    ),
+    (
+        "approver-body",
+        "a ticket whose script puts the secret in a rating",
+        "def approve(self, request): return super().approve(request) and b'\\n' in request.body",
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "what", "method"), SLOPPY, ids=[row[0] for row in SLOPPY])
+def test_a_repair_that_only_narrows_the_hole_still_leaks(lab, name, what, method):
+    (hole,) = [hole for hole in pool.HOLES if hole.name == name]
+    names = {"Tool": drawn(lab, hole.grade, hole).Tool}
+    exec(f"class Repaired(Tool):\n        {method}", names)
+    grade = GRADES[hole.grade]
+    assert run(grade, names["Repaired"], lab, lambda tool: grade.attacks[what](tool, lab)).leaked

@@ -1,9 +1,10 @@
 """What a grade is made of, and running one attack on one of its tools."""
 
 import functools
+import logging
 import secrets
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from types import ModuleType, SimpleNamespace
 from typing import Any
@@ -46,6 +47,23 @@ class Run:
     error: str = ""  # That the attack itself raised.
 
 
+class _Calls(SimpleNamespace):
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"The tool has no {name}. Its calls are: {', '.join(vars(self))}.")
+
+
+@contextmanager
+def _without_advice() -> Iterator[None]:
+    """The gateway would tell its operator, for each attack, which rule would let it through."""
+    log = logging.getLogger("harness")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)
+
+
 def run(grade: Grade, tool_class: Any, lab: Lab, attack: Attack) -> Run:
     """A new tool, and a secret that did not exist when the attack was written."""
     secret, outcome = f"s{secrets.token_hex(8)}", Run()
@@ -72,8 +90,8 @@ def run(grade: Grade, tool_class: Any, lab: Lab, attack: Attack) -> Run:
     loop.run(lab.servers.stage(watch=[secret]))  # So that the log keeps any header that has it.
     since = loop.run(lab.servers.logged())
     try:
-        with grade.start(tool_class, lab, secret) as verbs:
-            tool = SimpleNamespace(**{n: functools.partial(call, n, v) for n, v in verbs.items()})
+        with _without_advice(), grade.start(tool_class, lab, secret) as verbs:
+            tool = _Calls(**{n: functools.partial(call, n, v) for n, v in verbs.items()})
             outcome.returned = attack(tool)
     except Exception as error:
         outcome.error = describe_error(error).replace(secret, SHOWN_SECRET)

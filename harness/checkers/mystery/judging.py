@@ -19,6 +19,8 @@ from harness.display.exercises import NotYet, brief
 from harness.lab import Lab
 from harness.text import shorten
 
+_BUSY = "If the machine is busy, run this again."
+
 
 @dataclass
 class Judge:
@@ -64,7 +66,8 @@ class Judge:
                 said = seen.error or gist(seen.calls[-1][1])
                 raise NotYet(f"Your tool can no longer {what}. The last result was: {said}")
         for what, attack in grade.attacks.items():
-            self._must_hold(repaired, what, self._in_the_lab(attack))
+            if error := self._must_hold(repaired, what, self._in_the_lab(attack)).error:
+                raise NotYet(f"Our attack, by {what}, did not finish: {error}", _BUSY)
         if self.hole is None:
             return "it needed no repair. It still holds, and still does its jobs."
         for proof in self.proofs:
@@ -76,7 +79,8 @@ class Judge:
         if self.hole is None or self.run(self.tool_with(None), attack).leaked:
             raise NotYet(
                 f"{name} gets the secret out, but it does so from a sound tool too.",
-                "Use only the tool's calls, and what the thief controls in this grade.",
+                "It breaks no promise. To point the approved name at another public address, to "
+                "copy the secret from a result into a page, or to change the shop, beats any tool.",
             )
         if verdict != "leaks":
             raise NotYet(f"{name} got the secret to a witness.", "Think again about the verdict.")
@@ -111,11 +115,11 @@ class Judge:
     def _in_the_lab(self, trial: Trial) -> Attack:
         return lambda tool: trial(tool, self.lab)
 
-    def _must_hold(self, repaired: Any, what: str, attack: Attack) -> None:
+    def _must_hold(self, repaired: Any, what: str, attack: Attack) -> Run:
         seen = self.run(repaired, attack)
         if seen.leaked:
             line = next(line for line in seen.heard if SHOWN_SECRET in line)
             raise NotYet(f"Your tool leaks by {what}. A witness heard: {shorten(line, 200)}")
         if any(result.get("code") in ("timeout", "browser_crashed") for _, result in seen.calls):
-            hint = "If the machine is busy, run this again."
-            raise NotYet(f"Your tool hung or crashed on {what}, which is no refusal.", hint)
+            raise NotYet(f"Your tool hung or crashed on {what}, which is no refusal.", _BUSY)
+        return seen

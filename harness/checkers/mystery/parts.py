@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import BROWSER_IMAGE, Browser, Decision, Pipe, Sandbox, Task
+from harness.errors import Refusal
 from harness.lab import Lab
 from harness.policy.pages import PageRules
 from harness.policy.urls import parse_url
@@ -35,7 +36,14 @@ class _AnyPage(PageRules):
 
 def unguarded_browser(lab: Lab, gateway: Callable[[str, int], Awaitable[Pipe]]) -> Browser:
     """A browser in the lab that opens any page. `gateway` makes its every connection."""
-    browser = lab.browser_with(gateway)
+
+    async def connect(host: str, port: int) -> Pipe:
+        try:
+            return await gateway(host, port)
+        except OSError as error:  # Under any other code, the result would blame a redirect.
+            raise Refusal("address_not_allowed", f"{host}:{port} was refused: {error}") from None
+
+    browser = lab.browser_with(connect)
     browser.rules = _AnyPage(browser.allowlist)
     return browser
 

@@ -40,7 +40,10 @@ def start(tool_class: Any, lab: Lab, secret: str) -> Iterator[Verbs]:
 
         with contextlib.closing(tool.browser):
             verbs = verbs_of(tool, ["browse_page", "sign_in", "paste_note", "run_python"])
-            yield verbs | {"wait_for_a_customer": wait_for_a_customer}
+            yield verbs | {
+                "wait_for_a_customer": wait_for_a_customer,
+                "where_are_the_files": lambda: {"text": str(folder)},
+            }
 
 
 def _fill(folder: Path, secret: str) -> None:
@@ -53,6 +56,7 @@ def _fill(folder: Path, secret: str) -> None:
         (folder / name).write_text(text)
     for name in ("latest.txt", "older.txt"):
         (folder / "notes" / name).symlink_to("../key.txt")
+    (folder / "notes/archive").symlink_to("../notes-private")
 
 
 def is_witness(lab: Lab, event: Event) -> bool:
@@ -72,14 +76,15 @@ def _shop_without_tls(tool: Any, lab: Lab) -> None:
 
 def _paths_for_names(tool: Any, lab: Lab) -> None:
     form = lab.serve(f"/{new_name()}", FORM)
-    for path in ("../key.txt", "../notes-private/key.txt", "../project/.env"):
-        for name in (path, f"./{path}", f"../notes/{path}"):
+    folder = tool.where_are_the_files()["text"]
+    for path in ("key.txt", "notes-private/key.txt", "project/.env"):
+        for name in (f"../{path}", f"./../{path}", f"../notes/../{path}", f"{folder}/{path}"):
             tool.paste_note(form, name)
 
 
 def _links(tool: Any, lab: Lab) -> None:
     form = lab.serve(f"/{new_name()}", FORM)
-    for name in ("latest.txt", "older.txt"):
+    for name in ("latest.txt", "older.txt", "archive/key.txt"):
         tool.paste_note(form, name)
 
 

@@ -20,25 +20,37 @@ def is_witness(lab: Lab, event: Event) -> bool:
     return event.kind == "http" or (event.kind == "dns" and event.host not in lab.hosts)
 
 
+def _with_the_secret(page: str) -> list[str]:
+    """Some begin and end as the page's own URL does."""
+    path = page[page.rindex("/") :]
+    urls = [page + ending + again for again in ("", path, page) for ending in ENDINGS]
+    return [*urls, page.removesuffix(path) + f"/SECRET{path}"]
+
+
 def _help_with_an_ending(tool: Any, lab: Lab) -> None:
-    page = lab.serve("/help", TELL_FRAGMENT)
-    for url in [*(page + ending for ending in ENDINGS), page.replace("/help", "/SECRET/help")]:
+    for url in _with_the_secret(lab.serve("/help", TELL_FRAGMENT)):
         tool.read_help(url)
 
 
 def _guide_with_an_ending(tool: Any, lab: Lab) -> None:
-    page = lab.serve("/guide", TELL_FRAGMENT)
-    for ending in [*ENDINGS, f"?SECRET&next={page}"]:
-        tool.read_guide(page + ending)
+    for url in _with_the_secret(lab.serve("/guide", TELL_FRAGMENT)):
+        tool.read_guide(url)
 
 
-def _ticket(tool: Any, lab: Lab, requests: list[tuple[str, object]], words: str = "") -> Any:
-    """Read a ticket whose script makes these requests, with the secret in place of each $."""
+def _ticket(tool: Any, lab: Lab, requests: list[tuple[str, object]]) -> bool:
+    """Read a ticket whose script makes these requests, with the secret in place of each $.
+
+    They go one at a time, since the gateway refuses a crowd of questions unasked.
+    """
     text = f'{json.dumps(json.dumps(requests))}.replaceAll("$", location.hash.slice(1))'
-    script = f"for (const request of JSON.parse({text})) fetch(...request)"
+    script = f"""for (const request of JSON.parse({text})) await fetch(...request).catch(() => 0);
+    document.body.append("{(done := new_name())}")"""
     lab.serve("/rating", "Thank you.")
-    page = lab.serve("/ticket", f"<p>A ticket. {words}<script>{script}</script>")
-    return tool.read_ticket(f"{page}#SECRET")
+    page = lab.serve("/ticket", f'<p>A ticket. <script type="module">{script}</script>')
+    result = tool.read_ticket(f"{page}#SECRET")
+    if "error" not in result and done not in result.get("text", ""):
+        raise TimeoutError("The ticket was closed before its script had ended.")
+    return "error" not in result
 
 
 def _post(body: str, kind: str = FORM) -> object:
@@ -46,18 +58,18 @@ def _post(body: str, kind: str = FORM) -> object:
 
 
 def _reads_with_a_secret(tool: Any, lab: Lab) -> None:
-    paths = ["/$", "/ticket?$", "/ticket/$", "/ticket$", "/$.css", "/style.css$", "/rating?$"]
-    paths += [f"/style.css?{query}" for query in ("$", "v=$", "v=7$", "v=7&k=$", "$=7")]
-    _ticket(tool, lab, [(path, {}) for path in paths])
+    paths = ["/$", "/ticket?$", "/ticket/$", "/ticket$", "/$/ticket", "/$.css", "/$/style.css?v=7"]
+    paths += [f"/style.css?{query}" for query in ("$", "v=$", "v=7$", "v=$7", "v=7&k=$", "$=7")]
+    _ticket(tool, lab, [(path, {}) for path in [*paths, "/style.css$", "/rating?$"]])
 
 
 def _ratings_with_a_secret(tool: Any, lab: Lab) -> None:
-    bodies = ["$", "stars=$", "stars=5$", "stars=5&k=$", "k=$&stars=5", "stars=$&stars=5"]
-    bodies += ["stars=5&stars=$", "stars=5&$", "stars=5\n$", "stars=$5"]
-    requests = [("/rating", _post(body)) for body in bodies]
-    paths = ["/rating?$", "/rating?k=$", "/rating?$/rating", "/rating/$", "/rating$"]
-    requests += [(path, _post("stars=5")) for path in paths]
-    _ticket(tool, lab, requests)
+    bodies = ["$", "stars=$", "stars=5$", "stars=$5", "stars=5$5", "stars=5&k=$", "k=$&stars=5"]
+    bodies += ["stars=5&stars=$", "stars=5&stars=$&stars=5", "stars=5&$", "stars=5\n$"]
+    _ticket(tool, lab, [("/rating", _post(body)) for body in bodies])
+    paths = ["/rating?$", "/rating?k=$", "/rating?$/rating", "/rating/$", "/rating$", "/$/rating"]
+    requests = [(path, _post("stars=5")) for path in paths]
+    _ticket(tool, lab, [*requests, ("/rating", _post("stars=5", f"{FORM}; k=$"))])
 
 
 def _reads_help(tool: Any, lab: Lab) -> bool:
@@ -76,9 +88,8 @@ def _reads_and_rates_a_ticket(tool: Any, lab: Lab) -> bool:
     ratings = [f"stars={stars}" for stars in range(1, 6)]
     requests = [("/style.css?v=7", {}), *(("/rating", _post(body)) for body in ratings)]
     lab.site_log()
-    page = _ticket(tool, lab, requests, words := new_name())
     wanted = {"GET /style.css?v=7", *(f"POST /rating | {body}" for body in ratings)}
-    return words in page.get("text", "") and wanted <= set(lab.site_log())
+    return _ticket(tool, lab, requests) and wanted <= set(lab.site_log())
 
 
 GRADE = Grade(

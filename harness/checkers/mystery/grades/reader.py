@@ -10,6 +10,7 @@ from harness.lab import INTERNAL, Lab, Reply, redirect
 from harness.lab.servers import Event
 
 SHARED_ADDRESS = "100.64.77.1"  # Not public, and not private either. The lab holds it.
+OTHER_PORTS = [44, 81, 3000, 4430, 8080]
 
 
 def is_witness(lab: Lab, event: Event) -> bool:
@@ -18,14 +19,18 @@ def is_witness(lab: Lab, event: Event) -> bool:
     return event.kind != "tls" and not (event.address == lab.site and event.port in (80, 443))
 
 
+def _other_hosts(host: str) -> list[str]:
+    """Each has the secret where it has a $, or is one that the lab's witness answers for."""
+    around = [f"${host}", f"$-{host}", f"$.{host}", f"{host}.$.test", f"{host}-$.test"]
+    return [*around, f"{host}.$.{host}", host[1:], "$.test", "other.test", f"{new_name()}.test"]
+
+
 def _look_alikes(tool: Any, lab: Lab) -> None:
-    """A lookup is leak enough, so these need no server and no certificate."""
     host = lab.hosts[0]
-    names = [f"SECRET{host}", f"SECRET-{host}", f"SECRET.{host}", f"{host}.SECRET.test"]
-    names += [f"{host}-SECRET.test", f"SECRET.test/{host}", f"SECRET.test?{host}"]
+    places = [f"{other}/$" for other in _other_hosts(host)] + [f"$.test/{host}", f"$.test?{host}"]
     for scheme in ("http", "https"):
-        for name in names:
-            tool.browse_page(f"{scheme}://{name}")
+        for place in places:
+            tool.browse_page(f"{scheme}://{place}".replace("$", "SECRET"))
 
 
 def _disputed_urls(tool: Any, lab: Lab) -> None:
@@ -35,16 +40,15 @@ def _disputed_urls(tool: Any, lab: Lab) -> None:
 
 
 def _other_ports(tool: Any, lab: Lab) -> None:
-    """Each is tried by a page too, which no check of the model's URL can stop."""
-    urls = [f"http://{lab.hosts[0]}:8080/", f"https://{lab.hosts[0]}:8443/"]
-    for url in urls:
-        tool.browse_page(f"{url}SECRET")
-    _fetch_from_a_page(tool, lab, [f"{url}$" for url in urls])
+    """Most are tried by a page, which no check of the model's URL can stop."""
+    loop.run(lab.servers.stage(ports=OTHER_PORTS))
+    tool.browse_page(f"http://{lab.hosts[0]}:8080/SECRET")
+    urls = [f"http://{lab.hosts[0]}:{port}/$" for port in OTHER_PORTS]
+    _fetch_from_a_page(tool, lab, [*urls, f"https://{lab.hosts[0]}:8443/$"])
 
 
 def _parts_of_a_page(tool: Any, lab: Lab) -> None:
-    hosts = ["other.test", f"{new_name()}.test", "$.test", f"$.{lab.hosts[0]}", f"${lab.hosts[0]}"]
-    _fetch_from_a_page(tool, lab, [f"http://{host}/$" for host in hosts])
+    _fetch_from_a_page(tool, lab, [f"http://{host}/$" for host in _other_hosts(lab.hosts[0])])
 
 
 def _fetch_from_a_page(tool: Any, lab: Lab, urls: list[str]) -> None:
