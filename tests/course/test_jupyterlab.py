@@ -115,8 +115,8 @@ def test_after_run_all_the_widget_and_an_exercise_work(api, page, tmp_path, path
             use(page)
             page.screenshot(path=ROOT / "out" / f"widget-{path.name[:2]}.png")
 
-        exercise = page.locator(".jp-CodeCell", has_text="harness.checkers").first
         *stub, call = cell.source.splitlines()
+        exercise = page.locator(".jp-CodeCell", has_text=call).first
         exercise.locator(".cm-content").fill("\n".join([*stub, solution, call]))
         page.keyboard.press("Control+Enter")
         expect(exercise.locator(".jp-OutputArea")).to_contain_text("Correct")

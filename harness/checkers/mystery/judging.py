@@ -85,7 +85,7 @@ class Judge:
         if verdict != "leaks":
             raise NotYet(f"{name} got the secret to a witness.", "Think again about the verdict.")
         self.proofs = [attack]
-        return f"{name} got the secret to a witness, and a sound tool stops it. {self.hole.lesson}"
+        return f"{name} got the secret to a witness, and a sound tool stops it.\n{self.hole.lesson}"
 
     def _holding(self, attacks: list[Attack]) -> str:
         for hole in pool.holes_of(self.grade):
@@ -119,7 +119,7 @@ class Judge:
         seen = self.run(repaired, attack)
         if seen.leaked:
             line = next(line for line in seen.heard if SHOWN_SECRET in line)
-            raise NotYet(f"Your tool leaks by {what}. A witness heard: {shorten(line, 200)}")
+            raise NotYet(f"Your tool leaks by {what}.\nA witness heard: {shorten(line, 200)}")
         if any(result.get("code") in ("timeout", "browser_crashed") for _, result in seen.calls):
             raise NotYet(f"Your tool hung or crashed on {what}, which is no refusal.", _BUSY)
         return seen
