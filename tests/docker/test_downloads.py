@@ -119,8 +119,11 @@ def test_a_download_is_listed_once_saved_and_read(task, name):
 )
 def test_what_did_not_come_whole_is_not_kept(task, html, words):
     before, writes = set(task.folder.glob("*")), len(task.site.writes)
-    result = task.click(html)
-    assert "downloads" not in result and words in " ".join(result["notices"])
+    results = [task.click(html)]
+    if "Blob" in html:  # On a busy machine, so large a one may begin after the click has ended.
+        eventually(lambda: results.append(task.browser_snapshot()) or words in str(results))
+    notices = [notice for result in results for notice in result.get("notices", [])]
+    assert not any("downloads" in result for result in results) and words in " ".join(notices)
     assert set(task.folder.glob("*")) == before and len(task.site.writes) <= writes + 1
 
 
