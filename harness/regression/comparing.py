@@ -74,4 +74,6 @@ def _read_patterns(path: Path) -> dict[str, str]:
             f"{path} has a pattern that nbval would ignore. Begin one line with `regex: `, and "
             "the very next with `replace: `."
         )
+    if spaced := [regex for regex, _ in patterns if regex != regex.rstrip()]:
+        raise ConfigError(f"In {path}, {spaced[0]!r} ends in a space. Delete it, or write `[ ]`.")
     return dict(patterns)

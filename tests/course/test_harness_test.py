@@ -128,7 +128,9 @@ def test_compare_goes_by_nbvals_rules_and_needs_saved_outputs(tmp_path):
     assert harness("test", tmp_path / "changed.ipynb").returncode == 0
 
 
-@pytest.mark.parametrize("text", ["regex: (\nreplace: x", "regex: a\n\nreplace: x", "regex=a"])
+@pytest.mark.parametrize(
+    "text", ["regex: (\nreplace: x", "regex: a\n\nreplace: x", "regex=a", "regex: a \nreplace: x"]
+)
 def test_a_pattern_that_would_not_work_is_refused(tmp_path, text):
     write(tmp_path / "a.ipynb", "1")
     (tmp_path / "sanitize.cfg").write_text(text)
