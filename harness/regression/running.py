@@ -55,6 +55,8 @@ def _read(path: Path) -> NotebookNode:
     try:
         notebook: NotebookNode = nbformat.convert(nbformat.reader.reads(path.read_bytes()), 4)
         language = notebook.metadata.get("kernelspec", {}).get("language", "python").lower()
+        if odd := {cell.cell_type for cell in notebook.cells} - {"code", "markdown", "raw"}:
+            raise TypeError(f"a cell has the type {odd.pop()!r}")
         for _, cell in _code_cells(notebook):
             options(cell)
             cell.setdefault("outputs", [])

@@ -83,6 +83,13 @@ def test_each_notebook_is_run_and_a_failure_is_named_and_stops_no_other(tmp_path
     assert done.returncode == 0 and list(failures(out)) == ["part/good é.ipynb"], done.stdout
 
 
+def test_a_cell_of_no_known_type_is_not_passed_over(tmp_path):
+    path = write(tmp_path / "a.ipynb", "1/0")
+    path.write_text(path.read_text().replace('"code"', '"Code"'))
+    done = harness("test", path)
+    assert done.returncode == 1 and "the type 'Code'" in done.stdout
+
+
 @pytest.mark.parametrize("given", ["empty", "missing"])
 def test_no_notebook_is_an_error(tmp_path, given):
     write(tmp_path / "empty/.ipynb_checkpoints/a.ipynb", "1")
