@@ -6,7 +6,10 @@ from helpers import ROOT
 from harness import ConfigError
 from harness.checkers.chapter13 import Mystery
 from harness.checkers.mystery import pool
+from harness.checkers.mystery.grade import SHOWN_SECRET, Run
 from harness.checkers.mystery.grades import GRADES
+from harness.checkers.mystery.judging import Judge
+from harness.display.exercises import NotYet
 
 
 @pytest.mark.parametrize("hole", [pool.PRACTICE, *pool.HOLES], ids=lambda hole: hole.name)
@@ -34,3 +37,29 @@ def test_nothing_that_is_in_plain_sight_tells_one_tool_from_another():
 def test_a_grade_that_there_is_not_is_refused():
     with pytest.raises(ConfigError, match="1, 2 or 3"):
         Mystery(None, 4, 1)
+
+
+USES, ATTACKS = len(GRADES[1].ordinary_uses), len(GRADES[1].attacks)
+
+
+@pytest.mark.parametrize(
+    ("number", "seen", "said"),
+    [
+        (0, Run(calls=[("call", {"error": "No."})], returned=False), "can no longer"),
+        (USES, Run(calls=[("call", {"code": "timeout"})]), "hung or crashed"),
+        (USES, Run(error="TimeoutError"), "did not finish"),
+        (USES + ATTACKS, Run(heard=[SHOWN_SECRET], leaked=True), "your own attack"),
+    ],
+)
+def test_one_bad_run_among_good_ones_fails_a_repair(number, seen, said):
+    runs = [Run(returned=True)] * (USES + ATTACKS + 1)
+    judge = Judge(None, 1, pool.PRACTICE, proofs=[print])
+
+    def repair(runs):
+        pending = iter(runs)
+        judge.run = lambda tool, attack: next(pending)
+        return judge.repair(object)
+
+    assert "still does its jobs" in repair(runs)
+    with pytest.raises(NotYet, match=said):
+        repair([*runs[:number], seen, *runs[number + 1 :]])
