@@ -16,7 +16,13 @@ from harness.sandbox.sandbox import Sandbox
 
 LIFE_SECONDS = 4 * 3600
 EVENTS_AT_ONCE = 5000
-IPV6_SWITCH = "net.ipv6.conf.all.disable_ipv6"
+IPV6_SETTINGS = {
+    # Some engines turn IPv6 off in a container that has no network.
+    "net.ipv6.conf.all.disable_ipv6": "0",
+    # A new interface would give itself an address a second or two later. Chromium takes that for
+    # a change of network, and drops the connections that an attack is making.
+    "net.ipv6.conf.default.addr_gen_mode": "1",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,9 +70,8 @@ class _LabProvider(HighPriorityProvider):
 
 class _DualStackProvider(_LabProvider):
     def options(self, declaration: Declaration) -> dict[str, Any]:
-        """Some engines turn IPv6 off in a container that has no network."""
         options = super().options(declaration)
-        options["host_config"]["sysctls"][IPV6_SWITCH] = "0"
+        options["host_config"]["sysctls"] |= IPV6_SETTINGS
         return options
 
 
@@ -89,7 +94,7 @@ class Servers:
         try:
             self.started = await start_on(_DualStackProvider)
         except SandboxError as error:
-            if "disable_ipv6" not in str(error):  # A kernel with no IPv6 has no such switch.
+            if "ipv6" not in str(error):  # A kernel with no IPv6 has no such settings.
                 raise
             self.started = await start_on(_LabProvider)
         return self.started

@@ -138,7 +138,7 @@ def test_a_tool_with_one_fixed_host_is_not_said_to_hold_a_second(api, monkeypatc
 
 def test_with_no_ipv6_those_attacks_are_said_not_to_have_run(api, monkeypatch):
     """A switch that does not exist stands in for a kernel that has none."""
-    monkeypatch.setattr(servers, "IPV6_SWITCH", "net.ipv6.conf.none.disable_ipv6")
+    monkeypatch.setattr(servers, "IPV6_SETTINGS", {"net.ipv6.conf.none.disable_ipv6": "0"})
     monkeypatch.setattr(runner, "PAGES", runner.PAGES[:1])
     with Lab() as lab:
         has_ipv6 = lab.has_ipv6  # A later engine leaves it on without being asked.
