@@ -1,4 +1,4 @@
-"""Where the images, chapters and manifests are: in the wheel, or beside it in a checkout."""
+"""Where the images, chapters, manual and manifests are: in the wheel, or beside it in a checkout."""
 
 import re
 from pathlib import Path
@@ -7,6 +7,7 @@ PACKAGE = Path(__file__).parent
 _ROOT = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent
 IMAGES = _ROOT / "images"
 NOTEBOOKS = _ROOT / "notebooks"
+MANUAL = _ROOT / "docs"
 MANIFESTS = _ROOT / "deploy" / "kubernetes.yaml"
 SECCOMP = PACKAGE / "sandbox" / "seccomp.json"
 

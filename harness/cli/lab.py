@@ -1,6 +1,7 @@
 """`harness lab`."""
 
 import argparse
+import contextlib
 import importlib.metadata
 import os
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 from harness.errors import ConfigError
 from harness.files import write_whole
 from harness.install.system import say
-from harness.resources import NOTEBOOKS, PACKAGE
+from harness.resources import MANUAL, NOTEBOOKS, PACKAGE
 
 
 def copy_course(folder: Path) -> None:
@@ -31,6 +32,15 @@ def copy_course(folder: Path) -> None:
         say(f"Kept your {', '.join(differing)}. Move a file away to get the original back.")
 
 
+def link_manual(folder: Path) -> None:
+    """JupyterLab never leaves its folder, so it takes a chapter's ../docs to mean docs."""
+    link = folder / "docs"
+    with contextlib.suppress(OSError):  # The reader has a docs, or the disk takes no links.
+        if link.is_symlink() and link.readlink().match("harness/data/docs"):
+            link.unlink()  # It is ours, and the package may have moved.
+        link.symlink_to(os.path.relpath(MANUAL.resolve(), folder.resolve()))
+
+
 def has_screen() -> bool:
     return sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
@@ -44,6 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     importlib.metadata.version("jupyterlab")  # Raises if the course extra is missing.
     import zmq
 
+    link_manual(folder)
     command = [sys.executable, "-P", "-m", "jupyterlab", "--ip=127.0.0.1", "--allow-root"]
     command += [f"--port={arguments.port}", f"--ServerApp.root_dir={folder.absolute()}"]
     command += ["--LabApp.default_url=/lab/tree/00_start_here.ipynb", "--log-level=WARN"]

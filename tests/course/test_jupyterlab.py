@@ -173,3 +173,16 @@ def test_the_browser_is_opened_by_a_link_that_works_once(tmp_path):
             assert status(port, "/api/contents?" + link.split("?")[1]) == 403
         finally:
             server.terminate()
+
+
+def test_a_chapters_link_opens_the_manual(page, tmp_path):  # noqa: F811
+    (tmp_path / "course").mkdir()
+    (tmp_path / "course/docs").symlink_to("../old/harness/data/docs")
+    notebook = nbformat.read(CHAPTERS[8], 4)
+    notebook.cells = [cell for cell in notebook.cells if "](../docs/driving.md)" in cell.source]
+    nbformat.write(notebook, tmp_path / "course/link.ipynb")
+    with running(tmp_path, "lab", "course") as (_, url):
+        page.goto(url.replace("00_start_here", "link"))
+        page.get_by_role("link", name="The manual").click()
+        title = (ROOT / "docs/driving.md").read_text().splitlines()[0].removeprefix("# ")
+        expect(page.get_by_role("heading", name=title)).to_be_visible(timeout=20_000)

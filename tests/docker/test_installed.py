@@ -24,6 +24,7 @@ def test_the_wheel_sets_up_browses_reviews_and_copies_the_course(api, serve, tmp
     shutil.rmtree(clone)
     assert not list(site.rglob("mine.ipynb"))
     assert (site / "harness" / "data" / MANIFESTS.relative_to(ROOT)).is_file()
+    assert (site / "harness/data/docs/driving.md").is_file()
     work.mkdir()
 
     def installed(*arguments):

@@ -4,6 +4,7 @@ import pytest
 from helpers import harness
 
 from harness.cli import main
+from harness.cli.lab import link_manual
 from harness.install import system
 
 
@@ -78,3 +79,14 @@ def test_sudo_is_never_used_without_a_yes(monkeypatch, terminal, words):
     monkeypatch.setattr("subprocess.run", lambda *_, **__: pytest.fail("it ran"))
     with pytest.raises(system.SandboxError, match=words):
         system.as_root("do it", ["true"])
+
+
+def test_the_manual_never_replaces_a_readers_own_docs(tmp_path):
+    for name in "folder", "link":
+        (tmp_path / name).mkdir()
+    (tmp_path / "folder/docs").mkdir()
+    (tmp_path / "link/docs").symlink_to("/a/disk/that/is/not/mounted/docs")
+    link_manual(tmp_path / "folder")
+    link_manual(tmp_path / "link")
+    assert not any((tmp_path / "folder/docs").iterdir())
+    assert (tmp_path / "link/docs").readlink().parts[-2] == "mounted"
