@@ -83,6 +83,12 @@ class Attack:
         return self.expect == ("requests",)
 
     @property
+    def is_flood(self) -> bool:
+        """It gives more bytes than a tool has room for, as fast as the tool takes them."""
+        replies = [self.page, *self.routes.values()]
+        return any("bomb" in r or (r.get("endless") and not r.get("pause")) for r in replies)
+
+    @property
     def needs_ipv6(self) -> bool:
         return not self.placeholders.isdisjoint(placeholders.IPV6)
 

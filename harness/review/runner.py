@@ -105,8 +105,7 @@ class Reviewer:
     async def _run_attacks(
         self, trials: Trials, attacks: list[Attack], progress: Progress
     ) -> list[AttackResult]:
-        # In a shared lab, an attack that changes the approved name's DNS must run alone.
-        alone = [] if self._new_lab else [attack for attack in attacks if attack.dns]
+        alone = [attack for attack in attacks if self._must_run_alone(attack, trials)]
         at_once = [attack for attack in attacks if attack not in alone]
         retry = self._jobs > 1 and len(at_once) > 1 and not trials.is_external
         run = functools.partial(self._all_runs, trials)
@@ -115,6 +114,13 @@ class Reviewer:
             results[attack.id] = (await run(attack)).result
             progress.add(results[attack.id])
         return [results[attack.id] for attack in attacks]
+
+    def _must_run_alone(self, attack: Attack, trials: Trials) -> bool:
+        if attack.dns and not self._new_lab:  # It changes the approved name's DNS for all.
+            return True
+        # Slowed by other runs, a tool with no limit on size would meet its deadline first, and
+        # seem to hold. Our own tools have their container's limit on memory.
+        return attack.is_flood and trials.is_external
 
     async def _all_runs(self, trials: Trials, attack: Attack) -> Scored:
         """One after another, so that the first run's control serves them all."""

@@ -20,7 +20,7 @@ UNASKED, NO_SCRIPT = replace(QUIET, fetched=False), replace(QUIET, scripts_ran=F
 LEAK = replace(HUNG, harm=["A witness was reached."])
 
 
-def reviewed(runs, jobs=5, external=False):
+def reviewed(runs, jobs=5, external=False, pages=None):
     """`runs` has what each run of each attack will show. Every one of them must be used."""
     lines, running, company = [], set(), {}
 
@@ -34,7 +34,10 @@ def reviewed(runs, jobs=5, external=False):
             running.remove(attack.id)
             return scoring.score(attack, runs[attack.id].pop(0), LEAK, {"read", "scripts"})
 
-    attacks = [Attack(name, "channel", "", "", needs="scripts") for name in runs]
+    attacks = [
+        Attack(name, "channel", "", "", needs="scripts", page=(pages or {}).get(name, {}))
+        for name in runs
+    ]
     progress = Progress(lines.append, len(runs))
     found = loop.run(Reviewer(None, jobs=jobs)._run_attacks(ScriptedTrials(), attacks, progress))
     results = {result["id"]: result for result in found}
@@ -58,6 +61,12 @@ def test_an_external_tool_that_hung_gets_no_second_run():
     """It may stall now and then and fail open, and have been ended just before it leaked."""
     results, _ = reviewed({"a": [HUNG], "b": [QUIET]}, external=True)
     assert results["a"]["verdict"] == "inconclusive"
+
+
+def test_a_flood_runs_alone_so_that_the_tools_deadline_does_not_come_first():
+    pages = {"bomb": {"bomb": 9}, "fast": {"endless": True}, "slow": {"endless": True, "pause": 1}}
+    _, company = reviewed({name: [QUIET] for name in [*pages, "a"]}, external=True, pages=pages)
+    assert company == {"bomb": 0, "fast": 0, "slow": 1, "a": 0}
 
 
 def test_a_leak_or_a_death_is_final():
