@@ -9,6 +9,8 @@ from harness.sandbox.declaration import SandboxBudget, SandboxResult, SandboxSta
 from harness.sandbox.sandbox import Sandbox
 
 WRITE = "with open('/tmp/f', 'wb') as f:\n    for _ in range({}): f.write(bytes(1 << 20))"
+# Python takes about 11 MiB. With just that much to spare, it lives in one run and dies in the next.
+SPARE_MIB = 16
 
 
 @checker
@@ -29,6 +31,9 @@ def check_budget(budget: object) -> str:
             raise NotYet(seen, "Leave cpu and pids as they usually are.")
         elif fits:
             raise NotYet(seen, "Scratch must be large enough for this one.")
+    if budget.memory_bytes - budget.scratch_bytes < SPARE_MIB << 20:
+        hint = f"Let memory be at least {SPARE_MIB} MiB more than scratch, for Python itself."
+        raise NotYet("That fitted so narrowly that another run could end as OUT_OF_MEMORY.", hint)
     return "100 MiB was written, and 150 MiB met an ordinary error."
 
 
