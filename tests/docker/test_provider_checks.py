@@ -144,3 +144,12 @@ def test_the_owner_is_started_afresh_where_a_fork_is_unsafe(monkeypatch, tmp_pat
     assert found.verdict == "passed", found
     (found,) = Sandbox.provider(changed(tmp_path), name="local").check(["killed_owner"])
     assert found.verdict == "inconclusive" and "importable module" in found.detail
+
+
+def test_a_probe_that_starts_slowly_is_given_a_longer_limit(monkeypatch):
+    program = lifetime.program
+    monkeypatch.setattr(
+        lifetime, "program", lambda call: f"import time; time.sleep(3.5)\n{program(call)}"
+    )
+    (found,) = Sandbox.container(image=BROWSER_IMAGE).check(["time_limit"])
+    assert found.verdict == "passed", found

@@ -39,7 +39,10 @@ class _Recorder:
 
 
 def time_limit(sandbox: Executor) -> str:
-    _exceed_limit(sandbox.changed(timeout_seconds=3), SandboxStatus.TIMED_OUT, 0)
+    try:
+        _exceed_limit(sandbox.changed(timeout_seconds=3), SandboxStatus.TIMED_OUT, 0)
+    except Inconclusive:  # On a busy machine, the probe may take that long to start.
+        _exceed_limit(sandbox.changed(timeout_seconds=12), SandboxStatus.TIMED_OUT, 0)
     return "a program that stopped its own watchdog was ended at the limit"
 
 
