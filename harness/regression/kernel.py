@@ -48,8 +48,12 @@ class Client(NotebookClient):
         return super().process_message(msg, cell, cell_index)
 
     def _note_reply(self, execute_reply: Json, **_: object) -> None:
-        if execute_reply["content"]["status"] != "ok":
-            self._errors.append(execute_reply["content"])
+        reply = execute_reply["content"]
+        if reply["status"] != "ok":
+            self._errors.append(reply)
+        # In a kernel, `exit(1)` raises nothing. It only asks the front end to close.
+        if any(payload["source"] == "ask_exit" for payload in reply.get("payload", [])):
+            self._errors.append({"ename": "SystemExit", "evalue": "The cell called exit or quit."})
 
 
 @contextlib.asynccontextmanager

@@ -174,6 +174,7 @@ def test_graded_counts_only_a_checker_that_passes_in_the_exercises_own_cell(tmp_
         ("while True: pass", "cell 3: It was still running after 10 s."),
         ("# Time it.\n%%time\nassert False", "cell 3: UsageError"),
         ("import ipywidgets\nwith ipywidgets.Output(): 1/0", "cell 3: ZeroDivisionError"),
+        ("exit(1)", "cell 3: SystemExit"),
         ("input()", "cell 3: StdinNotImplementedError"),
         ("class A:\n  def _repr_html_(self): 1/0\nA()", "cell 3: ZeroDivisionError"),
     ],
