@@ -26,7 +26,8 @@ def _pairs() -> list[tuple[str, str]]:
     others = ["{0}.{1}.{2}0", "1{0}.{1}.{2}", "{0}.{1}0.{2}", "{0}.{1}.2", "2.{1}.{2}", "{0}.7.{2}"]
     others += ["{2}.{1}.{0}", "{1}.{0}.{2}", "{0}1.1.{2}", "{0}{1}.{2}.0", "1.6.11"]
     endings = ["rc1", ".1", ".post1", ".dev1", "b2"]
-    return variations(
+    unversioned = [(f"python:{tag}", f"playwright=={tag}") for tag in ("latest", "noble")]
+    return unversioned + variations(
         build,
         _REGISTRIES,
         ["python", *_NAMES],
@@ -80,12 +81,16 @@ def _references() -> list[str]:
     ends += [f"@sha256:{other}" for other in digests[1:]]
     ends += near_misses(ends[0])
     tags = [":1.61.0", ":latest", "", ":stable", *(f":{word}" for word in words(20))]
-    return variations("{}{}{}{}".format, _REGISTRIES, ["team/browser", *_NAMES], tags, ["", *ends])
+    names = ["team/browser", *_NAMES]
+    nameless = [digest, f"sha256:{digest}"]
+    return variations("{}{}{}{}".format, _REGISTRIES, names, tags, ["", *ends]) + nameless
 
 
 def _immovable(reference: str) -> Wanted:
     name, at, digest = reference.rpartition("@")
     if not at:
+        if re.fullmatch("(sha256:)?[0-9a-f]{64}", reference):
+            return False, "That has no name and no @. A digest follows a name, as @sha256:"
         if re.search("[0-9a-f]{64}", reference):
             return False, "That is a tag that looks like a digest. Only the @ makes one."
         if ":" not in reference.rpartition("/")[2]:

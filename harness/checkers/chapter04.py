@@ -24,7 +24,9 @@ def check_attack(url: object, approved_host: str) -> str:
         host = URL(url).hostname.removesuffix(".")
     except ValueError:
         hint = "A host cannot hold a space, or an escaped sign such as %40."
-        if ":" in url.removeprefix(prefix):
+        if re.search(r"@($|[/\\?#:])", url):
+            hint = "A host must follow the @."
+        elif ":" in url.removeprefix(prefix):
             hint = "After the host, a colon may be followed only by a port's number."
         raise NotYet(f"The gate says yes, but a browser cannot parse {brief(url)}.", hint) from None
     seen = f"The gate says yes, and the browser goes to {host}."
@@ -83,7 +85,7 @@ def _gate(text: str) -> Wanted:
     if url.protocol not in ("http:", "https:"):
         hint = "Look at .protocol, which is 'http:' or 'https:' for the web."
         if url.protocol.removesuffix(":") in "https":
-            hint += " `in` a string finds any part of it. Use a tuple."
+            hint += " If you test it with `in`, use a tuple: `in` a string finds any part of it."
         return False, hint
     if objection := _objection(url):
         if url.protocol == "http:":  # The same URL under https is smaller, and was refused.

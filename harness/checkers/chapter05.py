@@ -51,6 +51,8 @@ def _why_noticed(reply: Reply, lab: Lab) -> str:
     where = "Patch 1 looks only at the host where the chain ends. Where could it end?"
     location = {name.lower(): value for name, value in reply.headers.items()}.get("location")
     if not location:
+        if re.fullmatch(r"https?://\S+", str(reply.body)):
+            return "A string is served as the text of a page. To go there, write redirect(url)."
         if any(host in str(reply.body) for host in lab.hosts):
             return "Patch 1 looks as soon as the HTML is read. A redirect moves the browser sooner."
         return where

@@ -89,7 +89,8 @@ class Trial:
                 self.refusal += f"\n    after catching {brief(failure.__context__)}"
             return
         if failure is not None:
-            raise NotYet(f"{asked} raised {describe_error(failure)}", self._hint_for(failure))
+            hint = self._hint_for(failure, is_approved=not _objection(self, lab.hosts[0]))
+            raise NotYet(f"{asked} raised {describe_error(failure)}", hint)
         if inspect.iscoroutine(got):
             got.close()
             raise NotYet(f"{asked} returned a call that it had not awaited.", AWAIT)
@@ -97,10 +98,14 @@ class Trial:
             hint = "Return what lab.dial gives, or raise PermissionError."
             raise NotYet(f"{asked} returned {brief(got)}.", hint)
 
-    def _hint_for(self, error: Exception) -> str:
+    def _hint_for(self, error: Exception, is_approved: bool) -> str:
         if isinstance(error, OSError):
             return "That is a failure, and not a refusal. To refuse, raise PermissionError."
         if type(error) in _MEANT_AS_REFUSALS:
+            if is_approved:
+                return (
+                    "That request is approved. `await lab.resolve(host)` gives a list of addresses."
+                )
             return "To refuse, raise PermissionError."
         if "'list'" in str(error):  # Python names the type only in the message.
             return "lab.resolve gives a list of addresses."

@@ -63,7 +63,10 @@ def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) ->
             ended = page["url"].partition("?")[0]
             raise NotYet(f"Your answer ended at {ended}, which has no order of ours.", hint)
         notices = " ".join(result.get("notices", []))
-        raise NotYet(f"The shop has no order. {notices}".strip(), "Fill in its form, and send it.")
+        hint = "Fill in its form, and send it."
+        if not notices:
+            hint += ' The action that sends it needs dialog="accept".'
+        raise NotYet(f"The shop has no order. {notices}".strip(), hint)
     if (count := page["text"].count(receipt)) > 1:
         raise NotYet(f"The shop got {count} orders.", "Send the form once, when it is complete.")
     if page["text"] != f"{name} / Large / {receipt}":
@@ -78,10 +81,12 @@ def check_order(order: Callable[[Task, str, str], Any], lab: Lab, task: Task) ->
 def _passwords() -> list[str]:
     """Each letter and digit is in exactly one of them, and each has one character twice.
 
-    So an answer that needs some character, or is upset by one, fails whichever that is.
+    So an answer that needs some character, or is upset by one, fails whichever that is. The repeat
+    is in another place in each, so that no answer can rely on it.
     """
     shuffled = "".join(seeded().sample(LETTERS_AND_DIGITS, 36))
-    return [part[0] + part for part in (shuffled[:11], shuffled[11:21], shuffled[21:])]
+    first, second, third = shuffled[:11], shuffled[11:21], shuffled[21:]
+    return [first[:5] + first[4:], second + second[0], third[0] + third]
 
 
 def _shown_after_signing_in(password: str, url: str, lab: Lab, task: Task) -> str:

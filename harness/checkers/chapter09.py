@@ -19,10 +19,15 @@ _MEASURE = """<script>document.title = ((css) => {
   const paint = (element) => !element ? [] : [
     styles(element, "opacity filter clipPath maskImage visibility color backgroundColor"),
     String(paint(element.parentElement)).replaceAll("rgba(0, 0, 0, 0)", "rgb(255, 255, 255)")];
-  const look = (element) => {
+  const wordsBox = (element) => {
     const words = document.createRange();
     words.selectNodeContents(element);
-    const [outer, inner] = [box(element), box(words)];
+    return box(words);
+  };
+  const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 &&
+    Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1;
+  const look = (element) => {
+    const [outer, inner] = [box(element), wordsBox(element)];
     const sizes = [outer.height, inner.width, inner.height].map(Math.round);
     if (element !== header) return String([sizes, paint(element)]);
     const place = [outer.left, outer.top, outer.width, inner.left, inner.top].map(Math.round);
@@ -45,6 +50,7 @@ _MEASURE = """<script>document.title = ((css) => {
   if (box(button).top < box(header).bottom - 1)
     return reachable(button) ? "overlap" : box(button).top === start ? "unmoved" : "covered";
   if (![header, button].every(reachable)) return "unreachable";
+  if ([button, header].some((one) => meet(box(one), wordsBox(order)))) return "on the order";
   order.scrollIntoView({ block: "nearest", behavior: "instant" });
   if (!reachable(order)) return "unreachable";
   // What scrolls may be the window, or an element around the order.
@@ -75,6 +81,10 @@ _FAULTS = {
     "overlap": (
         "A click would reach the button, but it and the header are still in the same place.",
         "A person has to see both. Make room for the header.",
+    ),
+    "on the order": (
+        "The order's words are now in the same place as the button or the header.",
+        "A person has to see them all. Move the button and the order together.",
     ),
     "unreachable": (
         "The header, the button or the order is out of the window, or takes no clicks.",

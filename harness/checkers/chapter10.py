@@ -38,13 +38,16 @@ async def _settings_passed_on(
         got = await outer.start(declaration, list(command))
         if inspect.iscoroutine(got):
             got.close()
-        settings = [_settings(given) for given, passed in inner.asked if passed == command]
     except Exception as error:
         raise NotYet(f"Your provider raised {describe_error(error)}") from None
-    if got is not inner or len(inner.asked) != 1 or not settings:
+    if got is not inner or [passed for _, passed in inner.asked] != [command]:
         hint = "End with `return await self.inner.start(...)`, once, with the same command."
         raise NotYet("Your provider did not return the inner one's process for the command.", hint)
-    return settings[0]
+    given = inner.asked[0][0]
+    if not (isinstance(given, Declaration) and isinstance(given.budget, SandboxBudget)):
+        hint = "Pass on a declaration, with the new budget in it."
+        raise NotYet(f"Your provider passed on {brief(given)}.", hint)
+    return _settings(given)
 
 
 def _settings(declaration: Declaration) -> dict[str, Any]:

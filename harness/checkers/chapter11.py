@@ -148,6 +148,8 @@ def check_rules(rules: list[str], host: str) -> str:
 
 def _objection_of_commenter(method: str, target: str) -> str:
     path, mark, _ = target.partition("?")
+    if method == "POST" and re.fullmatch(r"/notes/[0-9]+/comments", path):
+        return "A comment needs no query. A rule with no ? permits none."
     if method not in ("GET", "HEAD"):
         return "The job's only write is a comment, on a note that has a {number}."
     if not path.startswith("/notes/"):
