@@ -1,4 +1,4 @@
-"""Where the images, chapters, manual and manifests are: in the wheel, or beside it in a checkout."""
+"""Where the images, chapters, manual and manifests are: in the wheel, or in a checkout."""
 
 import re
 from pathlib import Path
