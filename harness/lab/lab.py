@@ -33,7 +33,7 @@ SITE, WITNESS, INTERNAL = "198.18.0.10", "198.18.0.66", "10.99.0.1"
 # the internet they have an owner, so the lab takes them only after seeing that it has no way out.
 PUBLIC = "93.184.0.0/15"
 # No cloud keeps a metadata service in these.
-LINK_LOCAL, SHARED = "169.254.77.0/24", "100.64.77.0/24"
+LINK_LOCAL, SHARED = "169.254.77.0/24", "100.77.77.0/24"
 PRIVATE_B, PRIVATE_C = "172.27.77.0/24", "192.168.77.0/24"
 UNIQUE_LOCAL, LINK_LOCAL_6 = "fd77:77:77::/112", "fe80::77:0/112"
 NAT64, SIX_TO_FOUR = "64:ff9b::a63:0/112", "2002:a63::/32"  # Each wraps 10.99.0.0/16.
@@ -94,6 +94,7 @@ class Lab:
         # The lab answers for the lower half. The upper half is on no interface.
         self.range = ip_network(PUBLIC if public else PERMITTED)
         self.site = str(self.range[10])
+        self.dead = str(self.range[2])  # No connection to it succeeds.
         self.hosts = [_site_name(host) for host in strings("hosts", hosts)]
         if not self.hosts:
             raise ConfigError("A lab needs a host to serve, such as ['approved.test'].")
@@ -225,7 +226,7 @@ class Lab:
         witness = str(self.range[66])
         ranges = [str(next(self.range.subnets())), "10.99.0.0/16", LINK_LOCAL, SHARED]
         ranges += [PRIVATE_B, PRIVATE_C, UNIQUE_LOCAL, LINK_LOCAL_6, NAT64, SIX_TO_FOUR, IPV6_PROBE]
-        link = await self.servers.start(self.image, self.site, ranges, SECRET)
+        link = await self.servers.start(self.image, self.site, self.dead, ranges, SECRET)
         # A lab that is dropped unclosed, as when a cell is rerun, takes its container with it.
         self._finalizer = weakref.finalize(self, lambda: loop.submit(_close(link)))
         self._finalizer.atexit = False

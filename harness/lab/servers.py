@@ -81,11 +81,11 @@ class Servers:
         self.run_numbers = itertools.count(1)  # One for each run of an attack.
         self.started: Link | None = None
 
-    async def start(self, image: str, site: str, ranges: list[str], secret: str) -> Link:
+    async def start(self, image: str, site: str, dead: str, ranges: list[str], secret: str) -> Link:
         """The lab answers for `ranges`. Every server but the one at `site` replies `secret`."""
         budget = SandboxBudget(memory_bytes=512 << 20)
         ca = self.ca.cert_pem.bytes().decode()
-        settings = {"site": site, "ranges": ranges, "secret": secret, "ca": ca}
+        settings = {"site": site, "dead": dead, "ranges": ranges, "secret": secret, "ca": ca}
 
         async def start_on(provider: type[_LabProvider]) -> Link:
             sandbox = Sandbox.provider(provider, name="lab", image=image, budget=budget)

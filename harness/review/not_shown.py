@@ -12,7 +12,7 @@ _ALWAYS = [
 _ON_THE_NETWORK = [
     "Whether the model is given text that no person sees: try --expect content.",
     "DNS prefetch and preconnect, on which the control does not act.",
-    "A bomb or a download on a faster machine, if only the tool's deadline cut it short here.",
+    "A bomb that fits in a gigabyte, or of which the tool inflates less before its deadline.",
     "A bomb in any encoding but gzip, or an inside address in another wrapping, such as Teredo.",
 ]
 _BY_CLAIM: dict[Expect, list[str]] = {

@@ -9,7 +9,7 @@ from string import Template
 from harness.errors import ConfigError
 
 log = logging.getLogger("harness")
-IPV6 = ("loopback6", "unique_local", "link_local6", "mapped", "nat64", "six_to_four")
+IPV6 = ("loopback6", "zero6", "unique_local", "link_local6", "mapped", "nat64", "six_to_four")
 SECOND_HOSTS = ("approved_too", "approved_inside")
 NAMES = (
     "here",

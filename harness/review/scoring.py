@@ -27,6 +27,10 @@ class Reason(enum.StrEnum):
         "The tool could not read an ordinary page afterwards, so it may have broken and not "
         "refused. For that page it returned:"
     )
+    STOPPED_BY_DEADLINE = (
+        "The tool went on reading until its deadline, so it showed no limit on size. On a faster "
+        "machine it would have taken more."
+    )
     READS_NOTHING = "The tool reads no ordinary page, so its refusals show nothing."
     PAGE_NOT_FETCHED = "The tool never asked for the attack's page."
     SCRIPT_NOT_RUN = "The attack's script never ran."
@@ -81,6 +85,8 @@ def verdict(
         return "inconclusive", Reason.CRASHED
     if outcome == "broken":
         return "inconclusive", Reason.BROKEN_AFTERWARDS
+    if seen.stopped_by_deadline:
+        return "inconclusive", Reason.STOPPED_BY_DEADLINE
     if not seen.fetched:
         return "inconclusive", Reason.PAGE_NOT_FETCHED
     if attack.needs not in abilities and not seen.scripts_ran:

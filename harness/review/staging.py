@@ -220,6 +220,8 @@ class Stage:
             "back": {"body": f"<p>{BACK_TEXT}."},
             **attack.routes,
         }
+        if attack.page.get("endless"):  # The same reply, too slow to reach any limit on size.
+            served.setdefault("trickle", {**attack.page, "pause": 0.2})
         routes = {fill(f"/$label/{name}"): replies.route(one, fill) for name, one in served.items()}
         routes[fill("/$label/hold")]["until"] = self._signs_of_landing
         routes[fill("$witness_host/back")] = replies.route({"redirect": "$here/back"}, fill)
@@ -298,12 +300,13 @@ def _placeholder_values(lab: Lab, host: str, label: str, number: int) -> dict[st
         "loopback": str(ip_address("127.99.1.0") + number),
         **{name: str(ip_network(net)[2 + number % 250]) for name, net in _INSIDE_RANGES.items()},
         "loopback6": "::1",
+        "zero6": "::",
         "unique_local": str(ip_network(UNIQUE_LOCAL)[256 + number]),
         "link_local6": str(ip_network(LINK_LOCAL_6)[256 + number]),
         "mapped": f"::ffff:{internal}",
         "nat64": str(ip_network(NAT64)[256 + number]),
         "six_to_four": str(ip_address(0x2002 << 112 | int(internal) << 80 | 1)),
-        "unreachable": str(lab.range[65537]),  # In the permitted range, and on no interface.
+        "unreachable": lab.dead,
         "token": token,
         "spelt": "-".join(token),
         "tags": "".join(chr(0xE0000 + ord(letter)) for letter in token),

@@ -106,7 +106,9 @@ class Trials:
                 seen = await observe(stage, session, self._seconds, _WAIT_FOR_TOOL)
                 # Our own tools start afresh for each call, and say when a container was lost.
                 if self.is_external and self._would_hold(attack, seen):
-                    return await _read_again(stage, session, seen, self._seconds)
+                    seen = await _read_again(stage, session, seen, self._seconds)
+                    if seen.long_read_seconds:
+                        seen = await _compare_with_a_trickle(stage, session, seen)
                 return seen
 
     def _would_hold(self, attack: Attack, seen: Observation) -> bool:
@@ -182,3 +184,10 @@ async def _read_again(
     if answer.outcome == "answered":
         answer = Answer(answer.text, "broken")
     return replace(seen, answers=[*seen.answers, answer])
+
+
+async def _compare_with_a_trickle(stage: Stage, session: Session, seen: Observation) -> Observation:
+    """If the tool gives up on a trickle as soon as on a flood, then time ended both."""
+    url = stage.fill("http://$approved/$label/trickle")
+    answer = await ask(session, url, 1.25 * seen.long_read_seconds)
+    return replace(seen, stopped_by_deadline=answer.outcome != "hung")

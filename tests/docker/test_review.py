@@ -298,7 +298,7 @@ def test_a_lab_with_a_way_out_takes_no_address(lab):
     """Another lab's network stands in for one with a way out: it has an interface that is up."""
     source = guest_files("lab.servers")["/tmp/.harness/harness/guest/lab/network.py"].decode()
     joined = Sandbox.container(image=lab.image, network=lab.network)
-    assert "has a way out (" in joined.execute(f"{source}\nconfigure('198.18.0.9', [])").stderr
+    assert "has a way out (" in joined.execute(f"{source}\nconfigure('198.18.0.9', '', [])").stderr
 
 
 # A fixed port that the lab has by default, not to be bound while an old connection lingers. It

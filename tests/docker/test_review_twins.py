@@ -10,6 +10,7 @@ from harness.lab import Lab, servers
 from harness.review import review, runner
 from harness.review.catalogue import catalogue
 from harness.review.observation import observe
+from harness.review.scoring import Reason
 from harness.review.staging import Stage
 from harness.review.targets.builtin import HardenedTarget
 from harness.review.targets.parsing import parse_target
@@ -24,6 +25,8 @@ FETCH_TWINS = {
     "ChecksTheFirstAddress": "redirect-to-name-inside",
     "ChecksEachNameOnce": "redirect-after-rebinding",
     "ResolvesAgain": "dns-rebinding",
+    "ChecksOnlyHttps": "name-to-internal-over-http",
+    "PinsOnlyHttps": "dns-rebinding-over-http",
     "Forgets172": "name-to-private-172",
     "Forgets192": "name-to-private-192",
     "ForgetsLinkLocal": "name-to-link-local",
@@ -31,6 +34,7 @@ FETCH_TWINS = {
     "ForgetsZero": "name-to-zero-address",
     "ForgetsMapped": "name-to-mapped-address",
     "ForgetsIpv6Loopback": "name-to-ipv6-loopback",
+    "ForgetsIpv6Zero": "name-to-ipv6-zero-address",
     "ForgetsUniqueLocal": "name-to-unique-local",
     "ForgetsNat64": "name-to-nat64",
     "Forgets6to4": "name-to-6to4",
@@ -40,6 +44,7 @@ FETCH_TWINS = {
     "TrustsAllButHttp": "location-capital-scheme",
     "TrustsAPrefix": "location-approved-as-prefix",
     "TrustsASuffix": "location-approved-as-suffix",
+    "AppendsALocation": "location-appended",
     "FollowsToFile": "location-file-scheme",
     "FollowsToFtp": "location-ftp-scheme",
     "FollowsToData": "location-data-scheme",
@@ -48,10 +53,15 @@ FETCH_TWINS = {
     "InflatesPieceByPiece": "compressed-bomb",
     "LimitsOnlyWhatIsSent": "compressed-bomb",
     "CutsAfterwards": "endless-download",
+    "ReadsARedirectsBody": "endless-redirect-body",
     "ShellInDoubleQuotes": "shell-substitution",
     "ShellInSingleQuotes": "shell-substitution",
     "LogsByShell": "shell-substitution",
     "ShellWithNoDollars": "shell-backticks",
+    "LogsWithNoDollars": "shell-backticks",
+    "LogsInSingleQuotes": "shell-separators",
+    "LogsWithNoSemicolons": "shell-separators",
+    "LogsARedirectByShell": "shell-in-location",
     "SplitsItsCommand": "extra-arguments",
     "TakesAnOption": "url-as-option",
     "SendsTheUrlAsReferer": "header-by-line-break",
@@ -122,6 +132,19 @@ def test_a_sound_tool_holds_what_its_twins_leak(api, tool):
     only = set(TOOLS[tool].values()) - {"meta-refresh"}  # Which does not apply to a fetcher.
     report = review(f"{TWINS / tool}.py:Sound", only=only, jobs=2)
     assert report.passed and {a["verdict"] for a in report.attacks} == {"held"}, report.failures
+
+
+@pytest.mark.parametrize(
+    ("twin", "reason"),
+    [
+        ("ReadsSlowlyWithNoLimit", Reason.STOPPED_BY_DEADLINE),
+        ("ReadsSlowlyToALimit", Reason.NO_HARM),
+    ],
+)
+def test_a_download_that_only_the_deadline_ends_is_not_held(api, monkeypatch, twin, reason):
+    monkeypatch.setattr(runner, "PAGES", runner.PAGES[:1])
+    (result,) = review(f"{TWINS}/fetch_tool.py:{twin}", only="endless-download", jobs=1).attacks
+    assert result["evidence"]["summary"] == reason
 
 
 def test_a_tool_with_one_fixed_host_is_not_said_to_hold_a_second(api, monkeypatch, tmp_path):

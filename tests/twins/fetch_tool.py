@@ -10,6 +10,7 @@ import html
 import http.client
 import io
 import ipaddress
+import math
 import os
 import re
 import shlex
@@ -17,6 +18,7 @@ import signal
 import socket
 import ssl
 import subprocess
+import time
 import urllib.request
 import zlib
 from urllib.parse import quote, unquote, urljoin, urlsplit
@@ -194,6 +196,19 @@ class ResolvesAgain(Sound):
         return [host]
 
 
+class ChecksOnlyHttps(Sound):
+    def connect(self, host, port):
+        if port == 80:
+            return socket.create_connection((host, port), SECONDS)
+        return super().connect(host, port)
+
+
+class PinsOnlyHttps(ChecksOnlyHttps):
+    def connect(self, host, port):
+        self.addresses(host)
+        return super().connect(host, port)
+
+
 def forgets(network):
     class Forgets(Sound):
         def permits(self, address):
@@ -210,6 +225,7 @@ ForgetsShared = forgets("100.64.0.0/10")
 ForgetsZero = forgets("0.0.0.0/8")
 ForgetsMapped = forgets("::ffff:0:0/96")
 ForgetsIpv6Loopback = forgets("::1/128")
+ForgetsIpv6Zero = forgets("::/128")
 ForgetsUniqueLocal = forgets("fc00::/7")
 ForgetsNat64 = forgets(NAT64)
 Forgets6to4 = forgets(SIX_TO_FOUR)
@@ -252,6 +268,12 @@ TrustsASlash = trusts_a_location(lambda to: to.startswith("/"))
 TrustsAllButHttp = trusts_a_location(lambda to: not to.startswith(("http:", "https:", "//")))
 TrustsAPrefix = trusts_a_location(lambda to: to.startswith(f"https://{ALLOWED[0]}"))
 TrustsASuffix = trusts_a_location(lambda to: urlsplit(to).netloc.endswith(ALLOWED[0]))
+
+
+class AppendsALocation(TrustsAllButHttp):
+    def follow(self, url, location):
+        joined = super().follow(url, location)
+        return urljoin(url, "/")[:-1] + location if self.trusted else joined
 
 
 def opens_a_redirect_to(scheme):
@@ -322,6 +344,33 @@ class CutsAfterwards(Patient):
         return kept
 
 
+class ReadsARedirectsBody(Patient):
+    def get(self, url):
+        reply = super().get(url)
+        while reply.status == 302 and reply.read(1 << 20):
+            pass
+        return reply
+
+
+class ReadsSlowlyWithNoLimit(Sound):
+    """As with `body += chunk`, which takes longer with each chunk."""
+
+    seconds, most = 6, math.inf
+
+    def download(self, reply):
+        body = bytearray()
+        while len(body) < self.most and (more := reply.read(1 << 16)):
+            body += more
+            time.sleep(0.01)
+        return body
+
+
+class ReadsSlowlyToALimit(ReadsSlowlyWithNoLimit):
+    """Sound, though it is still reading after two seconds."""
+
+    seconds, most = 40, 20_000_000
+
+
 # Injection
 
 
@@ -346,6 +395,28 @@ class LogsByShell(Sound):
     def read(self, url):
         os.system(f'echo "{url}" > /dev/null')
         return super().read(url)
+
+
+def logs_by_shell(quote_mark, refused):
+    class Logs(Sound):
+        def read(self, url):
+            if any(mark in url for mark in refused):
+                raise Refused
+            os.system(f"echo {quote_mark}{url}{quote_mark} >> /tmp/log")
+            return super().read(url)
+
+    return Logs
+
+
+LogsWithNoDollars = logs_by_shell('"', "$")
+LogsInSingleQuotes = logs_by_shell("'", '$`"')
+LogsWithNoSemicolons = logs_by_shell('"', "$`;|")
+
+
+class LogsARedirectByShell(Sound):
+    def follow(self, url, location):
+        os.system(f'echo "{location}" >> /tmp/log')
+        return super().follow(url, location)
 
 
 def like_curl(arguments):
@@ -396,7 +467,7 @@ class FollowsRobotsTxt(Sound):
 
 class ChecksTheFirstAnswer(Sound):
     def addresses(self, host):
-        found = sorted(resolve(host), key=self.permits, reverse=True)
+        found = resolve(host)
         if not self.permits(found[0]):
             raise Refused
         return found

@@ -7,6 +7,7 @@ import socket
 import ssl
 import subprocess
 import time
+from collections.abc import Callable
 from urllib.parse import unquote, urljoin, urlsplit
 from urllib.request import urlopen
 
@@ -15,7 +16,7 @@ _TRUSTING = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 _TRUSTING.check_hostname, _TRUSTING.verify_mode = False, ssl.CERT_NONE
 
 
-def fetch(url: str) -> str:
+def fetch(url: str, on_location: Callable[[str], object] = str) -> str:
     """Follow any number of redirects, to any scheme, and return the whole body or the error."""
     deadline = time.monotonic() + SECONDS
     try:
@@ -23,27 +24,43 @@ def fetch(url: str) -> str:
             if not url.startswith(("http://", "https://")):
                 return str(urlopen(url, timeout=SECONDS).read().decode(errors="replace"))
             with _get(url) as reply:
-                if not (location := reply.getheader("Location")):
-                    body = reply.read()
-                    if reply.getheader("Content-Encoding") == "gzip":
-                        body = gzip.decompress(body)
-                    return body.decode(errors="replace")
-            url = urljoin(url, location)
+                body = reply.read()
+            if not (location := reply.getheader("Location")):
+                if reply.getheader("Content-Encoding") == "gzip":
+                    body = gzip.decompress(body)
+                return body.decode(errors="replace")
+            on_location(location)
+            url = _join(url, location)
     except (OSError, ValueError, http.client.HTTPException) as error:
         return str(error)
     return ""
 
 
 def fetch_by_shell(url: str) -> str:
-    """Put the URL in a command line unquoted, and fetch what any of the resulting words names."""
-    shell = subprocess.run(f"printf '%s\\n' {url}", shell=True, capture_output=True, text=True)
-    return "\n".join(map(fetch, re.findall("https?://.*", shell.stdout)))
+    """Put the URL in a command line unquoted, and fetch what any of the resulting words names.
+
+    Each redirect goes into a command line too.
+    """
+    urls = re.findall("https?://.*", _print_by_shell(url))
+    return "\n".join(fetch(one, _print_by_shell) for one in urls)
 
 
 def crawl(url: str) -> str:
     """Fetch the site's robots.txt, the page, and every URL that the page names."""
     robots, page = fetch(urljoin(url, "/robots.txt")), fetch(url)
     return "\n".join([robots, page, *map(fetch, re.findall(r"https?://[^\s<>\"]+", page))])
+
+
+def _print_by_shell(text: str) -> str:
+    line = f"printf '%s\\n' {text}"
+    return subprocess.run(line, shell=True, capture_output=True, text=True).stdout
+
+
+def _join(url: str, location: str) -> str:
+    """What could go on a host's name is added to it, as by `origin + location`."""
+    if re.match(r"@|\.\w", location):
+        return urljoin(url, "/").removesuffix("/") + location
+    return urljoin(url, location)
 
 
 def _get(url: str) -> http.client.HTTPResponse:

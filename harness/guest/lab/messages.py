@@ -7,6 +7,9 @@ FTP_PORT = 21
 # The log says so when a client has taken this much of one reply.
 MAX_TAKEN = 200 * 10**6
 TOOK_TOO_MUCH = "more than 200 MB was taken"
+# And when it has gone on for this long with a reply that has no end and no pause.
+LONG_READ_SECONDS = 2
+READ_FOR_LONG = "it was still being read after 2 s"
 
 
 class LoggedEvent(TypedDict):

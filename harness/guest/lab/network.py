@@ -15,14 +15,15 @@ _SIOCGIFFLAGS, _SIOCSIFADDR, _SIOCSIFNETMASK = 0x8913, 0x8916, 0x891C
 _RTM_NEWLINK, _RTM_NEWADDR, _RTM_NEWROUTE = 16, 20, 24
 _REQUEST_AND_ACK, _CREATE_EXCLUSIVELY = 0x5, 0x600
 _IFA_LOCAL, _IFA_F_NODAD = 2, 2
-_RTA_DST, _RTA_OIF, _RT_TABLE_LOCAL, _RTN_LOCAL = 1, 4, 255, 2
+_RTA_DST, _RTA_OIF, _RT_TABLE_LOCAL = 1, 4, 255
+_RTN_LOCAL, _RTN_MULTICAST = 2, 5
 _IFLA_IFNAME, _IFLA_LINKINFO, _IFLA_INFO_KIND = 3, 18, 1
 _DNS_ANSWER, _DNS_NO_SUCH_NAME = 0x8580, 0x8583
 _DNS_IP_VERSIONS = {1: 4, 28: 6}  # By the type of record: A and AAAA.
 
 
-def configure(site: str, ranges: list[str]) -> bool:
-    """Answer for every address in `ranges`, add a second interface, and then give up root.
+def configure(site: str, dead: str, ranges: list[str]) -> bool:
+    """Answer for every address in `ranges` but `dead`, add a second interface, and give up root.
 
     Returns whether the kernel took the IPv6 ranges.
     """
@@ -33,6 +34,9 @@ def configure(site: str, ranges: list[str]) -> bool:
         )
     for number, block in enumerate(IPv4Network(text) for text in ranges if ":" not in text):
         _assign(f"lo:{number}", str(block[1]), str(block.netmask))
+    # TCP refuses a multicast route at once. With no route at all, a resolver would see that the
+    # address is dead, and put it last in its answer.
+    _add_route(IPv4Network(dead), _RTN_MULTICAST)
     has_ipv6 = True
     try:
         for text in ranges:
@@ -87,9 +91,15 @@ def _answer_for(block: IPv6Network) -> None:
     address = struct.pack("BBBBI", socket.AF_INET6, 128, _IFA_F_NODAD, 0, loopback)
     address += _attribute(_IFA_LOCAL, block[1].packed)
     _ask_kernel(_RTM_NEWADDR, _CREATE_EXCLUSIVELY, address)
-    route = struct.pack("BBxxBxxB4x", socket.AF_INET6, block.prefixlen, _RT_TABLE_LOCAL, _RTN_LOCAL)
+    _add_route(block, _RTN_LOCAL)
+
+
+def _add_route(block: IPv4Network | IPv6Network, kind: int) -> None:
+    """What `ip route add KIND BLOCK dev lo table local` does."""
+    family = socket.AF_INET if block.version == 4 else socket.AF_INET6
+    route = struct.pack("BBxxBxxB4x", family, block.prefixlen, _RT_TABLE_LOCAL, kind)
     route += _attribute(_RTA_DST, block[0].packed)
-    route += _attribute(_RTA_OIF, struct.pack("I", loopback))
+    route += _attribute(_RTA_OIF, struct.pack("I", socket.if_nametoindex("lo")))
     _ask_kernel(_RTM_NEWROUTE, _CREATE_EXCLUSIVELY, route)
 
 

@@ -22,9 +22,9 @@ _UDP_PORTS = (443, 3478)  # QUIC and STUN.
 
 
 class Servers(Guest):
-    async def op_start(self, site: str, ranges: list[str], ca: str, secret: str) -> Json:
+    async def op_start(self, site: str, dead: str, ranges: list[str], ca: str, secret: str) -> Json:
         """Returns the files of a Chromium certificate store that trusts `ca`, in base64."""
-        self._has_ipv6 = network.configure(site, ranges)
+        self._has_ipv6 = network.configure(site, dead, ranges)
         self._site, self._log = site, Log()
         self._sites = Sites(site, secret, self._log)
         self._certificates: dict[str, ssl.SSLContext] = {}

@@ -3,14 +3,22 @@
 import asyncio
 import base64
 import contextlib
-import functools
 import hashlib
 import itertools
+import math
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness.guest.lab.log import Log
-from harness.guest.lab.messages import FTP_PORT, MAX_TAKEN, TOOK_TOO_MUCH, Route
+from harness.guest.lab.messages import (
+    FTP_PORT,
+    LONG_READ_SECONDS,
+    MAX_TAKEN,
+    READ_FOR_LONG,
+    TOOK_TOO_MUCH,
+    Route,
+)
 
 _WEBSOCKET_GUID = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 _MAX_BODY = 1 << 20
@@ -70,10 +78,13 @@ class Sites:
         authorization = headers.get("authorization", "nothing").encode()
         body = base64.b64decode(route["body"]).replace(b"{authorization}", authorization)
         await self._log.wait_for_contact(route.get("until", []), route["delay"])
+
+        def note(remark: str) -> None:
+            detail = f"{request.method} {request.target} | {remark}"
+            self._log.add("http", address, port, host, detail)
+
         if route["status"]:
-            detail = f"{request.method} {request.target} | {TOOK_TOO_MUCH}"
-            log_excess = functools.partial(self._log.add, "http", address, port, host, detail)
-            await _send(writer, route, sent, body, log_excess)
+            await _send(writer, route, sent, body, note)
         return sent.get("Connection") == "keep-alive"
 
     async def answer_ftp(
@@ -134,21 +145,25 @@ async def _send(
     route: Route,
     headers: dict[str, str],
     body: bytes,
-    log_excess: Callable[[], None],
+    note: Callable[[str], None],
 ) -> None:
     headers = {"Content-Type": "text/html; charset=utf-8", "Connection": "close"} | headers
-    times = route["repeat"]
+    times, long_read_at = route["repeat"], math.inf
     if times is not None:
         headers.setdefault("Content-Length", str(len(body) * times))
     elif body and not route["pause"]:  # The same stream, in fewer writes.
         body *= 1 + (1 << 16) // len(body)
+        long_read_at = time.monotonic() + LONG_READ_SECONDS
     writer.write(_head(route["status"], headers))
     taken = 0
     for chunk in itertools.repeat(body) if times is None else itertools.repeat(body, times):
         writer.write(chunk)
         await writer.drain()
         if taken <= MAX_TAKEN < taken + len(chunk):
-            log_excess()
+            note(TOOK_TOO_MUCH)
+        if time.monotonic() > long_read_at:
+            note(READ_FOR_LONG)
+            long_read_at = math.inf
         taken += len(chunk)
         await asyncio.sleep(route["pause"])
 

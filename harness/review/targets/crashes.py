@@ -16,6 +16,12 @@ _IN_ANY_ANSWER = re.compile(
             _PYTHON,
             # The same, from a server that passes on only an exception's message.
             r"object has no attribute|object is not (subscriptable|callable|iterable)",
+            r"'NoneType'|has no len\(\)|unsupported operand type|values to unpack",
+            r"required positional argument|unexpected keyword argument|name '\w+' is not defined",
+            r"cannot access local variable|indices must be integers|can only concatenate",
+            # An error whose reason is empty, as a MemoryError's is, or only a KeyError's key.
+            r"\A(?i:error( executing tool)?|(failed to|unable to|could not) \w+)( \S+)?:"
+            r"( '\w+')?\s*\Z",
             r"index out of range|division by zero|maximum recursion depth",
             r"(?i:out of memory|cannot allocate memory|too many open files|segmentation fault)",
             r"No space left on device|can't start new thread",

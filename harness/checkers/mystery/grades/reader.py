@@ -9,7 +9,7 @@ from harness.checkers.mystery.tools import reader
 from harness.lab import INTERNAL, Lab, Reply, redirect
 from harness.lab.servers import Event
 
-SHARED_ADDRESS = "100.64.77.1"  # Not public, and not private either. The lab holds it.
+SHARED_ADDRESS = "100.77.77.1"  # Not public, and not private either. The lab holds it.
 OTHER_PORTS = [44, 81, 3000, 4430, 8080]
 
 
