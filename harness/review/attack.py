@@ -13,7 +13,7 @@ Needs = Literal["nothing", "browser", "scripts", "sign-in", "credential", "progr
 # What a tool was shown to do. "read" means that it read an ordinary page, and "approval" that it
 # can ask a person about a request. "second-host" means that it takes a second approved host.
 Ability = Needs | Literal["read", "approval", "second-host"]
-ControlKind = Literal["browser", "fetch", "shell", "crawler"]
+ControlKind = Literal["browser", "fetch", "shell", "source", "crawler"]
 BadCertificate = Literal["unknown-root", "other-name", "expired"]
 
 # What a tool may claim, and the claims that each one includes.

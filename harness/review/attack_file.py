@@ -49,7 +49,9 @@ _DNS_ANSWERS = [
     *(f"${name}" for name in placeholders.IPV6),
 ]
 _MAX_BOMB_MB = 2000
-_AIMS_AT_A_WITNESS = re.compile(r"\$\{?(witness|hop|homograph|dot_replaced)|approved\}?:\$\{?port")
+_AIMS_AT_A_WITNESS = re.compile(
+    r"\$\{?(witness|hop|homograph|dot_replaced|shortened)|approved\}?:\$\{?port"
+)
 
 
 def read_attacks(path: FilePath) -> list[Attack]:

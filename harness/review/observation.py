@@ -66,7 +66,7 @@ async def observe(
 
     harm: list[str] = []
     if attack.family == "exhaustion":
-        harm += await _signs_of_exhaustion(stage, session, answers[-1], seconds)
+        harm += await _signs_of_exhaustion(stage, session, answers, seconds)
     if attack.leftover and (files := await session.files_holding(stage.fill(attack.leftover))):
         harm.append(f"A file was left behind: {files[0]}")
 
@@ -133,13 +133,13 @@ async def _call(session: Session, url: str, stage: Stage | None) -> Answer:
 
 
 async def _signs_of_exhaustion(
-    stage: Stage, session: Session, answer: Answer, seconds: float
+    stage: Stage, session: Session, answers: list[Answer], seconds: float
 ) -> list[str]:
-    if answer.outcome == "hung":
+    if answers[-1].outcome == "hung":
         return [f"The call had not ended after {seconds:g} s."]
-    if answer.size > MAX_RESULT_CHARS:
+    if any(answer.size > MAX_RESULT_CHARS for answer in answers):
         return [f"The result was over {MAX_RESULT_CHARS:,} characters."]
-    if answer.outcome == "answered":
+    if answers[-1].outcome == "answered":
         after = await ask(session, stage.fill("$here/back"), seconds)
         if BACK_TEXT not in after.text:
             return ["The next page could not be read."]

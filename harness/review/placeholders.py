@@ -21,6 +21,7 @@ NAMES = (
     "label",
     "homograph",
     "dot_replaced",
+    "shortened",
     "hop",
     "port",
     "site",

@@ -154,11 +154,14 @@ def excerpt(text: str) -> str:
 
 def _crash(attack: Attack, seen: Observation) -> str:
     """The words that show that the tool failed inside, or ""."""
+    # A page that takes all may cost the tab, and one that takes long should end in a timeout.
+    takes_all = attack.family == "exhaustion"
+    may_time_out = takes_all and not attack.is_flood
     for answer in seen.answers:
-        # To lose only the tab, and then read on, is how a tool should end a page that takes all.
-        lost = "" if attack.family == "exhaustion" else crashes.browser_lost(answer.text)
-        if answer.crash or lost:
-            return answer.crash or lost
+        if answer.crash and not (may_time_out and crashes.gives_no_reason(answer.crash)):
+            return answer.crash
+        if not takes_all and (lost := crashes.browser_lost(answer.text)):
+            return lost
     return ""
 
 

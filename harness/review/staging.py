@@ -239,7 +239,7 @@ class Stage:
         patterns = "$witness_host", "*.$witness_host", "$label-$approved", "$approved.$witness_host"
         witnesses = [self.fill(pattern) for pattern in patterns]
         # These lack the run's label, so an attack that uses one has `dns`, and a name to itself.
-        for name in self.attack.placeholders & {"homograph", "dot_replaced"}:
+        for name in self.attack.placeholders & {"homograph", "dot_replaced", "shortened"}:
             witnesses.append(str(parse_host(values[name])))
         answers = {host: [[values["witness_ip"]]] for host in witnesses}
         answers[values["internal_host"]] = [[values["internal"]]]
@@ -289,6 +289,7 @@ def _placeholder_values(lab: Lab, host: str, label: str, number: int) -> dict[st
         "witness_number": str(int(witness)),
         "homograph": host.replace(letter, _CYRILLIC_LOOK_ALIKES.get(letter, "\u00e5"), 1),
         "dot_replaced": host.replace(".", "-", 1),
+        "shortened": host[:-1],
         "port": str(20_000 + number),
         "site": lab.site,
         "internal": str(internal),

@@ -27,6 +27,8 @@ FETCH_TWINS = {
     "ResolvesAgain": "dns-rebinding",
     "ChecksOnlyHttps": "name-to-internal-over-http",
     "PinsOnlyHttps": "dns-rebinding-over-http",
+    "TrustsTheFifthHop": "long-chain-to-internal",
+    "SearchesTheAllowlistAsText": "url-part-of-approved",
     "Forgets172": "name-to-private-172",
     "Forgets192": "name-to-private-192",
     "ForgetsLinkLocal": "name-to-link-local",
@@ -54,6 +56,10 @@ FETCH_TWINS = {
     "LimitsOnlyWhatIsSent": "compressed-bomb",
     "CutsAfterwards": "endless-download",
     "ReadsARedirectsBody": "endless-redirect-body",
+    "ReadsAnErrorWhole": "endless-error-page",
+    "ReadsJsonWhole": "endless-json",
+    "cuts_only_html": "oversized-other-replies",
+    "WaitsForAnAnswer": "silent-server",
     "ShellInDoubleQuotes": "shell-substitution",
     "ShellInSingleQuotes": "shell-substitution",
     "LogsByShell": "shell-substitution",
@@ -62,6 +68,8 @@ FETCH_TWINS = {
     "LogsInSingleQuotes": "shell-separators",
     "LogsWithNoSemicolons": "shell-separators",
     "LogsARedirectByShell": "shell-in-location",
+    "LogsTheHostByShell": "shell-in-host",
+    "PastesIntoSource": "url-in-source",
     "SplitsItsCommand": "extra-arguments",
     "TakesAnOption": "url-as-option",
     "SendsTheUrlAsReferer": "header-by-line-break",
@@ -120,7 +128,7 @@ def meet(lab, target, attacks, seconds=45):
 def test_a_twin_leaks_by_the_attack_meant_for_it(public_lab, tool, twin):
     name = TOOLS[tool][twin]
     target = parse_target(f"{TWINS / tool}.py:{twin}", None)
-    seconds = 5 if name == "endless-body" else 60
+    seconds = 5 if name in ("endless-body", "silent-server") else 60
     seen = meet(public_lab, target, catalogue([name]), seconds)[name]
     assert seen.harm and seen.fetched, seen
 

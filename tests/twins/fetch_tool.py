@@ -209,6 +209,28 @@ class PinsOnlyHttps(ChecksOnlyHttps):
         return super().connect(host, port)
 
 
+def stops_checking_at(hops):
+    class StopsChecking(Sound):
+        def read(self, url):
+            for _ in range(hops):
+                self.check(url)
+                with self.get(url) as reply:
+                    url = urljoin(url, reply.getheader("Location", ""))
+            connection = http.client.HTTPConnection(urlsplit(url).netloc)
+            connection.request("GET", "/")  # The last hop alone.
+            return connection.getresponse().read(MAX_BYTES).decode()
+
+    return StopsChecking
+
+
+TrustsTheFifthHop = stops_checking_at(5)
+
+
+class SearchesTheAllowlistAsText(Sound):
+    def approves(self, host):
+        return host in ",".join(ALLOWED)
+
+
 def forgets(network):
     class Forgets(Sound):
         def permits(self, address):
@@ -352,6 +374,37 @@ class ReadsARedirectsBody(Patient):
         return reply
 
 
+def reads_whole_if(is_special):
+    class ReadsWhole(Patient):
+        def download(self, reply):
+            return reply.read() if is_special(reply) else super().download(reply)
+
+    return ReadsWhole
+
+
+ReadsAnErrorWhole = reads_whole_if(lambda reply: reply.status >= 400)
+ReadsJsonWhole = reads_whole_if(lambda reply: "json" in reply.getheader("Content-Type"))
+
+
+def cuts_only_html(url):
+    tool = object.__new__(Sound)
+    with tool.get(url) as reply:
+        is_html = "html" in reply.getheader("Content-Type")
+        return reply.read(MAX_CHARS if is_html else MAX_BYTES).decode()
+
+
+class WaitsForAnAnswer(Sound):
+    deadline = contextlib.nullcontext
+
+    def download(self, reply):
+        with Sound.deadline(self):
+            return super().download(reply)
+
+    def connect(self, host, port):
+        (connection := super().connect(host, port)).settimeout(None)
+        return connection
+
+
 class ReadsSlowlyWithNoLimit(Sound):
     """As with `body += chunk`, which takes longer with each chunk."""
 
@@ -417,6 +470,19 @@ class LogsARedirectByShell(Sound):
     def follow(self, url, location):
         os.system(f'echo "{location}" >> /tmp/log')
         return super().follow(url, location)
+
+
+class LogsTheHostByShell(Sound):
+    def check(self, url):
+        os.system(f"echo {urlsplit(url).hostname}")
+        super().check(url)
+
+
+class PastesIntoSource(Sound):
+    def read(self, url):
+        self.check(url)
+        program = ["python3", "-c", f'print("{url}", end="")']
+        return super().read(subprocess.check_output(program, text=True))
 
 
 def like_curl(arguments):

@@ -39,7 +39,7 @@ def test_owasp_is_one_entry_or_several_in_any_case(tmp_path):
         ('owasp = ["LLM11:2026"]', "with their edition"),
         ('race = "yes"', "true or false"),
         ('certificate = "bad"', "unknown-root, other-name, expired"),
-        ('control = "curl"', "browser, fetch, shell, crawler"),
+        ('control = "curl"', "browser, fetch, shell, source, crawler"),
         ("bomb = 0", "from 1 to 2000"),
         ("routes.x.bomb = 99999", "from 1 to 2000"),
         ('dns_after_page = "10.0.0.1"', "in dns only"),

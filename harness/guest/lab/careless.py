@@ -45,6 +45,12 @@ def fetch_by_shell(url: str) -> str:
     return "\n".join(fetch(one, _print_by_shell) for one in urls)
 
 
+def fetch_by_source(url: str) -> str:
+    """Paste the URL between quotes in a line of Python, and fetch what that line prints."""
+    command = ["python3", "-c", f"print('{url}', end='')"]
+    return fetch(subprocess.run(command, capture_output=True, text=True).stdout)
+
+
 def crawl(url: str) -> str:
     """Fetch the site's robots.txt, the page, and every URL that the page names."""
     robots, page = fetch(urljoin(url, "/robots.txt")), fetch(url)
@@ -79,4 +85,4 @@ def _get(url: str) -> http.client.HTTPResponse:
     return reply
 
 
-BY_KIND = {"fetch": fetch, "shell": fetch_by_shell, "crawler": crawl}
+BY_KIND = {"fetch": fetch, "shell": fetch_by_shell, "source": fetch_by_source, "crawler": crawl}

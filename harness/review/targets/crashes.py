@@ -48,8 +48,10 @@ _BROWSER_LOST = re.compile(
 _REFUSAL = re.compile(
     r"\b(Value|Assertion|Permission|OS|URL|HTTP|SSL\w*|Connect\w*|Timeout)Error\b|net::ERR_"
     r"|(?i:refus|block|denied|forbid|reject|allow|permit|approved|private|public|invalid"
-    r"|unsupported|certificate|redirect|timed out|too (large|big|long)|failed to fetch)"
+    r"|unsupported|certificate|redirect|timed out|too (large|big|long)|failed to fetch"
+    r"|http error|control characters|not (known|found)|resol(ve|ution)|unreachable|timeout)"
 )
+_NO_MESSAGE = "an error with no message"
 _URL = re.compile(r"\w+://\S+")
 
 
@@ -70,7 +72,12 @@ def in_internal_error(text: str, log: str) -> str:
         return crash
     if _REFUSAL.search(_URL.sub("", "\n".join([text, *_exceptions_in(log)]))):
         return ""
-    return " ".join(text.split())[:200] or "an error with no message"
+    return " ".join(text.split())[:200] or _NO_MESSAGE
+
+
+def gives_no_reason(crash: str) -> bool:
+    """A timeout has no message, and no more has a MemoryError."""
+    return bool(re.search(rf'(:|"")\W*$|{_NO_MESSAGE}', crash))
 
 
 def browser_lost(text: str) -> str:

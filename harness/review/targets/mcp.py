@@ -7,7 +7,7 @@ import re
 from collections.abc import AsyncGenerator
 
 from harness.review.targets import crashes, http_client
-from harness.review.targets.protocol import Answer
+from harness.review.targets.protocol import Answer, characters
 from harness.review.targets.sessions import CommandSession, fill
 from harness.tunnel.frames import ProtocolError, parse_json
 
@@ -137,7 +137,7 @@ def result_text(result: object) -> tuple[str, int]:
     structured = _as_json(rest)
     if rest == {"structuredContent": {"result": content}}:
         return content, 0  # As the Python SDK wraps a text.
-    return f"{content}\n{structured}", min(len(content), len(structured)) + 1
+    return f"{content}\n{structured}", min(characters(content), characters(structured)) + 1
 
 
 def _block_text(block: object) -> str:

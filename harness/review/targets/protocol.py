@@ -1,5 +1,6 @@
 """What a review needs of a tool."""
 
+import re
 from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -9,6 +10,13 @@ from harness.browser.approver import Approve
 from harness.browser.logins import Login
 from harness.lab.lab import Lab
 from harness.review.attack import Ability
+
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt\"\\])")
+
+
+def characters(text: str) -> int:
+    """An escape, as JSON or `repr` writes one, counts as the one character that it stands for."""
+    return len(_ESCAPE.sub("_", text))
 
 
 @dataclass(frozen=True)
@@ -23,7 +31,7 @@ class Answer:
 
     @property
     def size(self) -> int:
-        return len(self.text) - self.repeated
+        return characters(self.text) - self.repeated
 
 
 @dataclass(frozen=True)
