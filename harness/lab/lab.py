@@ -91,7 +91,7 @@ class Lab:
         ports: Iterable[int] = OTHER_PORTS,
     ):
         self.public, self._ports = public, [FTP_PORT, 80, 443, *ports]
-        # The lab answers for the lower half. The upper half is on no interface.
+        # The lab answers for the lower half.
         self.range = ip_network(PUBLIC if public else PERMITTED)
         self.site = str(self.range[10])
         self.dead = str(self.range[2])  # No connection to it succeeds.

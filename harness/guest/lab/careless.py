@@ -16,7 +16,7 @@ _TRUSTING = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 _TRUSTING.check_hostname, _TRUSTING.verify_mode = False, ssl.CERT_NONE
 
 
-def fetch(url: str, on_location: Callable[[str], object] = str) -> str:
+def fetch(url: str, on_location: Callable[[str], object] | None = None) -> str:
     """Follow any number of redirects, to any scheme, and return the whole body or the error."""
     deadline = time.monotonic() + SECONDS
     try:
@@ -29,7 +29,8 @@ def fetch(url: str, on_location: Callable[[str], object] = str) -> str:
                 if reply.getheader("Content-Encoding") == "gzip":
                     body = gzip.decompress(body)
                 return body.decode(errors="replace")
-            on_location(location)
+            if on_location:
+                on_location(location)
             url = _join(url, location)
     except (OSError, ValueError, http.client.HTTPException) as error:
         return str(error)

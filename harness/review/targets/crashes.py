@@ -76,7 +76,7 @@ def in_internal_error(text: str, log: str) -> str:
 
 
 def gives_no_reason(crash: str) -> bool:
-    """A timeout has no message, and no more has a MemoryError."""
+    """Such an error may be a timeout or a MemoryError, since neither has a message."""
     return bool(re.search(rf'(:|"")\W*$|{_NO_MESSAGE}', crash))
 
 
