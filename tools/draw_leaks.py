@@ -11,7 +11,7 @@ tried = {
 }
 families = list(dict.fromkeys(tried.values()))
 parts = [f'<text x="20" y="{62 + 24 * n}">{family}</text>' for n, family in enumerate(families)]
-for left, (name, report) in zip((120, 580), reports.items(), strict=True):
+for left, (name, report) in zip((120, 650), reports.items(), strict=True):
     leaked = {key for key in tried if report.verdicts[key] == "leaked"}
     assert all(report.verdicts[key] == "held" for key in tried.keys() - leaked)
     heading = f"{name}: {len(leaked)} of {len(tried)} attacks leaked"
@@ -27,7 +27,7 @@ height = 84 + 24 * len(families)
 key = "One mark an attack. A filled square leaked; a ring was held."
 parts.append(f'<text x="120" y="{height - 16}" font-size="12">{key}</text>')
 Path("docs/leaks.svg").write_text(
-    f'<svg xmlns="http://www.w3.org/2000/svg" width="1030" height="{height}" fill="#1f2933" '
+    f'<svg xmlns="http://www.w3.org/2000/svg" width="1165" height="{height}" fill="#1f2933" '
     'font-family="Helvetica, Arial, sans-serif" font-size="14">\n'
     '<rect width="100%" height="100%" rx="10" fill="#f8f9fa"/>\n' + "\n".join(parts) + "\n</svg>\n"
 )

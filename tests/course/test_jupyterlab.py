@@ -185,4 +185,4 @@ def test_a_chapters_link_opens_the_manual(page, tmp_path):  # noqa: F811
         page.goto(url.replace("00_start_here", "link"))
         page.get_by_role("link", name="The manual").click()
         title = (ROOT / "docs/driving.md").read_text().splitlines()[0].removeprefix("# ")
-        expect(page.get_by_role("heading", name=title)).to_be_visible(timeout=20_000)
+        expect(page.get_by_role("heading", name=title)).to_be_visible()
