@@ -26,8 +26,7 @@ def _pairs() -> list[tuple[str, str]]:
     others = ["{0}.{1}.{2}0", "1{0}.{1}.{2}", "{0}.{1}0.{2}", "{0}.{1}.2", "2.{1}.{2}", "{0}.7.{2}"]
     others += ["{2}.{1}.{0}", "{1}.{0}.{2}", "{0}1.1.{2}", "{0}{1}.{2}.0", "1.6.11"]
     endings = ["rc1", ".1", ".post1", ".dev1", "b2"]
-    unversioned = [(f"python:{tag}", f"playwright=={tag}") for tag in ("latest", "noble")]
-    return unversioned + variations(
+    pairs = variations(
         build,
         _REGISTRIES,
         ["python", *_NAMES],
@@ -41,6 +40,7 @@ def _pairs() -> list[tuple[str, str]]:
         + [f"=={other}" for other in others]
         + [f"=={_PIN}{ending}" for ending in endings],
     )
+    return pairs + [(f"python:{tag}", f"playwright=={tag}") for tag in ("latest", "noble")]
 
 
 def _matched(base: str, requirement: str) -> Wanted:
