@@ -307,7 +307,8 @@ def test_the_attack_catalogue(pods, lab, wired):
         async def files_holding(self, text):
             """Any pod that still exists is taken to hold the file."""
             used, provider = [one.process for one in self.containers.used], pods.provided()
-            await asyncio.wait([pod.gone for pod in used], timeout=30)
+            if used:  # A URL that is refused starts no pod.
+                await asyncio.wait([pod.gone for pod in used], timeout=30)
             return [pod.id for pod in used if await provider.exists(pod.id)]
 
     target = HardenedTarget(InPods, sandbox=pods)
